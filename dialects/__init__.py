@@ -1,0 +1,1 @@
+"""The dialects: what programs are made of, with their syntax and verifiers."""

@@ -1,0 +1,1 @@
+"""The ways a program enters the compiler: builders, scripts, text and imported models."""

@@ -1,0 +1,1 @@
+"""Rewrites that stay within one level of the IR."""

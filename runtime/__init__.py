@@ -1,0 +1,1 @@
+"""Loading and calling compiled code. Nothing here imports xDSL or the compiler."""

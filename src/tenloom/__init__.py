@@ -1,0 +1,1 @@
+"""A tensor compiler in pure Python."""
