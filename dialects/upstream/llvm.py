@@ -1,0 +1,169 @@
+"""`llvm` ops and attributes that xDSL lacks, or restricts to scalars."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from xdsl.dialects import llvm
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    BoolAttr,
+    DictionaryAttr,
+    IntegerAttr,
+    IntegerType,
+    VectorType,
+    container_of,
+    i1,
+)
+from xdsl.ir import Attribute, ParametrizedAttribute
+from xdsl.irdl import (
+    AnyAttr,
+    IRDLOperation,
+    ParsePropInAttrDict,
+    VarConstraint,
+    irdl_attr_definition,
+    irdl_op_definition,
+    operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    successor_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.parser import AttrParser
+from xdsl.printer import Printer
+from xdsl.traits import IsTerminator, Pure
+
+from .extend import extend
+
+LOOP_ANNOTATION = "loop_annotation"
+
+
+@irdl_attr_definition
+class LoopUnrollAttr(ParametrizedAttribute):
+    """`#llvm.loop_unroll<full = true>`, `<count = 4 : i32>` or `<disable = true>`"""
+
+    name = "llvm.loop_unroll"
+    options: DictionaryAttr
+
+    @classmethod
+    def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
+        def option() -> tuple[str, Attribute]:
+            key = parser.parse_identifier()
+            parser.parse_punctuation("=")
+            value = parser.parse_attribute()
+            if key not in ("full", "count", "disable") or not isinstance(value, IntegerAttr):
+                parser.raise_error("expected 'full = true', 'count = N' or 'disable = true'")
+            return key, value
+
+        options = parser.parse_comma_separated_list(parser.Delimiter.ANGLE, option)
+        return [DictionaryAttr(dict(options))]
+
+    def print_parameters(self, printer: Printer) -> None:
+        options = ", ".join(f"{key} = {value}" for key, value in self.options.data.items())
+        printer.print_string(f"<{options}>")
+
+    def option(self, key: str) -> int:
+        """The value of an option, or 0 if it is not set."""
+        value = self.options.data.get(key)
+        return abs(value.value.data) if isinstance(value, IntegerAttr) else 0
+
+
+@irdl_attr_definition
+class LoopAnnotationAttr(ParametrizedAttribute):
+    """`#llvm.loop_annotation<unroll = <full = true>>`"""
+
+    name = "llvm.loop_annotation"
+    unroll: LoopUnrollAttr
+
+    @classmethod
+    def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
+        with parser.in_angle_brackets():
+            parser.parse_keyword("unroll")
+            parser.parse_punctuation("=")
+            unroll = parser.parse_optional_attribute()
+            return [unroll or LoopUnrollAttr.new(LoopUnrollAttr.parse_parameters(parser))]
+
+    def print_parameters(self, printer: Printer) -> None:
+        with printer.delimited("<unroll = ", ">"):
+            self.unroll.print_parameters(printer)
+
+
+def unroll_annotation(
+    full: bool = False, count: int = 0, disable: bool = False
+) -> LoopAnnotationAttr:
+    """The value of a loop's `loop_annotation` attribute that tells LLVM how to unroll it."""
+    options: dict[str, Attribute] = {"count": IntegerAttr(count, 32)} if count else {}
+    flags = {"full": full, "disable": disable}
+    options |= {key: BoolAttr.from_bool(True) for key, is_set in flags.items() if is_set}
+    return LoopAnnotationAttr(LoopUnrollAttr(DictionaryAttr(options)))
+
+
+@irdl_op_definition
+class BrOp(IRDLOperation):
+    name = "llvm.br"
+    arguments = var_operand_def()
+    successor = successor_def()
+    loop_annotation = opt_prop_def(LoopAnnotationAttr)
+    traits = traits_def(IsTerminator())
+    irdl_options = (ParsePropInAttrDict(),)
+    assembly_format = "$successor (`(` $arguments^ `:` type($arguments) `)`)? attr-dict"
+
+
+@irdl_op_definition
+class PoisonOp(IRDLOperation):
+    name = "llvm.mlir.poison"
+    res = result_def()
+    traits = traits_def(Pure())
+    assembly_format = "attr-dict `:` type($res)"
+
+
+@irdl_op_definition
+class UIToFPOp(llvm.GenericCastOp):
+    name = "llvm.uitofp"
+
+
+@irdl_op_definition
+class ExtractElementOp(IRDLOperation):
+    name = "llvm.extractelement"
+    T: ClassVar = VarConstraint("T", AnyAttr())
+    vector = operand_def(VectorType.constr(T))
+    position = operand_def(IntegerType)
+    res = result_def(T)
+    traits = traits_def(Pure())
+    assembly_format = "$vector `[` $position `:` type($position) `]` attr-dict `:` type($vector)"
+
+
+@irdl_op_definition
+class FCmpOp(IRDLOperation):
+    name = "llvm.fcmp"
+    T: ClassVar = VarConstraint("T", container_of(AnyFloat))
+    lhs = operand_def(T)
+    rhs = operand_def(T)
+    res = result_def(container_of(i1))
+    predicate = prop_def(IntegerAttr)
+    fastmathFlags = opt_prop_def(llvm.FastMathAttr)
+    traits = traits_def(Pure())
+
+
+@irdl_op_definition
+class SelectOp(IRDLOperation):
+    name = "llvm.select"
+    T: ClassVar = VarConstraint("T", AnyAttr())
+    cond = operand_def(container_of(i1))
+    lhs = operand_def(T)
+    rhs = operand_def(T)
+    res = result_def(T)
+    fastmathFlags = opt_prop_def(llvm.FastMathAttr)
+    traits = traits_def(Pure())
+    irdl_options = (ParsePropInAttrDict(),)
+    assembly_format = "$cond `,` $lhs `,` $rhs attr-dict `:` type($cond) `,` type($res)"
+
+
+DIALECT = extend(
+    llvm.LLVM,
+    [BrOp, PoisonOp, UIToFPOp, ExtractElementOp, FCmpOp, SelectOp],
+    [LoopUnrollAttr, LoopAnnotationAttr],
+)

@@ -1,0 +1,143 @@
+"""`scf.parallel` with MLIR's syntax, and the `scf.reduce` that ends it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Self
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import IndexType
+from xdsl.ir import Operation, Region, SSAValue
+from xdsl.irdl import (
+    AttrSizedOperandSegments,
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    region_def,
+    traits_def,
+    var_operand_def,
+    var_region_def,
+    var_result_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import IsTerminator, Pure, RecursiveMemoryEffect
+from xdsl.utils.exceptions import VerifyException
+
+from .extend import extend
+from .syntax import parse_body, parse_result_types, print_result_types
+
+
+@irdl_op_definition
+class ReduceOp(IRDLOperation):
+    """Ends a parallel body, and folds each operand into a result with the matching region."""
+
+    name = "scf.reduce"
+    args = var_operand_def()
+    reductions = var_region_def("single_block")
+    traits = traits_def(IsTerminator(), RecursiveMemoryEffect())
+    assembly_format = "(`(` $args^ `:` type($args) `)`)? $reductions attr-dict"
+
+    def __init__(self, args: Sequence[SSAValue] = (), reductions: Sequence[Region] = ()):
+        super().__init__(operands=[args], regions=[reductions])
+
+    def verify_(self) -> None:
+        if len(self.args) != len(self.reductions):
+            raise VerifyException("expected a region for each operand")
+        for type_, region in zip(self.args.types, self.reductions, strict=True):
+            last = region.block.last_op
+            returns = isinstance(last, ReduceReturnOp) and last.result.type == type_
+            if region.block.arg_types != (type_, type_) or not returns:
+                raise VerifyException(f"expected a region that combines two {type_} into one")
+
+
+@irdl_op_definition
+class ReduceReturnOp(IRDLOperation):
+    name = "scf.reduce.return"
+    result = operand_def()
+    traits = traits_def(IsTerminator(), Pure())
+    assembly_format = "$result attr-dict `:` type($result)"
+
+
+@irdl_op_definition
+class ParallelOp(IRDLOperation):
+    """`scf.parallel (%i) = (%lower) to (%upper) step (%one) { ... }`"""
+
+    name = "scf.parallel"
+    lowerBound = var_operand_def(IndexType)
+    upperBound = var_operand_def(IndexType)
+    step = var_operand_def(IndexType)
+    initVals = var_operand_def()
+    res = var_result_def()
+    body = region_def("single_block")
+    irdl_options = (AttrSizedOperandSegments(as_property=True),)
+    traits = traits_def(RecursiveMemoryEffect())
+
+    def __init__(
+        self,
+        lower_bounds: Sequence[SSAValue | Operation],
+        upper_bounds: Sequence[SSAValue | Operation],
+        steps: Sequence[SSAValue | Operation],
+        body: Region,
+        init_vals: Sequence[SSAValue] = (),
+    ):
+        super().__init__(
+            operands=[lower_bounds, upper_bounds, steps, init_vals],
+            regions=[body],
+            result_types=[[value.type for value in init_vals]],
+        )
+
+    def verify_(self) -> None:
+        rank, last = len(self.step), self.body.block.last_op
+        if not rank or len(self.lowerBound) != rank or len(self.upperBound) != rank:
+            raise VerifyException("expected a lower bound, an upper bound and a step for each loop")
+        if self.body.block.arg_types != (IndexType(),) * rank:
+            raise VerifyException("expected an index argument for each loop")
+        if last is None or last.name != ReduceOp.name:
+            raise VerifyException("the body must end in scf.reduce")
+        if not last.operand_types == self.initVals.types == self.result_types:
+            raise VerifyException("the initial values, reductions and results must match")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        def values(keyword: str) -> list[SSAValue]:
+            parser.parse_characters(keyword)
+            return parser.parse_comma_separated_list(
+                parser.Delimiter.PAREN, lambda: parser.parse_operand(IndexType())
+            )
+
+        names = parser.parse_comma_separated_list(
+            parser.Delimiter.PAREN, lambda: parser.parse_argument(expect_type=False)
+        )
+        lower, upper, steps = values("="), values("to"), values("step")
+        start, inits = parser.pos, []
+        if parser.parse_optional_keyword("init"):
+            inits = parser.parse_comma_separated_list(
+                parser.Delimiter.PAREN, parser.parse_unresolved_operand
+            )
+        initial = parser.resolve_operands(inits, parse_result_types(parser), start)
+        body = parse_body(parser, [name.resolve(IndexType()) for name in names], ReduceOp)
+        op = cls(lower, upper, steps, body, initial)
+        op.attributes |= parser.parse_optional_attr_dict()
+        return op
+
+    def print(self, printer: Printer) -> None:
+        groups = {
+            " ": self.body.block.args,
+            " = ": self.lowerBound,
+            " to ": self.upperBound,
+            " step ": self.step,
+            " init ": self.initVals,
+        }
+        for prefix, values in groups.items():
+            if values:
+                printer.print_string(prefix)
+                with printer.in_parens():
+                    printer.print_list(values, printer.print_ssa_value)
+        print_result_types(printer, self.result_types)
+        printer.print_string(" ")
+        printer.print_region(self.body, False, print_block_terminators=bool(self.res))
+        printer.print_op_attributes(self.attributes)
+
+
+DIALECT = extend(scf.Scf, [ParallelOp, ReduceOp, ReduceReturnOp])

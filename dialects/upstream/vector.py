@@ -1,0 +1,144 @@
+"""`vector` ops that xDSL lacks, or has no syntax for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from xdsl.dialects import vector
+from xdsl.dialects.builtin import IndexType, IntegerType, MemRefType, VectorType, i1
+from xdsl.ir import Attribute, EnumAttribute, SSAValue
+from xdsl.irdl import (
+    AnyAttr,
+    IRDLOperation,
+    ParsePropInAttrDict,
+    VarConstraint,
+    base,
+    irdl_attr_definition,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.parser import AttrParser
+from xdsl.printer import Printer
+from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, Pure
+from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.str_enum import StrEnum
+
+from .extend import extend
+
+_INDEX_VECTOR = VectorType.constr(base(IntegerType) | base(IndexType))
+
+
+@irdl_op_definition
+class StepOp(IRDLOperation):
+    """The lane numbers: `%r = vector.step : vector<4xindex>`"""
+
+    name = "vector.step"
+    result = result_def(VectorType.constr(IndexType()))
+    traits = traits_def(Pure())
+    assembly_format = "attr-dict `:` type($result)"
+
+    def __init__(self, result_type: Attribute):
+        super().__init__(result_types=[result_type])
+
+
+class IndexedAccess(IRDLOperation):
+    """Touches `base[offsets]` plus each of `indices`, in the lanes that `mask` selects."""
+
+    T: ClassVar = VarConstraint("T", AnyAttr())
+    base = operand_def(MemRefType.constr(T))
+    offsets = var_operand_def(IndexType)
+    indices = operand_def(_INDEX_VECTOR)
+    mask = operand_def(VectorType.constr(i1))
+
+    def verify_(self) -> None:
+        memref = self.base.type
+        assert isinstance(memref, MemRefType)
+        if len(self.offsets) != memref.get_num_dims():
+            raise VerifyException(f"expected {memref.get_num_dims()} offsets")
+        vectors = [type_ for type_ in self.operand_types if isinstance(type_, VectorType)]
+        if len({type_.get_shape() for type_ in vectors}) != 1:
+            raise VerifyException("the indices, the mask and the data must have the same shape")
+
+
+@irdl_op_definition
+class GatherOp(IndexedAccess):
+    name = "vector.gather"
+    V: ClassVar = VarConstraint("V", VectorType.constr(IndexedAccess.T))
+    pass_thru = operand_def(V)
+    result = result_def(V)
+    traits = traits_def(MemoryReadEffect())
+    assembly_format = (
+        "$base `[` $offsets `]` ` ` `[` $indices `]` `,` $mask `,` $pass_thru attr-dict `:`"
+        "type($base) `,` type($indices) `,` type($mask) `,` type($pass_thru) `into` type($result)"
+    )
+
+    def __init__(
+        self,
+        base: SSAValue,
+        offsets: Sequence[SSAValue],
+        indices: SSAValue,
+        mask: SSAValue,
+        pass_thru: SSAValue,
+    ):
+        super().__init__(
+            operands=[base, offsets, indices, mask, pass_thru], result_types=[pass_thru.type]
+        )
+
+
+@irdl_op_definition
+class ScatterOp(IndexedAccess):
+    name = "vector.scatter"
+    value = operand_def(VectorType.constr(IndexedAccess.T))
+    traits = traits_def(MemoryWriteEffect())
+    assembly_format = (
+        "$base `[` $offsets `]` ` ` `[` $indices `]` `,` $mask `,` $value attr-dict `:`"
+        "type($base) `,` type($indices) `,` type($mask) `,` type($value)"
+    )
+
+    def __init__(
+        self,
+        base: SSAValue,
+        offsets: Sequence[SSAValue],
+        indices: SSAValue,
+        mask: SSAValue,
+        value: SSAValue,
+    ):
+        super().__init__(operands=[base, offsets, indices, mask, value])
+
+
+class Punctuation(StrEnum):
+    NEWLINE = "newline"
+
+
+@irdl_attr_definition
+class PunctuationAttr(EnumAttribute[Punctuation]):
+    """What follows a printed value. Of MLIR's choices only the default is supported."""
+
+    name = "vector.punctuation"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> Punctuation:
+        with parser.in_angle_brackets():
+            return super().parse_parameter(parser)
+
+    def print_parameter(self, printer: Printer) -> None:
+        printer.print_string(f"<{self.data}>")
+
+
+@irdl_op_definition
+class PrintOp(IRDLOperation):
+    """Writes a line to standard output: `vector.print %x : vector<4xf32>`"""
+
+    name = "vector.print"
+    source = operand_def()
+    punctuation = prop_def(PunctuationAttr, default_value=PunctuationAttr(Punctuation.NEWLINE))
+    irdl_options = (ParsePropInAttrDict(),)
+    assembly_format = "$source `:` type($source) attr-dict"
+
+
+DIALECT = extend(vector.Vector, [StepOp, GatherOp, ScatterOp, PrintOp], [PunctuationAttr])
