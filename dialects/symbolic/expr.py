@@ -1,0 +1,467 @@
+"""Symbolic integers: interned polynomials over symbols, floordiv, mod, min and max.
+
+Only rewrites that hold for every value of the symbols are made here. Those that need to know a
+symbol's range are in `ranges`. Division rounds down, as in Python, and every identity is meant
+for divisors other than zero.
+"""
+
+from __future__ import annotations
+
+import functools
+import keyword
+import math
+import operator
+import re
+import threading
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from numbers import Integral
+from typing import ClassVar, Literal, SupportsIndex, TypeAlias
+from weakref import WeakValueDictionary
+
+from ...runtime.errors import TenloomError
+
+AtomKind: TypeAlias = Literal["symbol", "floordiv", "mod", "min", "max"]
+Monomial: TypeAlias = "tuple[Atom, ...]"
+Term: TypeAlias = "tuple[Monomial, int]"
+ExprLike: TypeAlias = "Expr | SupportsIndex"
+
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_RESERVED = frozenset({"floordiv", "mod", "min", "max", *keyword.kwlist})
+_INTERNING = threading.Lock()
+
+
+class Atom:
+    """A factor that is no polynomial: a symbol, or an operation on two expressions."""
+
+    __slots__ = ("__weakref__", "args", "kind", "name", "order", "symbols")
+    _interned: ClassVar[WeakValueDictionary[object, Atom]] = WeakValueDictionary()
+
+    kind: AtomKind
+    name: str
+    args: tuple[Expr, ...]
+    symbols: frozenset[str]
+    order: tuple[object, ...]
+    """A sort key that is the same in every process."""
+
+    def __new__(cls, kind: AtomKind, name: str = "", args: tuple[Expr, ...] = ()) -> Atom:
+        key = (kind, name, args)
+        if (atom := cls._interned.get(key)) is not None:
+            return atom
+        atom = super().__new__(cls)
+        atom.kind, atom.name, atom.args = kind, name, args
+        atom.symbols = args[0].symbols | args[1].symbols if args else frozenset({name})
+        atom.order = (1, kind, args[0].order, args[1].order) if args else (0, name)
+        with _INTERNING:
+            return cls._interned.setdefault(key, atom)
+
+    @property
+    def expr(self) -> Expr:
+        return Expr((((self,), 1),))
+
+    def rebuild(self, lhs: Expr, rhs: Expr) -> Expr:
+        """The same operation on other arguments."""
+        return _BUILDERS[self.kind](lhs, rhs)
+
+
+class Expr:
+    """A polynomial in normal form. Equal expressions are one object, so `n + m is m + n`."""
+
+    __slots__ = ("__weakref__", "_hash", "constant", "symbols", "terms")
+    _interned: ClassVar[WeakValueDictionary[object, Expr]] = WeakValueDictionary()
+
+    terms: tuple[Term, ...]
+    """Monomials with their coefficients, which are never zero. The constant term is last."""
+    constant: int | None
+    symbols: frozenset[str]
+    _hash: int
+
+    def __new__(cls, terms: tuple[Term, ...]) -> Expr:
+        if (expr := cls._interned.get(terms)) is not None:
+            return expr
+        expr = super().__new__(cls)
+        expr.terms = terms
+        expr.symbols = frozenset().union(*(atom.symbols for atoms, _ in terms for atom in atoms))
+        expr.constant = None if expr.symbols else expr.offset
+        expr._hash = hash(terms if expr.symbols else expr.constant)
+        with _INTERNING:
+            return cls._interned.setdefault(terms, expr)
+
+    @staticmethod
+    def of(terms: Iterable[Term]) -> Expr:
+        """The sum of `terms`, in any order. The atoms of each monomial must be sorted."""
+        total: dict[Monomial, int] = {}
+        for atoms, coefficient in terms:
+            total[atoms] = total.get(atoms, 0) + coefficient
+        kept = [term for term in total.items() if term[1]]
+        if len(kept) > 1:
+            kept.sort(key=_term_order)
+        return Expr(tuple(kept))
+
+    @property
+    def order(self) -> tuple[object, ...]:
+        return tuple(_term_order(term) for term in self.terms)
+
+    @property
+    def offset(self) -> int:
+        """The constant term."""
+        return self.terms[-1][1] if self.terms and not self.terms[-1][0] else 0
+
+    @property
+    def atom(self) -> Atom | None:
+        """The atom, if the expression is exactly one."""
+        if len(self.terms) == 1 and self.terms[0][1] == 1 and len(self.terms[0][0]) == 1:
+            return self.terms[0][0][0]
+        return None
+
+    @property
+    def name(self) -> str | None:
+        """The symbol's name, if the expression is exactly one symbol."""
+        atom = self.atom
+        return atom.name if atom is not None and atom.kind == "symbol" else None
+
+    def atoms(self) -> Iterator[Atom]:
+        """The factors of every term, without looking inside them."""
+        return (atom for atoms, _ in self.terms for atom in atoms)
+
+    def map_atoms(self, replace: Callable[[Atom], Expr | None]) -> Expr:
+        """Replace each factor for which `replace` gives an expression."""
+        terms: list[Term] = []
+        changed = False
+        for atoms, coefficient in self.terms:
+            replacements = [replace(atom) for atom in atoms]
+            if all(new is None for new in replacements):
+                terms.append((atoms, coefficient))
+                continue
+            changed = True
+            product = as_expr(coefficient)
+            for atom, new in zip(atoms, replacements, strict=True):
+                product *= atom.expr if new is None else new
+            terms += product.terms
+        return Expr.of(terms) if changed else self
+
+    def substitute(self, values: Mapping[str, ExprLike]) -> Expr:
+        """Replace the named symbols, all at once."""
+        if self.symbols.isdisjoint(values):
+            return self
+        if (name := self.name) is not None:
+            return as_expr(values[name])
+
+        def replace(atom: Atom) -> Expr | None:
+            if atom.symbols.isdisjoint(values):
+                return None
+            if atom.kind == "symbol":
+                return as_expr(values[atom.name])
+            return atom.rebuild(*(arg.substitute(values) for arg in atom.args))
+
+        return self.map_atoms(replace)
+
+    def evaluate(self, values: Mapping[str, int]) -> int:
+        """The value when every symbol has one. A divisor of zero counts as one, as when run."""
+        total = 0
+        for atoms, product in self.terms:
+            for atom in atoms:
+                if atom.args:
+                    product *= _MEANINGS[atom.kind](*(arg.evaluate(values) for arg in atom.args))
+                elif atom.name in values:
+                    product *= values[atom.name]
+                else:
+                    raise TenloomError(f"symbol '{atom.name}' has no value")
+            total += product
+        return total
+
+    def partition(self, names: Iterable[str]) -> tuple[Expr, Expr]:
+        """The terms that depend on any of the named symbols, and the rest."""
+        used = self.symbols.intersection(names)
+        if not used:
+            return ZERO, self
+        varying = Expr(tuple(term for term in self.terms if any(a.symbols & used for a in term[0])))
+        return varying, self - varying
+
+    def coefficient(self, name: str) -> Expr | None:
+        """The step when the named symbol grows by one, or None if that step varies with it."""
+        terms: list[Term] = []
+        for atoms, coefficient in self.terms:
+            varying = [atom for atom in atoms if name in atom.symbols]
+            if len(varying) > 1 or (varying and varying[0].args):
+                return None
+            if varying:
+                terms.append((tuple(a for a in atoms if a is not varying[0]), coefficient))
+        return Expr.of(terms)
+
+    def __add__(self, other: ExprLike) -> Expr:
+        if (rhs := _operand(other)) is None:
+            return NotImplemented
+        if not rhs.terms or not self.terms:
+            return self if self.terms else rhs
+        return Expr.of(self.terms + rhs.terms)
+
+    def __mul__(self, other: ExprLike) -> Expr:
+        if (rhs := _operand(other)) is None:
+            return NotImplemented
+        if rhs.constant is not None:
+            return self._scaled(rhs.constant)
+        if self.constant is not None:
+            return rhs._scaled(self.constant)
+        return Expr.of(
+            (tuple(sorted(left + right, key=_ATOM_ORDER)), a * b)
+            for left, a in self.terms
+            for right, b in rhs.terms
+        )
+
+    def _scaled(self, factor: int) -> Expr:
+        if factor in (0, 1):
+            return self if factor else ZERO
+        return Expr(tuple([(atoms, coefficient * factor) for atoms, coefficient in self.terms]))
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Expr:
+        return self._scaled(-1)
+
+    def __sub__(self, other: ExprLike) -> Expr:
+        return NotImplemented if (rhs := _operand(other)) is None else self + -rhs
+
+    def __rsub__(self, other: ExprLike) -> Expr:
+        return NotImplemented if (lhs := _operand(other)) is None else lhs + -self
+
+    def __floordiv__(self, other: ExprLike) -> Expr:
+        return NotImplemented if (rhs := _operand(other)) is None else _floordiv(self, rhs)
+
+    def __rfloordiv__(self, other: ExprLike) -> Expr:
+        return NotImplemented if (lhs := _operand(other)) is None else _floordiv(lhs, self)
+
+    def __mod__(self, other: ExprLike) -> Expr:
+        return NotImplemented if (rhs := _operand(other)) is None else _mod(self, rhs)
+
+    def __rmod__(self, other: ExprLike) -> Expr:
+        return NotImplemented if (lhs := _operand(other)) is None else _mod(lhs, self)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, type(self)):
+            return self is other
+        return self.constant == other if isinstance(other, (int, Integral)) else NotImplemented
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __int__(self) -> int:
+        if self.constant is None:
+            raise TenloomError(f"expected a fixed integer, but '{self}' is symbolic")
+        return self.constant
+
+    def __reduce__(self) -> tuple[object, ...]:
+        terms = [([(a.kind, a.name, a.args) for a in atoms], c) for atoms, c in self.terms]
+        return _restore, (terms,)
+
+    def __repr__(self) -> str:
+        return self.format("//", "%")
+
+    def format(self, floordiv: str, mod: str) -> str:
+        """Infix text, with the given spellings of division and remainder."""
+
+        def operand(expr: Expr) -> str:
+            text = expr.format(floordiv, mod)
+            plain = expr.name or (expr.constant is not None and expr.constant >= 0)
+            call = expr.atom is not None and expr.atom.kind in ("min", "max")
+            return text if plain or call else f"({text})"
+
+        def factor(atom: Atom, leading: bool) -> str:
+            if atom.kind == "symbol":
+                return atom.name
+            lhs, rhs = atom.args
+            if atom.kind in ("min", "max"):
+                return f"{atom.kind}({lhs.format(floordiv, mod)}, {rhs.format(floordiv, mod)})"
+            left = lhs.format(floordiv, mod) if lhs.atom is not None else operand(lhs)
+            text = f"{left} {floordiv if atom.kind == 'floordiv' else mod} {operand(rhs)}"
+            return text if leading else f"({text})"
+
+        text = ""
+        for atoms, scale in sorted(self.terms, key=_display_order):
+            negated_first = not text and scale < 0
+            factors = [factor(a, i == 0 and not negated_first) for i, a in enumerate(atoms)]
+            if abs(scale) != 1 or not atoms:
+                factors.append(str(abs(scale)))
+            sign = (" - " if scale < 0 else " + ") if text else "-" * negated_first
+            text += sign + " * ".join(factors)
+        return text or "0"
+
+
+_ATOM_ORDER = operator.attrgetter("order")
+
+
+def _term_order(term: Term) -> tuple[object, ...]:
+    return -len(term[0]), [atom.order for atom in term[0]], term[1]
+
+
+def _display_order(term: Term) -> tuple[bool, bool, int, int]:
+    """Positive terms first, and among them the largest strides, as people write an index."""
+    atoms, coefficient = term
+    return coefficient < 0, not atoms, -len(atoms), -abs(coefficient)
+
+
+def _restore(terms: list[tuple[list[tuple[AtomKind, str, tuple[Expr, ...]]], int]]) -> Expr:
+    return Expr.of((tuple(Atom(*fields) for fields in atoms), c) for atoms, c in terms)
+
+
+ZERO = Expr(())
+_SMALL = {value: Expr((((), value),)) if value else ZERO for value in range(-1, 65)}
+ONE = _SMALL[1]
+
+
+def _operand(value: object) -> Expr | None:
+    if isinstance(value, Expr):
+        return value
+    if not isinstance(value, (int, Integral)):
+        return None
+    number = int(value)
+    return _SMALL[number] if number in _SMALL else Expr((((), number),))
+
+
+def as_expr(value: object) -> Expr:
+    """An expression from an integer, or from a handle that has an `as_symbolic` method."""
+    if (expr := _operand(value)) is not None:
+        return expr
+    if (convert := getattr(value, "as_symbolic", None)) is not None:
+        return convert()
+    raise TenloomError(f"expected an integer or a symbolic size, not {value!r}")
+
+
+def symbol(name: str) -> Expr:
+    """The symbol called `name`. Symbols of one name are one symbol."""
+    if not _NAME.fullmatch(name) or name in _RESERVED:
+        raise TenloomError(f"'{name}' cannot name a symbol", notes=[f"use '{fresh_name(name)}'"])
+    return Atom("symbol", name).expr
+
+
+def fresh_name(hint: str, taken: Container[str] = ()) -> str:
+    """A legal symbol name that is near `hint` and not in `taken`."""
+    stem = re.sub(r"[^A-Za-z0-9_]", "_", hint)
+    if not _NAME.fullmatch(stem):
+        stem = "v" + stem
+    name, count = stem, 0
+    while name in taken or name in _RESERVED:
+        count += 1
+        name = f"{stem}_{count}"
+    return name
+
+
+def product(factors: Iterable[ExprLike]) -> Expr:
+    return functools.reduce(operator.mul, map(as_expr, factors), ONE)
+
+
+def ceildiv(lhs: ExprLike, rhs: ExprLike) -> Expr:
+    """Division that rounds up, for a positive divisor."""
+    return (as_expr(lhs) + rhs - 1) // rhs
+
+
+def minimum(lhs: ExprLike, rhs: ExprLike) -> Expr:
+    return _extreme("min", as_expr(lhs), as_expr(rhs))
+
+
+def maximum(lhs: ExprLike, rhs: ExprLike) -> Expr:
+    return _extreme("max", as_expr(lhs), as_expr(rhs))
+
+
+def _extreme(kind: Literal["min", "max"], lhs: Expr, rhs: Expr) -> Expr:
+    if (gap := (lhs - rhs).constant) is not None:
+        return lhs if (gap < 0) == (kind == "min") else rhs
+    for outer, other in ((lhs, rhs), (rhs, lhs)):
+        if outer.atom is not None and outer.atom.kind == kind and other in outer.atom.args:
+            return outer
+    return Atom(kind, args=tuple(sorted((lhs, rhs), key=_ATOM_ORDER))).expr
+
+
+def divide(dividend: Expr, divisor: Expr) -> tuple[Expr, Expr]:
+    """A quotient and a rest with `dividend == quotient * divisor + rest`, by whole terms."""
+    if not divisor.terms:
+        raise TenloomError(f"'{dividend}' is divided by zero")
+    leading, scale = divisor.terms[0]
+    quotient, rest = ZERO, dividend
+    for _ in range(len(divisor.terms)):
+        parts: list[Term] = []
+        for atoms, coefficient in rest.terms:
+            if coefficient % scale == 0 and (others := _without(atoms, leading)) is not None:
+                parts.append((others, coefficient // scale))
+        if not parts:
+            break
+        quotient += Expr.of(parts)
+        rest = dividend - quotient * divisor
+    grew = sum(bool(atoms) for atoms, _ in rest.terms) > len(dividend.terms)
+    return (ZERO, dividend) if grew else (quotient, rest)
+
+
+def _without(atoms: Monomial, removed: Monomial) -> Monomial | None:
+    rest = list(atoms)
+    for atom in removed:
+        if atom not in rest:
+            return None
+        rest.remove(atom)
+    return tuple(rest)
+
+
+def _common_factor(dividend: Expr, divisor: int) -> tuple[int, Expr]:
+    """The largest factor of the divisor and all variable terms, and the dividend over it."""
+    factor = math.gcd(divisor, *(c for atoms, c in dividend.terms if atoms))
+    return factor, Expr.of((atoms, c // factor) for atoms, c in dividend.terms)
+
+
+def _floordiv(lhs: Expr, rhs: Expr) -> Expr:
+    divisor = rhs.constant
+    if divisor is not None and divisor < 0:
+        return _floordiv(-lhs, -rhs)
+    if divisor and lhs.constant is not None:
+        return as_expr(lhs.constant // divisor)
+    quotient, rest = divide(lhs, rhs)
+    if divisor is None:
+        return quotient + Atom("floordiv", args=(rest, rhs)).expr if rest.terms else quotient
+    carry = rest.offset // divisor
+    quotient, rest = quotient + carry, rest - carry * divisor
+    if rest.constant is not None:
+        return quotient
+    factor, reduced = _common_factor(rest, divisor)
+    if factor > 1:
+        return quotient + reduced // (divisor // factor)
+    inner = (rest - rest.offset).atom
+    if inner is not None and inner.kind == "floordiv" and (first := inner.args[1].constant):
+        return quotient + (inner.args[0] + rest.offset * first) // (first * divisor)
+    return quotient + Atom("floordiv", args=(rest, rhs)).expr
+
+
+def _mod(lhs: Expr, rhs: Expr) -> Expr:
+    divisor = rhs.constant
+    if divisor is not None and divisor < 0:
+        return -_mod(-lhs, -rhs)
+    if divisor and lhs.constant is not None:
+        return as_expr(lhs.constant % divisor)
+    _, rest = divide(lhs, rhs)
+
+    def unwrapped(atom: Atom) -> Expr | None:
+        is_multiple = atom.kind == "mod" and divide(atom.args[1], rhs)[1] == 0
+        return atom.args[0] if is_multiple else None
+
+    if (plain := rest.map_atoms(unwrapped)) is not rest:
+        return _mod(plain, rhs)
+    if divisor is None:
+        return Atom("mod", args=(rest, rhs)).expr if rest.terms else ZERO
+    rest -= rest.offset // divisor * divisor
+    if rest.constant is not None:
+        return rest
+    factor, reduced = _common_factor(rest, divisor)
+    if factor > 1:
+        return reduced % (divisor // factor) * factor + rest.offset % factor
+    return Atom("mod", args=(rest, rhs)).expr
+
+
+_BUILDERS: dict[str, Callable[[Expr, Expr], Expr]] = {
+    "floordiv": _floordiv,
+    "mod": _mod,
+    "min": minimum,
+    "max": maximum,
+}
+_MEANINGS: dict[str, Callable[[int, int], int]] = {
+    "floordiv": lambda lhs, rhs: lhs // (rhs or 1),
+    "mod": lambda lhs, rhs: lhs % (rhs or 1),
+    "min": min,
+    "max": max,
+}
