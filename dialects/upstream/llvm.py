@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import (
     AnyFloat,
     BoolAttr,
+    DenseArrayBase,
     DictionaryAttr,
     IntegerAttr,
     IntegerType,
     VectorType,
     container_of,
     i1,
+    i32,
 )
+from xdsl.dialects.utils import parse_dynamic_index_list_without_types, print_dynamic_index_list
 from xdsl.ir import Attribute, ParametrizedAttribute
 from xdsl.irdl import (
     AnyAttr,
@@ -32,9 +35,10 @@ from xdsl.irdl import (
     traits_def,
     var_operand_def,
 )
-from xdsl.parser import AttrParser
+from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure
+from xdsl.utils.exceptions import VerifyException
 
 from .extend import extend
 
@@ -113,6 +117,57 @@ class BrOp(IRDLOperation):
 
 
 @irdl_op_definition
+class GEPOp(IRDLOperation):
+    """`%q = llvm.getelementptr inbounds %p[%i] : (!llvm.ptr, i64) -> !llvm.ptr, f32`
+
+    Unlike xDSL's, it takes vectors of indices and stores `inbounds` where MLIR does.
+    """
+
+    name = "llvm.getelementptr"
+    INBOUNDS: ClassVar[int] = 3
+
+    base = operand_def(llvm.LLVMPointerType)
+    dynamic_indices = var_operand_def(container_of(IntegerType))
+    res = result_def()
+    rawConstantIndices = prop_def(DenseArrayBase.constr(i32))
+    elem_type = prop_def()
+    noWrapFlags = prop_def(IntegerAttr, default_value=IntegerAttr(0, i32))
+    traits = traits_def(Pure())
+
+    def verify_(self) -> None:
+        dynamic = self.rawConstantIndices.get_values().count(llvm.GEP_USE_SSA_VAL)
+        if dynamic != len(self.dynamic_indices):
+            raise VerifyException(f"expected {dynamic} dynamic indices")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        flags = cls.INBOUNDS if parser.parse_optional_keyword("inbounds") else 0
+        base = parser.parse_unresolved_operand()
+        dynamic, indices = parse_dynamic_index_list_without_types(parser, llvm.GEP_USE_SSA_VAL)
+        parser.parse_punctuation(":")
+        types = parser.parse_function_type()
+        parser.parse_punctuation(",")
+        return cls.create(
+            operands=parser.resolve_operands([base, *dynamic], types.inputs.data, parser.pos),
+            result_types=types.outputs.data,
+            properties={
+                "rawConstantIndices": DenseArrayBase.from_list(i32, indices),
+                "elem_type": parser.parse_type(),
+                "noWrapFlags": IntegerAttr(flags, i32),
+            },
+        )
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" inbounds " if self.noWrapFlags.value.data & 1 else " ")
+        printer.print_operand(self.base)
+        indices = self.rawConstantIndices.iter_values()
+        print_dynamic_index_list(printer, llvm.GEP_USE_SSA_VAL, self.dynamic_indices, indices)
+        printer.print_string(" : ")
+        printer.print_function_type(self.operand_types, self.result_types)
+        printer.print_string(f", {self.elem_type}")
+
+
+@irdl_op_definition
 class PoisonOp(IRDLOperation):
     name = "llvm.mlir.poison"
     res = result_def()
@@ -164,6 +219,6 @@ class SelectOp(IRDLOperation):
 
 DIALECT = extend(
     llvm.LLVM,
-    [BrOp, PoisonOp, UIToFPOp, ExtractElementOp, FCmpOp, SelectOp],
+    [BrOp, GEPOp, PoisonOp, UIToFPOp, ExtractElementOp, FCmpOp, SelectOp],
     [LoopUnrollAttr, LoopAnnotationAttr],
 )

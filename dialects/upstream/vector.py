@@ -30,6 +30,7 @@ from xdsl.utils.str_enum import StrEnum
 
 from .extend import extend
 
+_ELEMENT = VarConstraint("T", AnyAttr())
 _INDEX_VECTOR = VectorType.constr(base(IntegerType) | base(IndexType))
 
 
@@ -49,16 +50,10 @@ class StepOp(IRDLOperation):
 class IndexedAccess(IRDLOperation):
     """Touches `base[offsets]` plus each of `indices`, in the lanes that `mask` selects."""
 
-    T: ClassVar = VarConstraint("T", AnyAttr())
-    base = operand_def(MemRefType.constr(T))
-    offsets = var_operand_def(IndexType)
-    indices = operand_def(_INDEX_VECTOR)
-    mask = operand_def(VectorType.constr(i1))
-
     def verify_(self) -> None:
-        memref = self.base.type
+        memref = self.operands[0].type
         assert isinstance(memref, MemRefType)
-        if len(self.offsets) != memref.get_num_dims():
+        if self.operand_types.count(IndexType()) != memref.get_num_dims():
             raise VerifyException(f"expected {memref.get_num_dims()} offsets")
         vectors = [type_ for type_ in self.operand_types if isinstance(type_, VectorType)]
         if len({type_.get_shape() for type_ in vectors}) != 1:
@@ -68,7 +63,11 @@ class IndexedAccess(IRDLOperation):
 @irdl_op_definition
 class GatherOp(IndexedAccess):
     name = "vector.gather"
-    V: ClassVar = VarConstraint("V", VectorType.constr(IndexedAccess.T))
+    V: ClassVar = VarConstraint("V", VectorType.constr(_ELEMENT))
+    base = operand_def(MemRefType.constr(_ELEMENT))
+    offsets = var_operand_def(IndexType)
+    indices = operand_def(_INDEX_VECTOR)
+    mask = operand_def(VectorType.constr(i1))
     pass_thru = operand_def(V)
     result = result_def(V)
     traits = traits_def(MemoryReadEffect())
@@ -93,7 +92,11 @@ class GatherOp(IndexedAccess):
 @irdl_op_definition
 class ScatterOp(IndexedAccess):
     name = "vector.scatter"
-    value = operand_def(VectorType.constr(IndexedAccess.T))
+    base = operand_def(MemRefType.constr(_ELEMENT))
+    offsets = var_operand_def(IndexType)
+    indices = operand_def(_INDEX_VECTOR)
+    mask = operand_def(VectorType.constr(i1))
+    value = operand_def(VectorType.constr(_ELEMENT))
     traits = traits_def(MemoryWriteEffect())
     assembly_format = (
         "$base `[` $offsets `]` ` ` `[` $indices `]` `,` $mask `,` $value attr-dict `:`"
