@@ -1,0 +1,8 @@
+"""The passes of this package, by name."""
+
+PASSES = {
+    "affine-to-scf": "affine_to_scf:AffineToScf",
+    "outline-parallel-loops": "outline_parallel:OutlineParallelLoops",
+    "scf-to-cf": "scf_to_cf:ScfToCf",
+    "convert-to-llvm": "to_llvm.conversion:ConvertToLlvm",
+}

@@ -1,0 +1,1 @@
+"""The `llvm` dialect as LLVM's text. Whatever is not understood is refused, never dropped."""

@@ -1,0 +1,47 @@
+; What compiled code asks of its surroundings: Python functions, printing and the time.
+
+@packed.handler = internal global ptr null
+@packed.missing = internal constant [59 x i8] c"this model calls a Python function, so it needs Python too\00"
+
+declare i32 @dprintf(i32, ptr, ...)
+declare i32 @clock_gettime(i32, ptr)
+
+define void @tenloom_set_packed_handler(ptr %handler) {
+  store ptr %handler, ptr @packed.handler
+  ret void
+}
+
+define ptr @tenloom_call_packed(ptr %context, ptr %description, ptr %arguments, ptr %shapes, ptr %results) {
+entry:
+  %handler = load ptr, ptr @packed.handler
+  %absent = icmp eq ptr %handler, null
+  br i1 %absent, label %fail, label %call
+call:
+  %message = call ptr %handler(ptr %context, ptr %description, ptr %arguments, ptr %shapes, ptr %results)
+  ret ptr %message
+fail:
+  ret ptr @packed.missing
+}
+
+define void @tenloom_print_integer(ptr %format, i64 %value) {
+  call i32 (i32, ptr, ...) @dprintf(i32 1, ptr %format, i64 %value)
+  ret void
+}
+
+define void @tenloom_print_float(ptr %format, double %value) {
+  call i32 (i32, ptr, ...) @dprintf(i32 1, ptr %format, double %value)
+  ret void
+}
+
+; Nanoseconds since an arbitrary moment.
+define i64 @tenloom_clock() {
+  %time = alloca { i64, i64 }
+  %clock = load i32, ptr @monotonic_clock
+  call i32 @clock_gettime(i32 %clock, ptr %time)
+  %parts = load { i64, i64 }, ptr %time
+  %seconds = extractvalue { i64, i64 } %parts, 0
+  %nanoseconds = extractvalue { i64, i64 } %parts, 1
+  %whole = mul i64 %seconds, 1000000000
+  %total = add i64 %whole, %nanoseconds
+  ret i64 %total
+}

@@ -1,0 +1,140 @@
+"""TVM's arrays and devices, as thin handles on NumPy's arrays."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .buffers import aligned_copy, aligned_empty
+from .errors import TenloomError
+
+
+class Device:
+    """Where an array lives. This class is the local CPU."""
+
+    def __repr__(self) -> str:
+        return "cpu(0)"
+
+    def hold(self, data: np.ndarray) -> NDArray:
+        """An array on this device with the contents of `data`, which it may keep."""
+        return NDArray(data)
+
+    def sync(self) -> None:
+        """Wait for running calls. They are all synchronous, so there never are any."""
+
+
+_CPU = Device()
+
+
+def cpu(dev_id: int = 0) -> Device:
+    """This machine's CPU."""
+    return _CPU
+
+
+def device(dev_type: object, dev_id: int = 0) -> Device:
+    """The device that runs code for a target such as `llvm`, or that is named `cpu`."""
+    if isinstance(dev_type, Device):
+        return dev_type
+    if str(dev_type).split()[:1] not in (["llvm"], ["cpu"]):
+        raise TenloomError(f"unknown device '{dev_type}'", notes=["tenloom runs on 'cpu'"])
+    return _CPU
+
+
+class NDArray:
+    """An array that compiled functions read and write in place."""
+
+    def __init__(self, data: np.ndarray) -> None:
+        self._data = data
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._data.shape
+
+    @property
+    def dtype(self) -> str:
+        return self._data.dtype.name
+
+    @property
+    def device(self) -> Device:
+        return _CPU
+
+    def numpy(self) -> np.ndarray:
+        """A copy of the contents."""
+        return self._data.copy()
+
+    def asnumpy(self) -> np.ndarray:
+        """The older name of `numpy`."""
+        return self.numpy()
+
+    def copyfrom(self, source: Any) -> NDArray:
+        """Overwrite the contents with an array of the same shape."""
+        self._data[...] = self._conforming(source)
+        return self
+
+    def copyto(self, target: NDArray | Device) -> NDArray:
+        """Copy the contents into another array, or to a new one on a device."""
+        return array(self, target) if isinstance(target, Device) else target.copyfrom(self)
+
+    def _conforming(self, source: Any) -> np.ndarray:
+        data = _numeric(source)
+        if data.shape != self.shape:
+            raise TenloomError(f"cannot copy shape {data.shape} into shape {self.shape}")
+        return data.astype(self.dtype, copy=False)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self._data, dtype, copy=copy)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return np.asarray(self).__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return np.asarray(self).__dlpack_device__()
+
+    def __repr__(self) -> str:
+        return f"<tenloom.nd.NDArray shape={self.shape}, {self.device}>\n{self.numpy()!r}"
+
+    def __str__(self) -> str:
+        return str(self.numpy())
+
+
+def array(arr: Any, device: Device = _CPU, *, ctx: Device | None = None) -> NDArray:
+    """A copy of `arr` on a device. `ctx` is the older name of `device`."""
+    return (ctx or device).hold(aligned_copy(_numeric(arr)))
+
+
+def empty(
+    shape: int | Sequence[int],
+    dtype: DTypeLike = "float32",
+    device: Device = _CPU,
+    *,
+    ctx: Device | None = None,
+) -> NDArray:
+    """An array whose contents are not set."""
+    try:
+        sizes = [operator.index(size) for size in np.atleast_1d(np.array(shape, object))]
+        data = _numeric(aligned_empty(sizes, dtype))
+    except (TypeError, ValueError, MemoryError) as error:
+        raise TenloomError(f"cannot make a {dtype} array of shape {shape}: {error}") from None
+    return (ctx or device).hold(data)
+
+
+def from_dlpack(tensor: Any) -> NDArray:
+    """An array that shares the memory of a DLPack tensor, such as one of PyTorch."""
+    try:
+        return NDArray(np.from_dlpack(tensor))
+    except (AttributeError, BufferError, RuntimeError, TypeError) as error:
+        raise TenloomError(f"cannot share this tensor's memory: {error}") from None
+
+
+def _numeric(source: Any) -> np.ndarray:
+    try:
+        data = np.asarray(source)
+    except ValueError as error:
+        raise TenloomError(f"cannot make an array of this: {error}") from None
+    if data.dtype.kind not in "biuf":
+        raise TenloomError(f"an array holds booleans, integers or floats, not {data.dtype}")
+    return data
