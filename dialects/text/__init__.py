@@ -1,0 +1,35 @@
+"""IR as text: parsing, printing and verification, with source locations and weights."""
+
+from .context import make_context
+from .locations import (
+    KeepLocations,
+    caller_location,
+    error_at,
+    inherit_location,
+    locate_at_caller,
+    located,
+    location_of,
+    set_location,
+)
+from .parser import parse_module
+from .printer import print_module
+from .verifier import verify
+from .weights import TensorData, tensor_array, tensor_attr
+
+__all__ = [
+    "KeepLocations",
+    "TensorData",
+    "caller_location",
+    "error_at",
+    "inherit_location",
+    "locate_at_caller",
+    "located",
+    "location_of",
+    "make_context",
+    "parse_module",
+    "print_module",
+    "set_location",
+    "tensor_array",
+    "tensor_attr",
+    "verify",
+]

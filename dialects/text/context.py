@@ -1,0 +1,38 @@
+"""The xDSL context that knows every dialect tenloom reads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+
+from xdsl.context import Context
+from xdsl.dialects import get_all_dialects
+from xdsl.ir import Dialect
+
+from ..plugins import plugin_exports
+
+
+def _load(package: str, name: str) -> Dialect:
+    return getattr(import_module(f"..{package}", __package__), name)
+
+
+OWN_DIALECTS: dict[str, Callable[[], Dialect]] = {
+    "sym": partial(_load, "symbolic", "Sym"),
+    "relay": partial(_load, "relay", "Relay"),
+    "dataflow": partial(_load, "dataflow", "Dataflow"),
+    "tir": partial(_load, "tir", "Tir"),
+    "dpl": partial(_load, "dpl", "Dpl"),
+}
+
+
+def make_context() -> Context:
+    """A context with our dialects, xDSL's and plug-ins', each imported when it is first needed."""
+    loaders = get_all_dialects() | OWN_DIALECTS
+    for export in plugin_exports():
+        if isinstance(export, Dialect):
+            loaders.setdefault(export.name, lambda dialect=export: dialect)
+    ctx = Context()
+    for name, load in loaders.items():
+        ctx.register_dialect(name, load)
+    return ctx

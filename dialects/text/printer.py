@@ -1,0 +1,80 @@
+"""A module to MLIR text that parses back to the same module."""
+
+from __future__ import annotations
+
+from collections import Counter
+from io import StringIO
+
+import numpy as np
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, i1
+from xdsl.ir import Attribute, Operation
+from xdsl.printer import Printer
+
+from .weights import Weight
+
+_ALIGNMENT = (64).to_bytes(4, "little").hex()
+
+
+def print_module(
+    op: Operation, *, generic: bool = False, weights: bool = False, locations: bool = False
+) -> str:
+    """The text of `op`. With `weights`, the data of large constants follows it."""
+    stream = StringIO()
+    printer = _WeightPrinter(stream, generic, locations)
+    printer.print_op(op)
+    stream.write("\n")
+    if weights:
+        stream.write(_resource_section(printer.weight_names))
+    return stream.getvalue()
+
+
+class _WeightPrinter(Printer):
+    """xDSL's printer, giving each weight a name of its own and printing literals exactly."""
+
+    def __init__(self, stream: StringIO, generic: bool, locations: bool) -> None:
+        super().__init__(stream, print_generic_format=generic, print_debuginfo=locations)
+        self.weight_names: dict[str, str] = {}
+        self._taken: set[str] = set()
+        self._suffixes: Counter[str] = Counter()
+
+    def print_resource_handle(self, dialect: str, handle: str) -> None:
+        if handle not in self.weight_names:
+            name = hint = str(handle)
+            while name in self._taken:
+                self._suffixes[hint] += 1
+                name = f"{hint}_{self._suffixes[hint]}"
+            self._taken.add(name)
+            self.weight_names[handle] = name
+        self.print_string(self.weight_names[handle])
+
+    def print_attribute(self, attribute: Attribute) -> None:
+        if isinstance(attribute, DenseIntOrFPElementsAttr) and _needs_every_element(attribute):
+            self.print_string("dense")
+            with self.in_angle_brackets():
+                attribute._print_dense_list(attribute.get_values(), attribute.get_shape(), self)
+            self.print_string(" : ")
+            attribute = attribute.type
+        super().print_attribute(attribute)
+
+
+def _needs_every_element(literal: DenseIntOrFPElementsAttr) -> bool:
+    """Whether xDSL's short forms would change a literal.
+
+    It takes a mix of 0.0 and -0.0 for a splat, and its hexadecimal form of i1 is not MLIR's.
+    """
+    data, element_type = literal.data.data, literal.get_element_type()
+    if data == data[: element_type.compile_time_size] * len(literal):
+        return False
+    return element_type == i1 or literal.is_splat()
+
+
+def _resource_section(names: dict[str, str]) -> str:
+    entries = [
+        f'      {name}: "0x{_ALIGNMENT}{np.ascontiguousarray(weight.data).data.hex().upper()}"'
+        for weight, name in names.items()
+        if isinstance(weight, Weight) and weight.data is not None
+    ]
+    if not entries:
+        return ""
+    lines = ["", "{-#", "  dialect_resources: {", "    builtin: {", ",\n".join(entries)]
+    return "\n".join([*lines, "    }", "  }", "#-}", ""])

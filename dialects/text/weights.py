@@ -1,0 +1,89 @@
+"""Constant tensor data in attributes.
+
+A small array is an inline `dense<...>`. A large one is a `dense_resource<name>` whose handle holds
+the array itself, so the data is never copied or hashed and is freed with the last op that uses it.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Any, TypeAlias
+
+import numpy as np
+from xdsl.dialects.builtin import (
+    BytesAttr,
+    DenseIntOrFPElementsAttr,
+    DenseResourceAttr,
+    StringAttr,
+    TensorType,
+)
+from xdsl.ir import Operation
+
+from ..dtypes import canonical_dtype, dtype_of, element_type
+from .locations import error_at
+
+TensorData: TypeAlias = DenseIntOrFPElementsAttr | DenseResourceAttr
+
+MAX_INLINE_ELEMENTS = 256
+
+
+class Weight(str):
+    """The name of a resource, carrying its data.
+
+    Two weights are equal only if they are one object: the name is a hint, made unique in print.
+    """
+
+    data: np.ndarray | None = None
+    """The array; bytes if it was read from text; None if the text left it out."""
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __ne__(self, other: object) -> bool:
+        return self is not other
+
+    __hash__ = object.__hash__
+
+
+def tensor_attr(array: Any, name: str = "weight") -> TensorData:
+    """The attribute that holds `array`. A large array is shared, so do not change it afterwards."""
+    array = np.asarray(array)
+    dtype = canonical_dtype(array.dtype)
+    array = array.astype(dtype, copy=False)
+    type_: TensorType[Any] = TensorType(element_type(dtype), array.shape)
+    if array.size <= MAX_INLINE_ELEMENTS:
+        # xDSL stores a true i1 sign-extended.
+        stored = -array.astype(np.int8) if dtype == "bool" else array
+        return DenseIntOrFPElementsAttr(type_, BytesAttr(stored.tobytes()))
+    weight = Weight(re.sub(r"^(?![A-Za-z_])|[^\w.]", "_", name, flags=re.ASCII))
+    weight.data = array
+    return DenseResourceAttr(StringAttr(weight), type_)
+
+
+def tensor_array(attr: TensorData, user: Operation | None = None) -> np.ndarray:
+    """A read-only view of the data in `attr`. Errors point at `user`."""
+    type_: Any = attr.type
+    dtype, shape = np.dtype(dtype_of(type_.get_element_type())), type_.get_shape()
+    if isinstance(attr, DenseResourceAttr):
+        data = _resource_data(attr.resource_handle.data, user)
+    else:
+        data = np.frombuffer(attr.data.data, np.uint8)
+    if data.dtype != dtype or data.shape != shape:
+        needed = math.prod(shape) * dtype.itemsize
+        if data.nbytes != needed:
+            raise error_at(user, f"{type_} takes {needed} bytes, but its data has {data.nbytes}")
+        data = (data != 0 if dtype == np.bool_ else data.reshape(-1).view(dtype)).reshape(shape)
+    view = data.view()
+    view.flags.writeable = False
+    return view
+
+
+def _resource_data(handle: str, user: Operation | None) -> np.ndarray:
+    if isinstance(handle, Weight) and handle.data is not None:
+        return handle.data
+    raise error_at(
+        user,
+        f"the data of weight '{handle}' is not in this text",
+        "print the module with its data: tenloom-opt --print-weights, or mod.mlir(weights=True)",
+    )

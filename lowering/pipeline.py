@@ -1,0 +1,106 @@
+"""The one list of passes that takes any program to the `llvm` dialect.
+
+Each pass leaves the IR of lower levels alone, so the text of any stage can enter at the top.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+from xdsl.utils.arg_spec import ArgSpec
+
+from ..passes.context import PassContext
+from ..passes.runner import Instrument, run_passes
+from .registry import create_pass, own_passes
+
+
+class Step(NamedTuple):
+    """A pass of the pipeline. An optimisation has the lowest `opt_level` at which it runs."""
+
+    name: str
+    opt_level: int | None = None
+
+
+STAGES: dict[str, tuple[Step, ...]] = {
+    "affine": (
+        Step("infer-types"),
+        Step("relay-to-dataflow"),
+        Step("fuse-ops", opt_level=1),
+        Step("legalize-ops"),
+        Step("auto-schedule", opt_level=0),
+        Step("fold-weight-packing", opt_level=1),
+        Step("dataflow-to-memref"),
+        Step("tir-to-affine"),
+    ),
+    "scf": (Step("affine-to-scf"),),
+    "llvm": (Step("scf-to-cf"),),
+}
+
+
+def pipeline(stage: str = "llvm", target: str = "llvm") -> list[ModulePass]:
+    """The passes up to the end of `stage` that the current `PassContext` enables."""
+    context = PassContext.current()
+    names = list(STAGES)[: list(STAGES).index(stage) + 1]
+    return [
+        create_pass(ArgSpec(step.name, {}), target)
+        for name in names
+        for step in STAGES[name]
+        if step.opt_level is None or context.enables(step.name, step.opt_level)
+        if step.name in own_passes()
+    ]
+
+
+def lower(
+    module: ModuleOp,
+    stage: str = "llvm",
+    target: str = "llvm",
+    instruments: Sequence[Instrument] = (),
+) -> None:
+    """Take `module`, in place, to the end of `stage`."""
+    run_passes(pipeline(stage, target), module, instruments)
+
+
+@dataclass(frozen=True)
+class _Prefix(ModulePass):
+    """The pipeline up to the end of a stage, as a pass."""
+
+    stage: ClassVar[str]
+    target: str = "llvm"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        lower(op, self.stage, self.target)
+
+
+def expand_pipelines(passes: Iterable[ModulePass]) -> list[ModulePass]:
+    """`passes`, with each `lower-to-...` replaced by the passes that it stands for."""
+    return [
+        step
+        for item in passes
+        for step in (pipeline(item.stage, item.target) if isinstance(item, _Prefix) else [item])
+    ]
+
+
+class LowerToAffine(_Prefix):
+    """Run the compiler's pipeline as far as affine, memref and vector ops."""
+
+    name = "lower-to-affine"
+    stage = "affine"
+
+
+class LowerToScf(_Prefix):
+    """Run the compiler's pipeline as far as scf, memref and vector ops."""
+
+    name = "lower-to-scf"
+    stage = "scf"
+
+
+class LowerToLlvm(_Prefix):
+    """Run the compiler's whole pipeline, down to the llvm dialect."""
+
+    name = "lower-to-llvm"
+    stage = "llvm"

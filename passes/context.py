@@ -1,0 +1,65 @@
+"""The settings that choose among optional passes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextvars import ContextVar
+from typing import Self
+
+from ..runtime.errors import TenloomError
+
+_entered: ContextVar[tuple[PassContext, ...]] = ContextVar("pass_contexts", default=())
+
+
+def pass_key(name: str) -> str:
+    """What two spellings of a pass's name share: `FoldConstant` is `fold-constant`."""
+    return name.replace("-", "").replace("_", "").lower()
+
+
+class PassContext:
+    """Chooses the optional passes that run inside a `with` block, in this thread.
+
+    A pass runs if it is not in `disabled_pass`, and either is in `required_pass` or has a level of
+    at most `opt_level`. Outside any block the level is 3, so every optimisation is on.
+    """
+
+    def __init__(
+        self,
+        opt_level: int = 3,
+        required_pass: Iterable[str] | None = None,
+        disabled_pass: Iterable[str] | None = None,
+    ) -> None:
+        if not isinstance(opt_level, int) or opt_level < 0:
+            raise TenloomError(f"opt_level must be an integer from 0 upwards, not {opt_level!r}")
+        self.opt_level = opt_level
+        self.required_pass = _names(required_pass)
+        self.disabled_pass = _names(disabled_pass)
+
+    @staticmethod
+    def current() -> PassContext:
+        """The innermost context that has been entered, or the default one."""
+        entered = _entered.get()
+        return entered[-1] if entered else PassContext()
+
+    def enables(self, name: str, opt_level: int) -> bool:
+        """Whether the optional pass `name`, whose level is `opt_level`, should run."""
+        if pass_key(name) in map(pass_key, self.disabled_pass):
+            return False
+        return opt_level <= self.opt_level or pass_key(name) in map(pass_key, self.required_pass)
+
+    def __enter__(self) -> Self:
+        _entered.set((*_entered.get(), self))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _entered.set(_entered.get()[:-1])
+
+    def __repr__(self) -> str:
+        return (
+            f"PassContext(opt_level={self.opt_level}, required_pass={list(self.required_pass)}, "
+            f"disabled_pass={list(self.disabled_pass)})"
+        )
+
+
+def _names(names: Iterable[str] | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names or ())

@@ -1,0 +1,26 @@
+"""Settings for every test: a private cache, and `--slow` for long or downloading tests."""
+
+import os
+import shutil
+import tempfile
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run long and downloading tests")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: long or downloading; runs with --slow or -m slow")
+    cache = tempfile.mkdtemp(prefix="tenloom-test-cache-")
+    os.environ["TENLOOM_CACHE_DIR"] = cache
+    config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--slow") or "slow" in config.getoption("markexpr"):
+        return
+    for item in items:
+        if item.get_closest_marker("slow"):
+            item.add_marker(pytest.mark.skip(reason="slow: run with --slow"))

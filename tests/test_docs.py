@@ -1,0 +1,39 @@
+"""Runs every Python block of the manual. The blocks of a page share a namespace."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+
+
+def name(page):
+    return str(page.relative_to(ROOT))
+
+
+def script_of(page):
+    """The page's Python, with prose blanked so that line numbers are the page's."""
+    text, script = page.read_text(encoding="utf-8"), ""
+    for block in PYTHON_BLOCK.finditer(text):
+        script += "\n" * (text.count("\n", 0, block.start(1)) - script.count("\n")) + block[1]
+    return script
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if script_of(page)], ids=name)
+def test_python_blocks_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # A real file, because the script parsers read the source of decorated functions.
+    script = tmp_path / f"{page.stem}_page.py"
+    script.write_text(script_of(page), encoding="utf-8")
+    runpy.run_path(str(script), run_name="__main__")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_links_lead_to_files(page):
+    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
+    links = re.findall(r"\]\((?!\w+:)([^)#]+)[^)]*\)", prose)
+    assert [link for link in links if not (page.parent / link).exists()] == []

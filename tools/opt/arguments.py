@@ -1,0 +1,66 @@
+"""The command line of `tenloom-opt`."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser
+
+from ..options import add_compiler_options
+
+_EXAMPLES = "example: tenloom-opt model.mlir -p lower-to-affine --print-ir-after-all"
+
+
+def argument_parser() -> ArgumentParser:
+    """The parser of `tenloom-opt`'s arguments. It accepts `xdsl-opt`'s and MLIR's spellings too."""
+    parser = ArgumentParser(
+        "tenloom-opt", description="Read a program, run passes, print the IR.", epilog=_EXAMPLES
+    )
+    parser.add_argument(
+        "file", nargs="?", default="-", help="a .mlir, .relay or .onnx file (default: stdin)"
+    )
+    parser.add_argument(
+        "-p",
+        "--passes",
+        action="append",
+        default=[],
+        metavar="PIPELINE",
+        help="passes to run, such as 'infer-types,cse' or 'lower-to-scf'",
+    )
+    parser.add_argument("--list-passes", action="store_true", help="describe each pass and stop")
+    add_compiler_options(parser)
+    _add_output_options(parser)
+    _add_testing_options(parser)
+    return parser
+
+
+def _add_output_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("output")
+
+    def flag(*names: str, help: str) -> None:
+        group.add_argument(*names, action="store_true", help=help)
+
+    group.add_argument("-o", "--output", "--output-file", metavar="FILE", help="default: stdout")
+    flag("--print-op-generic", "--mlir-print-op-generic", help="print ops in generic form")
+    flag("--print-debuginfo", "--mlir-print-debuginfo", help="print each op's location")
+    flag("--print-weights", help="print the data of large constants (default for text input)")
+    flag("--elide-weights", help="print only their names (default for ONNX input)")
+    flag("--print-ir-after-all", "--mlir-print-ir-after-all", help="IR after each pass, on stderr")
+    flag("--print-between-passes", help="the same, on stdout")
+    flag("--timing", "--time-passes", "--mlir-timing", help="time of each pass, on stderr")
+
+
+def _add_testing_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("testing")
+
+    def flag(name: str, help: str) -> None:
+        group.add_argument(name, action="store_true", help=help)
+
+    flag("--split-input-file", "treat the parts between '// -----' lines as separate files")
+    flag("--verify-diagnostics", "require exactly the errors that 'expected-error' comments name")
+    flag("--verify-roundtrip", "check that the output, custom and generic, parses back the same")
+    flag("--allow-unregistered-dialect", "accept unknown ops in generic form")
+    flag("--disable-verify", "do not verify the IR after each pass")
+    group.add_argument(
+        "--reproducer",
+        metavar="FILE",
+        help="where a crash leaves its IR (default: a new temp file)",
+    )

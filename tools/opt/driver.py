@@ -1,0 +1,151 @@
+"""The steps of `tenloom-opt`: split the input, run the passes on each part, print."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ...dialects.text import make_context, parse_module, print_module
+from ...frontend.sources import Source
+from ...lowering.pipeline import expand_pipelines
+from ...lowering.registry import own_passes, parse_passes, plugin_passes, summary
+from ...passes.runner import Instrument, run_passes, verify_after
+from ...runtime.errors import TenloomError
+from ..console import exit_status, report, write_output
+from ..options import compiler_context
+from .arguments import argument_parser
+from .diagnostics import mismatches
+from .instruments import PrintAfter, Timer
+from .reproducer import PassCrash, crash_report
+
+_SEPARATOR = "// -----"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """The `tenloom-opt` command."""
+    args = argument_parser().parse_args(argv)
+    return exit_status(lambda: _run(args))
+
+
+def _run(args: Namespace) -> int:
+    with compiler_context(args):
+        if args.list_passes:
+            _list_passes()
+            return 0
+        passes = [item for text in args.passes for item in parse_passes(text, args.target)]
+        return _Driver(args, expand_pipelines(passes)).run(Source.read(args.file))
+
+
+def _list_passes() -> None:
+    loaders = own_passes() | plugin_passes()
+    width = max(map(len, loaders))
+    for name in sorted(loaders):
+        print(f"{name:{width}}  {summary(loaders[name]())}")
+    print("\nxDSL's passes, such as canonicalize and cse, can be named too.")
+
+
+def _split(source: Source) -> list[Source]:
+    """The parts of a file, each padded with blank lines so that its line numbers hold."""
+    parts: list[Source] = []
+    lines_before = 0
+    for part in re.split(rf"(?m)^[ \t]*{_SEPARATOR}-*[ \t\r]*$", source.text()):
+        parts.append(replace(source, content=("\n" * lines_before + part).encode()))
+        lines_before += part.count("\n")
+    return parts
+
+
+class _Driver:
+    """One run of the tool."""
+
+    def __init__(self, args: Namespace, passes: Sequence[ModulePass]) -> None:
+        self.args = args
+        self.passes = passes
+        self.timer = Timer()
+        self.ctx = make_context()
+        self.ctx.allow_unregistered = args.allow_unregistered_dialect
+
+    def run(self, source: Source) -> int:
+        parts = _split(source) if self.args.split_input_file and not source.is_onnx else [source]
+        outcomes = [self._outcome(part) for part in parts]
+        errors = [error for _, part_errors in outcomes for error in part_errors]
+        if not errors or (len(parts) > 1 and self.args.output is None):
+            write_output(self.args.output, f"{_SEPARATOR}\n".join(text for text, _ in outcomes))
+        for error in errors:
+            report(error)
+        if self.args.timing:
+            print(self.timer.table(), file=sys.stderr)
+        return 1 if errors else 0
+
+    def _outcome(self, source: Source) -> tuple[str, list[TenloomError]]:
+        """The output for one part, and what went wrong with it."""
+        text, error = "", None
+        try:
+            text = self._process(source)
+        except PassCrash as crash:
+            return "", [crash]
+        except TenloomError as raised:
+            error = raised
+        if self.args.verify_diagnostics:
+            return text, mismatches(source.text(), source.name, error)
+        return text, [] if error is None else [error]
+
+    def _process(self, source: Source) -> str:
+        args = self.args
+        module = source.module(self.ctx)
+        instruments = self._instruments()
+        for index, module_pass in enumerate(self.passes):
+            try:
+                run_passes([module_pass], module, instruments, self.ctx)
+            except (TenloomError, OSError, MemoryError):
+                raise
+            except Exception as error:
+                # Running the earlier passes again costs nothing until a pass crashes.
+                before = source.module(self.ctx)
+                run_passes(self.passes[:index], before, ctx=self.ctx)
+                raise crash_report(error, before, self.passes[index:], args) from error
+        if args.verify_roundtrip:
+            self._check_roundtrip(module)
+        weights = args.print_weights or not (args.elide_weights or source.is_onnx)
+        return self._show(module, weights)
+
+    def _instruments(self) -> list[Instrument]:
+        args = self.args
+        instruments: list[Instrument] = []
+        if args.print_ir_after_all or args.print_between_passes:
+            stream = sys.stderr if args.print_ir_after_all else sys.stdout
+            instruments.append(PrintAfter(lambda op: self._show(op, args.print_weights), stream))
+        if not args.disable_verify:
+            instruments.append(verify_after)
+        return [*instruments, self.timer]
+
+    def _show(self, module: ModuleOp, weights: bool) -> str:
+        generic, locations = self.args.print_op_generic, self.args.print_debuginfo
+        return print_module(module, generic=generic, weights=weights, locations=locations)
+
+    def _check_roundtrip(self, module: ModuleOp) -> None:
+        expected = print_module(module, generic=True, weights=True)
+        for form, text in (("custom", print_module(module, weights=True)), ("generic", expected)):
+            parsed = parse_module(text, f"<{form} form>", self.ctx)
+            if _canonical(parsed) != _canonical(module):
+                actual = print_module(parsed, generic=True, weights=True)
+                change = difflib.unified_diff(expected.split("\n"), actual.split("\n"), lineterm="")
+                raise TenloomError(
+                    f"the {form} form does not parse back to the same IR",
+                    notes=["\n".join(["the difference is", *list(change)[2:]])],
+                )
+
+
+def _canonical(module: ModuleOp) -> str:
+    """The generic text of a module, regardless of value names and the order of attributes."""
+    copy = module.clone(clone_name_hints=False)
+    for op in copy.walk():
+        op.properties = dict(sorted(op.properties.items()))
+        op.attributes = dict(sorted(op.attributes.items()))
+    return print_module(copy, generic=True, weights=True)
