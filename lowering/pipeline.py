@@ -38,7 +38,12 @@ STAGES: dict[str, tuple[Step, ...]] = {
         Step("tir-to-affine"),
     ),
     "scf": (Step("affine-to-scf"),),
-    "llvm": (Step("scf-to-cf"),),
+    "llvm": (
+        Step("expand-math"),
+        Step("outline-parallel-loops"),
+        Step("scf-to-cf"),
+        Step("convert-to-llvm"),
+    ),
 }
 
 

@@ -10,6 +10,7 @@ from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 from xdsl.ir import Dialect
 
+from .. import upstream
 from ..plugins import plugin_exports
 
 
@@ -28,7 +29,7 @@ OWN_DIALECTS: dict[str, Callable[[], Dialect]] = {
 
 def make_context() -> Context:
     """A context with our dialects, xDSL's and plug-ins', each imported when it is first needed."""
-    loaders = get_all_dialects() | OWN_DIALECTS
+    loaders = get_all_dialects() | upstream.DIALECTS | OWN_DIALECTS
     for export in plugin_exports():
         if isinstance(export, Dialect):
             loaders.setdefault(export.name, lambda dialect=export: dialect)
