@@ -1,0 +1,33 @@
+"""The `dataflow` dialect: pure blocks, calls of kernels and host functions, and shapes.
+
+Types, operators, tuples, calls and `if` are those of the `relay` dialect.
+"""
+
+from xdsl.ir import Dialect
+
+from .blocks import BlockOp, FuncOp, OutputOp
+from .calls import CallDpsPackedOp, CallPackedOp, CallTirOp, DestinationPassingOp, ExternOp
+from .shapes import AssertOp, MatchCastOp, ShapeOfOp, ShapeOp, ToShapeOp
+
+_STRUCTURE = [FuncOp, BlockOp, OutputOp]
+_CALLS = [CallTirOp, CallDpsPackedOp, CallPackedOp, ExternOp]
+_SHAPES = [ShapeOp, ShapeOfOp, ToShapeOp, MatchCastOp, AssertOp]
+
+Dataflow = Dialect("dataflow", [*_STRUCTURE, *_CALLS, *_SHAPES])
+
+__all__ = [
+    "AssertOp",
+    "BlockOp",
+    "CallDpsPackedOp",
+    "CallPackedOp",
+    "CallTirOp",
+    "Dataflow",
+    "DestinationPassingOp",
+    "ExternOp",
+    "FuncOp",
+    "MatchCastOp",
+    "OutputOp",
+    "ShapeOfOp",
+    "ShapeOp",
+    "ToShapeOp",
+]

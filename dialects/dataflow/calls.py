@@ -1,0 +1,210 @@
+"""Calls that leave the graph: to `tir` kernels, and to functions that the host registers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+from xdsl.dialects.builtin import ArrayAttr, StringAttr, SymbolRefAttr, TupleType, UnitAttr
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
+
+from ..relay import ANY, UNKNOWN, Shape, Tensor, describe, known_tensor
+from ..relay.attributes import decode, encode
+from ..relay.effects import PureUnlessMarked
+from ..relay.syntax import parse_arguments, parse_tail, print_arguments, print_tail
+from ..relay.types import as_shape, is_tensor, parse_shape, print_shape
+from ..symbolic import Expr
+
+
+class DestinationPassingOp(IRDLOperation):
+    """A call whose callee is handed its inputs, and then the outputs that it is to fill."""
+
+    args = var_operand_def()
+    result = result_def()
+
+    @property
+    def outputs(self) -> list[Tensor]:
+        """The result, or each field of a result that is a tuple."""
+        type_ = self.result.type
+        fields = type_.types.data if isinstance(type_, TupleType) else (type_,)
+        outputs = [it for it in map(known_tensor, fields) if it and ANY not in it.shape]
+        if len(outputs) < len(fields):
+            raise VerifyException(
+                f"{self.name} allocates its results, so they must be tensors of known shape "
+                f"and dtype, not {describe(type_)}"
+            )
+        return outputs
+
+
+@irdl_op_definition
+class CallTirOp(DestinationPassingOp):
+    """Runs a kernel on its inputs, fresh outputs and then some sizes.
+
+    %0 = dataflow.call_tir @kernel(%x, %w) vars [n] : !relay.tensor<[n, 8], f32>
+    """
+
+    name = "dataflow.call_tir"
+    callee = prop_def(SymbolRefAttr)
+    sizes = opt_prop_def(ArrayAttr, prop_name="tir_vars")
+    traits = traits_def(Pure())
+
+    def __init__(
+        self,
+        callee: str,
+        args: Sequence[SSAValue],
+        result_type: Attribute,
+        tir_vars: Sequence[Expr | int] = (),
+    ) -> None:
+        sizes = encode(as_shape(tir_vars)) if tir_vars else None
+        properties = {"callee": SymbolRefAttr(callee), "tir_vars": sizes}
+        super().__init__(operands=[args], result_types=[result_type], properties=properties)
+
+    @property
+    def callee_name(self) -> str:
+        return self.callee.root_reference.data
+
+    @property
+    def tir_vars(self) -> Shape:
+        return () if self.sizes is None else as_shape(decode(self.sizes))
+
+    def verify_(self) -> None:
+        if not self.outputs:
+            raise VerifyException("dataflow.call_tir must have a result")
+        for arg in self.args:
+            if not is_tensor(arg.type) and arg.type != UNKNOWN:
+                raise VerifyException(f"a kernel takes tensors, not {describe(arg.type)}")
+        if ANY in self.tir_vars:
+            raise VerifyException("the sizes passed to a kernel must be known")
+
+    def verify_symbol_uses(self, symbols: Mapping[str, Operation]) -> None:
+        kernel = symbols.get(self.callee_name)
+        if kernel is None or kernel.name != "tir.func":
+            raise VerifyException(f"the module has no tir.func {self.callee}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        callee = parser.parse_symbol_name().data
+        args = parse_arguments(parser)
+        sizes = parse_shape(parser) if parser.parse_optional_keyword("vars") else ()
+        if sizes is None:
+            parser.raise_error("expected a list of sizes")
+        return parse_tail(parser, cls(callee, args, UNKNOWN, sizes))
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(f" {self.callee}")
+        print_arguments(printer, self.args)
+        if self.tir_vars:
+            printer.print_string(" vars ")
+            print_shape(printer, self.tir_vars)
+        print_tail(printer, self)
+
+
+@irdl_op_definition
+class CallDpsPackedOp(DestinationPassingOp):
+    """Runs a registered function, taken to be pure, on its inputs and fresh outputs.
+
+    %0 = dataflow.call_dps_packed "my_relu"(%x) : tensor<4xf32>
+    """
+
+    name = "dataflow.call_dps_packed"
+    callee = prop_def(StringAttr)
+    traits = traits_def(Pure())
+
+    def __init__(self, callee: str, args: Sequence[SSAValue], result_type: Attribute) -> None:
+        properties = {"callee": StringAttr(callee)}
+        super().__init__(operands=[args], result_types=[result_type], properties=properties)
+
+    @property
+    def callee_name(self) -> str:
+        return self.callee.data
+
+    def verify_(self) -> None:
+        if not self.outputs:
+            raise VerifyException("dataflow.call_dps_packed must have a result")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        return parse_tail(parser, cls(parser.parse_str_literal(), parse_arguments(parser), UNKNOWN))
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(f" {self.callee}")
+        print_arguments(printer, self.args)
+        print_tail(printer, self)
+
+
+@irdl_op_definition
+class CallPackedOp(IRDLOperation):
+    """Runs a registered function that returns its result. It is impure unless it says `pure`.
+
+    %0 = dataflow.call_packed "unique"(%x) : tensor<?xf32>
+    """
+
+    name = "dataflow.call_packed"
+    callee = prop_def(StringAttr)
+    impure = opt_prop_def(UnitAttr)
+    args = var_operand_def()
+    result = result_def()
+    traits = traits_def(PureUnlessMarked())
+
+    def __init__(
+        self,
+        callee: str,
+        args: Sequence[SSAValue],
+        result_type: Attribute = UNKNOWN,
+        *,
+        pure: bool = False,
+    ) -> None:
+        properties = {"callee": StringAttr(callee), "impure": None if pure else UnitAttr()}
+        super().__init__(operands=[args], result_types=[result_type], properties=properties)
+
+    @property
+    def callee_name(self) -> str:
+        return self.callee.data
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        pure = parser.parse_optional_keyword("pure") is not None
+        callee = parser.parse_str_literal()
+        return parse_tail(parser, cls(callee, parse_arguments(parser), pure=pure))
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(f"{'' if self.impure else ' pure'} {self.callee}")
+        print_arguments(printer, self.args)
+        print_tail(printer, self)
+
+
+@irdl_op_definition
+class ExternOp(IRDLOperation):
+    """A registered function as a value: `%f = dataflow.extern "my_func"`.
+
+    Applying it means the same as `dataflow.call_packed`.
+    """
+
+    name = "dataflow.extern"
+    symbol = prop_def(StringAttr)
+    result = result_def()
+    traits = traits_def(Pure())
+
+    def __init__(self, symbol: str, result_type: Attribute = UNKNOWN) -> None:
+        super().__init__(result_types=[result_type], properties={"symbol": StringAttr(symbol)})
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        return parse_tail(parser, cls(parser.parse_str_literal()))
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(f" {self.symbol}")
+        print_tail(printer, self)

@@ -1,0 +1,301 @@
+"""The base class of operators, from which all but an operator's own meaning is derived."""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+import inspect
+import itertools
+import typing
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.irdl import traits_def
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import Commutative, Pure
+
+from ...runtime.errors import TenloomError
+from ..symbolic import Expr, as_expr, symbol
+from .attributes import REQUIRED, AttributeDef, parse_value, print_value, substitute_sizes
+from .relations import contradicts, forget_symbols, map_dims, substitute
+from .requirements import Relation, Requirement
+from .syntax import parse_tail, print_tail
+from .types import (
+    ANONYMOUS_PREFIX,
+    ANY,
+    UNKNOWN,
+    Tensor,
+    describe,
+    is_tensor,
+    known_tensor,
+    tensor_of,
+    tuple_type,
+)
+from .values import retype
+
+OPERATORS: dict[str, type[Operator]] = {}
+"""Every operator that has been defined, by its short name, such as `nn.conv2d`."""
+
+
+class Fusion(enum.IntEnum):
+    """How an operator's loops combine with those of its neighbours, from the easiest."""
+
+    ELEMENTWISE = 0
+    BROADCAST = 1
+    INJECTIVE = 2
+    """Each result element is computed from a few input elements, at any index."""
+    REDUCTION = 3
+    CONTRACTION = 4
+    """A heavy operator that takes elementwise epilogues: matmul, convolution, pooling."""
+    OPAQUE = 8
+
+
+class Operator(Operation):
+    """A pure function from tensors to one tensor, or to one tuple of tensors.
+
+        %0 = relay.nn.conv2d(%x, %w, strides = [2, 2]) : tensor<1x8x16x16xf32>
+
+    A subclass with a `name` is registered by being defined. Its annotated class variables are its
+    attributes, and the parameters of its `infer` are its operands.
+    """
+
+    fusion: ClassVar[Fusion] = Fusion.OPAQUE
+    commutative: ClassVar[bool] = False
+    is_view: ClassVar[bool] = False
+    """The result is the first operand's elements in the same order, so it can share its memory."""
+
+    short_name: ClassVar[str]
+    attribute_defs: ClassVar[dict[str, AttributeDef]] = {}
+    operand_defs: ClassVar[tuple[inspect.Parameter, ...]] = ()
+
+    _requirements: list[Requirement]
+
+    def infer(self, *operands: Any, **_: Any) -> Tensor | Sequence[Tensor]:
+        """The shape rule: from a `Tensor` for each operand, that of the result."""
+        raise NotImplementedError
+
+    def compute(self, *operands: Any, **_: Any) -> Any:
+        """The meaning, in NumPy. When it runs, the op's sizes and result type are constant."""
+        raise NotImplementedError
+
+    def require(self, left: Expr | int, relation: Relation, right: Expr | int, why: str) -> None:
+        """State in a shape rule what sizes must satisfy. If undecided, it is checked when run."""
+        requirement = Requirement(as_expr(left), relation, as_expr(right), why)
+        match requirement.decide():
+            case False:
+                raise TenloomError(requirement.failure())
+            case None:
+                self._requirements.append(requirement)
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.traits = traits_def(Pure(), Commutative()) if cls.commutative else traits_def(Pure())
+        cls.operand_defs = tuple(inspect.signature(cls.infer).parameters.values())[1:]
+        cls.attribute_defs = _collect_attributes(cls)
+        for name, definition in cls.attribute_defs.items():
+            setattr(cls, name, definition)
+        if "name" in vars(cls):
+            cls.short_name = cls.name.removeprefix("relay.")
+            OPERATORS[cls.short_name] = cls
+
+    @classmethod
+    def make(cls, *operands: SSAValue | Operation, **attrs: Any) -> Self:
+        """A detached op with its result type inferred, which is unknown if an operand's is."""
+        op = cls.untyped(*operands, **attrs)
+        retype(op.result, op.inferred_type())
+        return op
+
+    @classmethod
+    def untyped(cls, *operands: SSAValue | Operation, **attrs: Any) -> Self:
+        """A detached op whose shape rule has not been run."""
+        with cls._named_errors():
+            cls._check_signature(len(operands), attrs.keys())
+            encoded = {name: cls.attribute_defs[name].encode(attrs[name]) for name in attrs}
+        return cls.create(
+            operands=[SSAValue.get(operand) for operand in operands],
+            result_types=[UNKNOWN],
+            properties={name: attr for name, attr in encoded.items() if attr is not None},
+        )
+
+    @property
+    def result(self) -> SSAValue:
+        return self.results[0]
+
+    @property
+    def output(self) -> Tensor:
+        """The view of a result that is one tensor."""
+        return tensor_of(self.result)
+
+    @property
+    def attrs(self) -> dict[str, Any]:
+        """The value of every attribute, defaults included."""
+        return {name: getattr(self, name) for name in self.attribute_defs}
+
+    def inferred_type(self) -> Attribute:
+        """The result type that the shape rule gives for the types that the operands have now."""
+        return self._apply_rule()[0]
+
+    def tentative_type(self) -> Attribute:
+        """The inferred type; or unknown, leaving the error to the verifier or to inference."""
+        try:
+            return self.inferred_type()
+        except TenloomError:
+            return UNKNOWN
+
+    def requirements(self) -> list[Requirement]:
+        """What the shape rule requires of symbolic sizes and could not decide."""
+        return self._apply_rule()[1]
+
+    def evaluate(self, arrays: Sequence[np.ndarray], sizes: Mapping[str, int] | None = None) -> Any:
+        """The result for `arrays`, given the values of the symbols that the op uses."""
+        constants = {name: as_expr(size) for name, size in (sizes or {}).items()}
+        op = self.create(
+            result_types=[substitute(self.result.type, constants)],
+            properties={
+                key: substitute_sizes(it, constants) for key, it in self.properties.items()
+            },
+        )
+        with self._named_errors([Tensor(array.shape, array.dtype.name) for array in arrays]):
+            op._requirements = []
+            outputs = op.infer(*(Tensor(array.shape, array.dtype.name) for array in arrays))
+            retype(op.result, _type_of(outputs))
+            with np.errstate(all="ignore"):
+                results = op.compute(*arrays)
+                if isinstance(outputs, Tensor):
+                    return np.asarray(results, outputs.dtype)
+                pairs = zip(results, outputs, strict=True)
+                return tuple(np.asarray(array, output.dtype) for array, output in pairs)
+
+    def _apply_rule(self) -> tuple[Attribute, list[Requirement]]:
+        types = self.operand_types
+        with self._named_errors(types):
+            if not all(is_tensor(type_) or type_ == UNKNOWN for type_ in types):
+                raise TenloomError("every operand must be a tensor")
+            tensors = [tensor for type_ in types if (tensor := known_tensor(type_))]
+            if len(tensors) < len(types):
+                return UNKNOWN, []
+            self._requirements = []
+            if any(ANY in tensor.shape for tensor in tensors):
+                return self._infer_with_unnamed_sizes(), []
+            return _type_of(self.infer(*tensors)), self._requirements
+
+    def _infer_with_unnamed_sizes(self) -> Attribute:
+        """Run the rule with a symbol of its own for each `?`, and forget those afterwards."""
+        prefix = ANONYMOUS_PREFIX + "00"
+        fresh = (symbol(f"{prefix}{number}") for number in itertools.count())
+        types = [
+            map_dims(type_, lambda dim: next(fresh) if dim == ANY else dim)
+            for type_ in self.operand_types
+        ]
+        result = _type_of(self.infer(*map(tensor_of, types)))
+        return forget_symbols(result, keep=lambda name: not name.startswith(prefix))
+
+    @classmethod
+    @contextlib.contextmanager
+    def _named_errors(cls, operands: Sequence[Attribute | Tensor] = ()) -> Iterator[None]:
+        try:
+            yield
+        except TenloomError as error:
+            types = [str(it) if isinstance(it, Tensor) else describe(it) for it in operands]
+            applied = f" to {' and '.join(types)}" if types else ""
+            message = f"cannot apply {cls.short_name}{applied}: {error.message}"
+            raise TenloomError(message, error.location, error.notes) from None
+
+    @classmethod
+    def _check_signature(cls, operand_count: int, names: typing.Collection[str]) -> None:
+        variadic = any(it.kind is it.VAR_POSITIONAL for it in cls.operand_defs)
+        least = sum(it.default is it.empty for it in cls.operand_defs)
+        if operand_count < least or (operand_count > len(cls.operand_defs) and not variadic):
+            wanted = ", ".join(it.name for it in cls.operand_defs)
+            raise TenloomError(f"it takes the operands ({wanted}), but is given {operand_count}")
+        for name in names:
+            if name not in cls.attribute_defs:
+                known = ", ".join(cls.attribute_defs) or "none"
+                raise TenloomError(f"it has no attribute '{name}'", notes=[f"it has {known}"])
+        for name, definition in cls.attribute_defs.items():
+            if definition.default is REQUIRED and name not in names:
+                raise TenloomError(f"the attribute '{name}' is missing")
+
+    def verify_(self) -> None:
+        with self._named_errors():
+            if len(self.results) != 1 or self.regions:
+                raise TenloomError("an operator has one result and no region")
+            self._check_signature(len(self.operands), self.properties.keys())
+            for name in self.properties:
+                getattr(self, name)
+        inferred = self.inferred_type()
+        if contradicts(self.result.type, inferred):
+            raise TenloomError(
+                f"{self.short_name} gives {describe(inferred)}, "
+                f"but its result is declared as {describe(self.result.type)}"
+            )
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        operands: list[SSAValue] = []
+        attrs: dict[str, Any] = {}
+
+        def parse_argument() -> None:
+            if not attrs and (operand := parser.parse_optional_operand()) is not None:
+                operands.append(operand)
+                return
+            name = parser.parse_identifier(context_msg=" or operand")
+            if name in attrs:
+                parser.raise_error(f"the attribute '{name}' is given twice")
+            parser.parse_punctuation("=")
+            definition = cls.attribute_defs.get(name)
+            attrs[name] = parse_value(parser, definition is not None and definition.is_symbolic)
+
+        parser.parse_comma_separated_list(parser.Delimiter.PAREN, parse_argument)
+        op = parse_tail(parser, cls.untyped(*operands, **attrs))
+        if op.result.type == UNKNOWN:
+            retype(op.result, op.tentative_type())
+        return op
+
+    def print(self, printer: Printer) -> None:
+        def print_argument(argument: SSAValue | str) -> None:
+            if isinstance(argument, SSAValue):
+                printer.print_ssa_value(argument)
+            else:
+                printer.print_string(f"{argument} = ")
+                print_value(printer, getattr(self, argument))
+
+        stated = [name for name in self.attribute_defs if name in self.properties]
+        with printer.in_parens():
+            printer.print_list([*self.operands, *stated], print_argument)
+        print_tail(printer, self)
+
+
+def _type_of(outputs: Tensor | Sequence[Tensor]) -> Attribute:
+    return outputs.type if isinstance(outputs, Tensor) else tuple_type(it.type for it in outputs)
+
+
+def _collect_attributes(cls: type[Operator]) -> dict[str, AttributeDef]:
+    """The attributes that `cls` inherits, with the defaults it gives them, and then its own."""
+    annotations: dict[str, Any] = {}
+    for base in cls.__bases__:
+        inherited: dict[str, AttributeDef] = getattr(base, "attribute_defs", {})
+        annotations |= {name: it.annotation for name, it in inherited.items()}
+    for name, annotation in inspect.get_annotations(cls, eval_str=True).items():
+        if ClassVar in (annotation, typing.get_origin(annotation)):
+            continue
+        if hasattr(Operator, name) or name in Operation.__dataclass_fields__:
+            raise TypeError(f"{cls.__name__}: every op has a '{name}', so no attribute may")
+        annotations[name] = annotation
+    definitions: dict[str, AttributeDef] = {}
+    for name, annotation in annotations.items():
+        default = getattr(cls, name, REQUIRED)
+        if isinstance(default, AttributeDef):
+            default = default.default
+        if default is not REQUIRED:
+            default = AttributeDef(name, annotation, REQUIRED).convert(default)
+        definitions[name] = AttributeDef(name, annotation, default)
+    return definitions
+
+
+def find_operator(name: str) -> type[Operator] | None:
+    """The operator called `add`, `relay.add`, `relax.add` or `nn.conv2d`, if there is one."""
+    return OPERATORS.get(name.removeprefix("relay.").removeprefix("relax."))

@@ -1,0 +1,46 @@
+"""Conditions on symbolic sizes, which are decided when compiling or else checked when running."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from ..symbolic import Expr
+
+Relation = Literal["==", "!=", "<", "<=", ">", ">="]
+
+RELATIONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """`left relation right` must hold, or else `why` says what is wrong."""
+
+    left: Expr
+    relation: Relation
+    right: Expr
+    why: str
+
+    @property
+    def symbols(self) -> set[str]:
+        return {*self.left.symbols, *self.right.symbols}
+
+    def decide(self) -> bool | None:
+        """Whether it holds, or None if that depends on the symbols."""
+        difference = (self.left - self.right).constant
+        return None if difference is None else RELATIONS[self.relation](difference, 0)
+
+    def holds(self, sizes: Mapping[str, int]) -> bool:
+        return RELATIONS[self.relation](self.left.evaluate(sizes), self.right.evaluate(sizes))
+
+    def failure(self) -> str:
+        return f"{self.why} (requires {self.left} {self.relation} {self.right})"

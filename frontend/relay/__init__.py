@@ -1,0 +1,1 @@
+"""Relay in Python and as text. Expressions are handles on detached ops."""

@@ -1,0 +1,1 @@
+"""Type inference, and the passes that work on the language rather than on its operators."""
