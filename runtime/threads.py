@@ -39,9 +39,9 @@ def follow_thread_count(resize: Callable[[int], None]) -> None:
     _pools.append(resize)
 
 
-def _checked(count: object, subject: str) -> int:
+def _checked(count: int | str, subject: str) -> int:
     try:
-        number = int(count) if isinstance(count, str) else operator.index(count)  # type: ignore[arg-type]
+        number = int(count) if isinstance(count, str) else operator.index(count)
     except (TypeError, ValueError):
         number = 0
     if not 1 <= number <= MAX_THREADS:
@@ -52,6 +52,11 @@ def _checked(count: object, subject: str) -> int:
 def _default() -> int:
     if text := os.environ.get(_VARIABLE, "").strip():
         return _checked(text, _VARIABLE)
+    return available_processors()
+
+
+def available_processors() -> int:
+    """How many CPUs this process may keep busy."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(allowed or 1, _container_quota(), MAX_THREADS)
 

@@ -25,11 +25,14 @@ from ...runtime.program import Entry, Program, Source
 from ...runtime.shapes import format_shape
 from ...runtime.signature import Parameter
 from ..native import support_source
-from .codegen import InvalidModuleError, Job, compile_assembly, compile_object
+from .codegen import InvalidModuleError, Job, compile_assembly
 from .emit.literals import defined_symbol
 from .emit.units import Unit, emit_units
 from .to_llvm.boundary import ENTRY
 from .to_llvm.types import POINTER
+from .workers import compile_objects
+
+_GLUE_CALLS = 16
 
 
 def build_model(
@@ -44,7 +47,7 @@ def build_model(
     entries = _entries(module)
     jobs = [_unit_job(unit, target) for unit in units]
     try:
-        support, *objects = map(compile_object, [_support_job(target), *jobs])
+        support, *objects = compile_objects([_support_job(target), *jobs])
     except InvalidModuleError as error:
         raise TenloomError("LLVM rejects the module", notes=[str(error)]) from None
     features = tuple(sorted(target.features))
@@ -56,12 +59,21 @@ def _unit_job(unit: Unit, target: Target) -> Job:
     attributes = f'"tune-cpu"="{target.cpu}" "prefer-vector-width"="{target.vector_bits}"'
     text = f"{unit.text}attributes #0 = {{ nounwind noinline {attributes} }}\n"
     features = ",".join(f"+{feature}" for feature in sorted(target.features))
-    return Job(text, target.triple, target.architecture.baseline, features, _computes(unit))
+    return Job(text, target.triple, target.architecture.baseline, features, not _is_glue(unit))
 
 
-def _computes(unit: Unit) -> bool:
-    """Whether a unit is more than a list of calls, on which LLVM would only spend time."""
-    return True
+def _is_glue(unit: Unit) -> bool:
+    """Whether a unit is just a list of calls, which takes long to optimise and gains nothing."""
+    if isinstance(unit.owner, llvm.GlobalOp) or ENTRY in unit.owner.attributes:
+        return True
+    calls, earlier = 0, set()
+    for block in unit.owner.body.blocks:
+        earlier.add(block)
+        for op in block.ops:
+            calls += isinstance(op, llvm.CallOp)
+            if not earlier.isdisjoint(op.successors):
+                return False
+    return calls >= _GLUE_CALLS and unit.functions == 1
 
 
 def _support_job(target: Target) -> Job:

@@ -1,11 +1,16 @@
-"""LLVM's text to machine code. Compiler processes run this file, so it imports only llvmlite."""
+"""LLVM's text to machine code. Workers run this file as a script, so it imports only llvmlite."""
 
 from __future__ import annotations
 
 import functools
+import marshal
+import sys
 from typing import NamedTuple
 
 from llvmlite import binding
+
+PIPELINE_VERSION = 1
+"""Part of every cache key. Raise it when a change here gives other code for the same job."""
 
 
 class Job(NamedTuple):
@@ -61,3 +66,16 @@ def _prepare(job: Job) -> tuple[binding.TargetMachine, binding.ModuleRef]:
         passes = binding.create_pass_builder(machine, options)
         passes.getModulePassManager().run(module, passes)
     return machine, module
+
+
+def _serve() -> None:
+    """Announce readiness, then answer each job on standard input with its object code."""
+    reply: object = PIPELINE_VERSION
+    while True:
+        marshal.dump(reply, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+        reply = compile_object(Job(*marshal.load(sys.stdin.buffer)))
+
+
+if __name__ == "__main__":
+    _serve()

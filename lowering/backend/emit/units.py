@@ -33,6 +33,8 @@ class Unit:
 
     owner: Symbol
     text: str
+    functions: int
+    """How many functions it defines."""
 
 
 def emit_units(module: ModuleOp) -> list[Unit]:
@@ -43,7 +45,7 @@ def emit_units(module: ModuleOp) -> list[Unit]:
             raise error_at(op, f"cannot emit '{op.name}': it is not in the llvm dialect")
         symbols[op.sym_name.data] = op
     owners = (op for op in symbols.values() if _is_defined(op) and not _is_internal(op))
-    return [Unit(owner, _UnitEmitter(symbols).emit(owner)) for owner in owners]
+    return [_UnitEmitter(symbols).emit(owner) for owner in owners]
 
 
 def _is_defined(op: Symbol) -> bool:
@@ -80,7 +82,7 @@ class _UnitEmitter:
             self.needed.append(self.symbols[name])
         return self.names[name]
 
-    def emit(self, owner: Symbol) -> str:
+    def emit(self, owner: Symbol) -> Unit:
         self.refer(owner.sym_name.data)
         parts: list[str] = []
         for op in self.needed:
@@ -90,7 +92,8 @@ class _UnitEmitter:
                     parts.append(_global(op) if is_here else _external_global(op))
                 else:
                     parts.append(self._definition(op) if is_here else _declaration(op))
-        return "\n".join([*parts, *self.metadata, ""])
+        functions = sum(part.startswith("define") for part in parts)
+        return Unit(owner, "\n".join([*parts, *self.metadata, ""]), functions)
 
     def _definition(self, op: llvm.FuncOp) -> str:
         body = BodyEmitter(op, self.refer, self.metadata)

@@ -44,6 +44,7 @@ def i32_array(*values: int) -> Attribute:
     return DenseArrayBase.from_list(i32, values)
 
 
+NO_PROPERTIES: Properties = {}
 NO_WRAP = {"overflowFlags": integer(1, 32)}
 
 
@@ -70,7 +71,11 @@ class Builder:
         return llvm.FuncOp(name, type_, llvm.LinkageAttr(linkage), body=self.region)
 
     def emit(
-        self, kind: type[Operation], operands: Values, type_: Attribute, properties: Properties = {}
+        self,
+        kind: type[Operation],
+        operands: Values,
+        type_: Attribute,
+        properties: Properties = NO_PROPERTIES,
     ) -> SSAValue:
         op = kind.create(operands=operands, result_types=(type_,), properties=properties)
         self.block.add_op(op)
@@ -123,7 +128,11 @@ class Builder:
     # Arithmetic
 
     def binary(
-        self, kind: type[Operation], lhs: SSAValue, rhs: SSAValue | float, flags: Properties = {}
+        self,
+        kind: type[Operation],
+        lhs: SSAValue,
+        rhs: SSAValue | float,
+        flags: Properties = NO_PROPERTIES,
     ) -> SSAValue:
         return self.emit(kind, (lhs, self._like(rhs, lhs)), lhs.type, flags)
 
@@ -194,7 +203,7 @@ class Builder:
     # Calls
 
     def intrinsic(
-        self, name: str, operands: Values, type_: Attribute, flags: Properties = {}
+        self, name: str, operands: Values, type_: Attribute, flags: Properties = NO_PROPERTIES
     ) -> SSAValue:
         properties = {**_intrinsic_properties(name, len(operands)), **flags}
         return self.emit(llvm.CallIntrinsicOp, operands, type_, properties)
@@ -224,7 +233,9 @@ class Builder:
         self.block = block
         return block.args
 
-    def jump(self, target: Block, values: Values = (), properties: Properties = {}) -> None:
+    def jump(
+        self, target: Block, values: Values = (), properties: Properties = NO_PROPERTIES
+    ) -> None:
         op = upstream.BrOp.create(operands=values, successors=[target], properties=properties)
         self.block.add_op(op)
 

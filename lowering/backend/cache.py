@@ -1,0 +1,88 @@
+"""Object code on disk, by content. Any trouble with the cache only costs a recompilation."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import llvmlite
+
+from ...runtime.errors import TenloomError
+from ...runtime.files import PathLike, atomic_write
+from .codegen import PIPELINE_VERSION, Job
+
+MAX_BYTES = 128 << 20
+
+# Each shard is bounded by itself, so that a write never has to look at the whole cache.
+_SHARDS = 64
+_DISK_BLOCK = 4096
+_OWN_FILE = re.compile(r"[0-9a-f]{64}\.o|\.[0-9a-f]{16}\.part")
+_DIGEST_BYTES = 32
+
+_chosen: Path | None = None
+
+
+def set_cache_dir(path: PathLike | None) -> None:
+    """Keep compiled kernels in `path`. `None` restores the default."""
+    global _chosen
+    _chosen = None if path is None else Path(path).absolute()
+
+
+def get_cache_dir() -> Path:
+    """The folder of the cache: the one set, or `TENLOOM_CACHE_DIR`, or `~/.cache/tenloom`."""
+    return _chosen or Path(os.environ.get("TENLOOM_CACHE_DIR") or "~/.cache/tenloom").expanduser()
+
+
+def fetch(job: Job) -> bytes | None:
+    """The stored object code for a job, if there is any and it is intact."""
+    try:
+        path = _path(job)
+        entry = path.read_bytes()
+    except (OSError, RuntimeError):
+        return None
+    digest, code = entry[:_DIGEST_BYTES], entry[_DIGEST_BYTES:]
+    if digest != _seal(path, code):
+        return None
+    with suppress(OSError):
+        os.utime(path)
+    return code
+
+
+def store(job: Job, code: bytes) -> None:
+    """Keep object code, and drop the least recently used if there is too much."""
+    with suppress(OSError, RuntimeError, TenloomError):
+        path = _path(job)
+        path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.parent.mkdir(exist_ok=True)
+        with atomic_write(path) as file:
+            file.write(_seal(path, code) + code)
+        _evict(path.parent)
+
+
+def _path(job: Job) -> Path:
+    versions = (PIPELINE_VERSION, llvmlite.__version__)
+    key = hashlib.sha256("\0".join(map(str, (*versions, *job))).encode()).digest()
+    return get_cache_dir() / "objects" / f"{key[0] % _SHARDS:02}" / f"{key.hex()}.o"
+
+
+def _seal(path: Path, code: bytes) -> bytes:
+    """Covers the name too, so that a file in the wrong place counts as damaged."""
+    return hashlib.sha256(path.name.encode() + code).digest()
+
+
+def _evict(shard: Path) -> None:
+    files: list[tuple[int, int, str]] = []
+    with os.scandir(shard) as entries:
+        for entry in entries:
+            with suppress(OSError):
+                if _OWN_FILE.fullmatch(entry.name):
+                    status = entry.stat()
+                    files.append((status.st_mtime_ns, status.st_size, entry.name))
+    total = 0
+    for _, size, name in sorted(files, reverse=True):
+        total += max(size, _DISK_BLOCK)
+        if total > MAX_BYTES // _SHARDS:
+            (shard / name).unlink(missing_ok=True)

@@ -1,0 +1,40 @@
+"""Replacing transcendental functions by arithmetic. LLVM would call the C library for each lane."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, f32
+from xdsl.ir import Block
+from xdsl.passes import ModulePass
+from xdsl.utils.type import get_element_type_or_self
+
+from ...passes.target import Target
+from . import approximations
+from .editing import replace
+from .lanes import Lanes, Site
+
+_EXPANSIONS = {
+    "math.exp": approximations.exp,
+    "math.log": approximations.log,
+    "math.tanh": approximations.tanh,
+    "math.erf": approximations.erf,
+}
+
+
+@dataclass(frozen=True)
+class ExpandMath(ModulePass):
+    """Expand float32 exp, log, tanh and erf into branch-free arithmetic that vectorises."""
+
+    name = "expand-math"
+    target: str = "llvm"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        has_fma = Target.parse(self.target).has_fma
+        sites: dict[Block | None, Site] = {}
+        for call in [each for each in op.walk() if each.name in _EXPANSIONS]:
+            if get_element_type_or_self(call.results[0].type) == f32:
+                site = sites.setdefault(call.parent, Site(call, has_fma))
+                site.anchor = call
+                replace(call, [_EXPANSIONS[call.name](Lanes(site, call.operands[0])).value])
