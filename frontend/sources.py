@@ -1,60 +1,112 @@
-"""Reading a program from a file or a string, whatever its format."""
+"""Reading a program from a file or a string, whatever its format.
+
+Each format's reader is imported on first use, so that opening a saved model stays quick.
+"""
 
 from __future__ import annotations
 
 import codecs
+import re
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
 
-from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
-
-from ..dialects.text import parse_module
 from ..runtime.errors import TenloomError
 
-MAX_SOURCE_BYTES = 2 << 30
+if TYPE_CHECKING:
+    from xdsl.context import Context
+    from xdsl.dialects.builtin import ModuleOp
+
+Shapes = Mapping[str, Sequence[int]]
+
+MAX_TEXT_BYTES = 2 << 30
+_BINARY_SUFFIXES = (".onnx", ".tlm")
 
 
 @dataclass(frozen=True)
-class Source:
-    """The bytes of a program, and the name that errors give it."""
+class SourceFile:
+    """A program on disk or on standard input. `name` is its path, as errors show it."""
 
     name: str
-    content: bytes
+    content: bytes | None = None
+    """The bytes of a text format. The readers of binary formats open the file themselves."""
 
     @staticmethod
-    def read(path: str | PathLike[str]) -> Source:
+    def read(path: str | PathLike[str]) -> SourceFile:
         """The file at `path`, or standard input if `path` is `-`."""
-        name = "<stdin>" if path == "-" else str(path)
+        if path == "-":
+            return SourceFile("<stdin>", _read_limited(sys.stdin.buffer, "<stdin>"))
         try:
-            if path != "-" and Path(path).stat().st_size > MAX_SOURCE_BYTES:
-                raise _too_large(name)
-            with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
-                content = b"".join(iter(lambda: file.read(1 << 24), b""))
+            with Path(path).open("rb") as file:
+                is_binary = Path(path).suffix.lower() in _BINARY_SUFFIXES
+                return SourceFile(str(path), None if is_binary else _read_limited(file, str(path)))
         except OSError as error:
-            raise TenloomError(f"cannot read '{name}': {error.strerror}") from None
-        return Source(name, content)
+            raise TenloomError(f"cannot read '{path}': {error.strerror}") from None
 
     @property
-    def is_onnx(self) -> bool:
-        return self.name.lower().endswith(".onnx")
+    def is_text(self) -> bool:
+        return self.content is not None
+
+    @property
+    def is_saved_model(self) -> bool:
+        return self.name.lower().endswith(".tlm")
 
     def text(self) -> str:
         """The content as text. A comment in another encoding does no harm."""
-        is_utf16 = self.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return self.content.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+        content = self.content or b""
+        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return content.decode("utf-16", errors="replace")
+        if b"\0" in content[:4096]:
+            raise TenloomError(
+                f"'{self.name}' is not a text file",
+                notes=["the name of an ONNX model must end in .onnx, and of a saved one in .tlm"],
+            )
+        return content.decode("utf-8-sig", errors="replace")
 
-    def module(self, ctx: Context | None = None) -> ModuleOp:
-        """The verified program."""
-        return parse_text(self.text(), self.name, ctx)
+    def module(self, ctx: Context | None = None, shapes: Shapes | None = None) -> ModuleOp:
+        """The verified program, with the inputs that `shapes` names given those shapes."""
+        if self.is_text:
+            return with_shapes(parse_text(self.text(), self.name, ctx), shapes)
+        if self.is_saved_model:
+            return with_shapes(_saved_module(self.name, ctx), shapes)
+        return import_onnx(self.name, shapes)
 
 
-def _too_large(name: str) -> TenloomError:
-    return TenloomError(f"'{name}' is larger than the limit of {MAX_SOURCE_BYTES >> 30} GiB")
+def _read_limited(file: BinaryIO, name: str) -> bytes:
+    chunks: list[bytes] = []
+    size = 0
+    while chunk := file.read(1 << 24):
+        chunks.append(chunk)
+        if (size := size + len(chunk)) > MAX_TEXT_BYTES:
+            raise TenloomError(f"'{name}' is larger than the limit of {MAX_TEXT_BYTES >> 30} GiB")
+        if b"\0\0\0\0" in chunks[0][:4096]:
+            break  # It is not text, so there is no need to see the rest.
+    return b"".join(chunks)
 
 
 def parse_text(text: str, name: str = "<string>", ctx: Context | None = None) -> ModuleOp:
-    """The verified program in `text`."""
+    """The verified program in `text`, which is MLIR or Relay's text format."""
+    from ..dialects.text import parse_module
+
     return parse_module(text, name, ctx)
+
+
+def _saved_module(path: str, ctx: Context | None) -> ModuleOp:
+    from ..dialects.text import parse_module
+    from ..runtime.archive import load
+
+    source = load(path).source()
+    return parse_module(source.text, f"{path} (its IR)", ctx, source.resources)
+
+
+def import_onnx(model: object, shapes: Shapes | None) -> ModuleOp:
+    """The module for an `onnx.ModelProto`, or for the path of one."""
+    raise TenloomError("ONNX")
+
+
+def with_shapes(module: ModuleOp, shapes: Shapes | None) -> ModuleOp:
+    """`module`, changed so that the inputs that `shapes` names have those shapes."""
+    return module

@@ -60,6 +60,12 @@ def pipeline(stage: str = "llvm", target: str = "llvm") -> list[ModulePass]:
     ]
 
 
+def opt_level_of(name: str) -> int:
+    """The lowest `opt_level` at which the pipeline runs the pass `name`; 0 if it has none."""
+    levels = [step.opt_level for steps in STAGES.values() for step in steps if step.name == name]
+    return min((level or 0 for level in levels), default=0)
+
+
 def lower(
     module: ModuleOp,
     stage: str = "llvm",

@@ -41,9 +41,13 @@ class PassContext:
         entered = _entered.get()
         return entered[-1] if entered else PassContext()
 
+    def disables(self, name: str) -> bool:
+        """Whether the pass `name` is in `disabled_pass`."""
+        return pass_key(name) in map(pass_key, self.disabled_pass)
+
     def enables(self, name: str, opt_level: int) -> bool:
         """Whether the optional pass `name`, whose level is `opt_level`, should run."""
-        if pass_key(name) in map(pass_key, self.disabled_pass):
+        if self.disables(name):
             return False
         return opt_level <= self.opt_level or pass_key(name) in map(pass_key, self.required_pass)
 

@@ -7,9 +7,9 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Callable
-from pathlib import Path
 
 from ..runtime.errors import TenloomError
+from ..runtime.files import atomic_write
 
 
 def report(error: TenloomError) -> None:
@@ -58,15 +58,6 @@ def write_output(path: str | None, content: str | bytes) -> None:
     if path is None or path == "-":
         sys.stdout.flush()
         sys.stdout.buffer.write(data)
-        return
-    target = Path(path).resolve()
-    scratch = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        if Path(path).exists() and not Path(path).is_file():
-            Path(path).write_bytes(data)
-            return
-        scratch.write_bytes(data)
-        scratch.replace(target)
-    except OSError as error:
-        scratch.unlink(missing_ok=True)
-        raise TenloomError(f"cannot write '{path}': {error.strerror}") from None
+    else:
+        with atomic_write(path) as file:
+            file.write(data)

@@ -12,7 +12,7 @@ from .locations import (
     set_location,
 )
 from .parser import parse_module
-from .printer import print_module
+from .printer import print_module, split_weights
 from .verifier import verify
 from .weights import TensorData, tensor_array, tensor_attr
 
@@ -29,6 +29,7 @@ __all__ = [
     "parse_module",
     "print_module",
     "set_location",
+    "split_weights",
     "tensor_array",
     "tensor_attr",
     "verify",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import math
 from bisect import bisect_right
+from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any
 
@@ -40,10 +41,18 @@ MAX_LITERAL_BYTES = 1 << 30
 _MAX_QUOTED_LINE = 1000
 
 
-def parse_module(text: str, name: str = "<string>", ctx: Context | None = None) -> ModuleOp:
-    """Parse and verify MLIR text. Any failure is a `TenloomError` that points into file `name`."""
+def parse_module(
+    text: str,
+    name: str = "<string>",
+    ctx: Context | None = None,
+    resources: Mapping[str, np.ndarray] | None = None,
+) -> ModuleOp:
+    """Parse and verify MLIR text. Any failure is a `TenloomError` that points into file `name`.
+
+    `resources` gives the data of weights that the text only names.
+    """
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
-    module = _LocatingParser(ctx or make_context(), text, name).parse_file()
+    module = _LocatingParser(ctx or make_context(), text, name, resources or {}).parse_file()
     verify(module)
     return module
 
@@ -64,7 +73,9 @@ class _DenseElement(AttrParser._TensorLiteralElement):
 class _LocatingParser(Parser):
     """xDSL's parser, recording positions and keeping resource data with the module."""
 
-    def __init__(self, ctx: Context, text: str, name: str) -> None:
+    def __init__(
+        self, ctx: Context, text: str, name: str, resources: Mapping[str, np.ndarray]
+    ) -> None:
         super().__init__(ctx, "", name)
         lines = text.split("\n")
         self._line_starts = [0, *accumulate(len(line) + 1 for line in lines[:-1])]
@@ -74,7 +85,7 @@ class _LocatingParser(Parser):
         self._input = Input(text, name)
         self._open_ops: list[Position] = []
         self._first_uses: dict[str, Position] = {}
-        self._weights: dict[str, Weight] = {}
+        self._weights = {key: Weight.holding(key, data) for key, data in resources.items()}
 
     def parse_file(self) -> ModuleOp:
         try:

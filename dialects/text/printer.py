@@ -19,13 +19,23 @@ def print_module(
     op: Operation, *, generic: bool = False, weights: bool = False, locations: bool = False
 ) -> str:
     """The text of `op`. With `weights`, the data of large constants follows it."""
+    text, resources = split_weights(op, generic=generic, locations=locations)
+    return text + _resource_section(resources) if weights and resources else text
+
+
+def split_weights(
+    op: Operation, *, generic: bool = False, locations: bool = False
+) -> tuple[str, dict[str, np.ndarray]]:
+    """The text of `op`, and the data of each weight by the name that it has there."""
     stream = StringIO()
     printer = _WeightPrinter(stream, generic, locations)
     printer.print_op(op)
-    stream.write("\n")
-    if weights:
-        stream.write(_resource_section(printer.weight_names))
-    return stream.getvalue()
+    resources = {
+        name: weight.data
+        for weight, name in printer.weight_names.items()
+        if isinstance(weight, Weight) and weight.data is not None
+    }
+    return stream.getvalue() + "\n", resources
 
 
 class _WeightPrinter(Printer):
@@ -68,13 +78,10 @@ def _needs_every_element(literal: DenseIntOrFPElementsAttr) -> bool:
     return element_type == i1 or literal.is_splat()
 
 
-def _resource_section(names: dict[str, str]) -> str:
+def _resource_section(resources: dict[str, np.ndarray]) -> str:
     entries = [
-        f'      {name}: "0x{_ALIGNMENT}{np.ascontiguousarray(weight.data).data.hex().upper()}"'
-        for weight, name in names.items()
-        if isinstance(weight, Weight) and weight.data is not None
+        f'      {name}: "0x{_ALIGNMENT}{np.ascontiguousarray(data).data.hex().upper()}"'
+        for name, data in resources.items()
     ]
-    if not entries:
-        return ""
     lines = ["", "{-#", "  dialect_resources: {", "    builtin: {", ",\n".join(entries)]
     return "\n".join([*lines, "    }", "  }", "#-}", ""])

@@ -37,6 +37,12 @@ class Weight(str):
     data: np.ndarray | None = None
     """The array; bytes if it was read from text; None if the text left it out."""
 
+    @staticmethod
+    def holding(name: str, data: np.ndarray) -> Weight:
+        weight = Weight(name)
+        weight.data = data
+        return weight
+
     def __eq__(self, other: object) -> bool:
         return self is other
 
@@ -56,9 +62,8 @@ def tensor_attr(array: Any, name: str = "weight") -> TensorData:
         # xDSL stores a true i1 sign-extended.
         stored = -array.astype(np.int8) if dtype == "bool" else array
         return DenseIntOrFPElementsAttr(type_, BytesAttr(stored.tobytes()))
-    weight = Weight(re.sub(r"^(?![A-Za-z_])|[^\w.]", "_", name, flags=re.ASCII))
-    weight.data = array
-    return DenseResourceAttr(StringAttr(weight), type_)
+    identifier = re.sub(r"^(?![A-Za-z_])|[^\w.]", "_", name, flags=re.ASCII)
+    return DenseResourceAttr(StringAttr(Weight.holding(identifier, array)), type_)
 
 
 def tensor_array(attr: TensorData, user: Operation | None = None) -> np.ndarray:

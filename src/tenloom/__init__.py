@@ -9,14 +9,48 @@ from pathlib import Path as _Path
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _TYPE_CHECKING:
+    from .frontend.compile import compile, parse
+    from .frontend.module import IRModule
+    from .runtime.archive import load
     from .runtime.errors import TenloomError
+    from .runtime.model import Model
+    from .runtime.ndarray import cpu, device
+    from .runtime.ndarray import device as context
+    from .runtime.packed import get_global_func, register_func
+    from .runtime.threads import get_num_threads, set_num_threads
 
 __version__ = "0.1.0"
 
-__all__ = ["TenloomError"]
+__all__ = [
+    "IRModule",
+    "Model",
+    "TenloomError",
+    "compile",
+    "context",
+    "cpu",
+    "device",
+    "get_global_func",
+    "get_num_threads",
+    "load",
+    "parse",
+    "register_func",
+    "set_num_threads",
+]
 
 _HOMES = {
-    "TenloomError": ".runtime.errors",
+    "IRModule": "frontend.module:IRModule",
+    "Model": "runtime.model:Model",
+    "TenloomError": "runtime.errors:TenloomError",
+    "compile": "frontend.compile:compile",
+    "context": "runtime.ndarray:device",
+    "cpu": "runtime.ndarray:cpu",
+    "device": "runtime.ndarray:device",
+    "get_global_func": "runtime.packed:get_global_func",
+    "get_num_threads": "runtime.threads:get_num_threads",
+    "load": "runtime.archive:load",
+    "parse": "frontend.compile:parse",
+    "register_func": "runtime.packed:register_func",
+    "set_num_threads": "runtime.threads:set_num_threads",
 }
 
 if not (_Path(__file__).parent / "runtime").is_dir():
@@ -29,9 +63,10 @@ if not (_Path(__file__).parent / "runtime").is_dir():
 
 def __getattr__(name: str) -> object:
     if name in _HOMES:
-        globals()[name] = getattr(_import_module(_HOMES[name], __name__), name)
+        module, attribute = _HOMES[name].split(":")
+        globals()[name] = getattr(_import_module(f".{module}", __name__), attribute)
         return globals()[name]
-    if name.isidentifier() and _find_spec(f".{name}", __name__):
+    if name.isidentifier() and not name.startswith("_") and _find_spec(f".{name}", __name__):
         return _import_module(f".{name}", __name__)
     raise AttributeError(f"module 'tenloom' has no attribute '{name}'")
 

@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ...dialects.text import make_context, parse_module, print_module
-from ...frontend.sources import Source
+from ...frontend.sources import SourceFile
 from ...lowering.pipeline import expand_pipelines
 from ...lowering.registry import own_passes, parse_passes, plugin_passes, summary
 from ...passes.runner import Instrument, run_passes, verify_after
@@ -40,7 +40,7 @@ def _run(args: Namespace) -> int:
             _list_passes()
             return 0
         passes = [item for text in args.passes for item in parse_passes(text, args.target)]
-        return _Driver(args, expand_pipelines(passes)).run(Source.read(args.file))
+        return _Driver(args, expand_pipelines(passes)).run(SourceFile.read(args.file))
 
 
 def _list_passes() -> None:
@@ -51,9 +51,9 @@ def _list_passes() -> None:
     print("\nxDSL's passes, such as canonicalize and cse, can be named too.")
 
 
-def _split(source: Source) -> list[Source]:
+def _split(source: SourceFile) -> list[SourceFile]:
     """The parts of a file, each padded with blank lines so that its line numbers hold."""
-    parts: list[Source] = []
+    parts: list[SourceFile] = []
     lines_before = 0
     for part in re.split(rf"(?m)^[ \t]*{_SEPARATOR}-*[ \t\r]*$", source.text()):
         parts.append(replace(source, content=("\n" * lines_before + part).encode()))
@@ -71,8 +71,8 @@ class _Driver:
         self.ctx = make_context()
         self.ctx.allow_unregistered = args.allow_unregistered_dialect
 
-    def run(self, source: Source) -> int:
-        parts = _split(source) if self.args.split_input_file and not source.is_onnx else [source]
+    def run(self, source: SourceFile) -> int:
+        parts = _split(source) if self.args.split_input_file and source.is_text else [source]
         outcomes = [self._outcome(part) for part in parts]
         errors = [error for _, part_errors in outcomes for error in part_errors]
         if not errors or (len(parts) > 1 and self.args.output is None):
@@ -83,7 +83,7 @@ class _Driver:
             print(self.timer.table(), file=sys.stderr)
         return 1 if errors else 0
 
-    def _outcome(self, source: Source) -> tuple[str, list[TenloomError]]:
+    def _outcome(self, source: SourceFile) -> tuple[str, list[TenloomError]]:
         """The output for one part, and what went wrong with it."""
         text, error = "", None
         try:
@@ -96,7 +96,7 @@ class _Driver:
             return text, mismatches(source.text(), source.name, error)
         return text, [] if error is None else [error]
 
-    def _process(self, source: Source) -> str:
+    def _process(self, source: SourceFile) -> str:
         args = self.args
         module = source.module(self.ctx)
         instruments = self._instruments()
@@ -112,7 +112,7 @@ class _Driver:
                 raise crash_report(error, before, self.passes[index:], args) from error
         if args.verify_roundtrip:
             self._check_roundtrip(module)
-        weights = args.print_weights or not (args.elide_weights or source.is_onnx)
+        weights = args.print_weights or (source.is_text and not args.elide_weights)
         return self._show(module, weights)
 
     def _instruments(self) -> list[Instrument]:

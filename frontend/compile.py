@@ -1,0 +1,86 @@
+"""`tenloom.compile` and `tenloom.parse`."""
+
+from __future__ import annotations
+
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from ..passes.target import Target
+from ..runtime.errors import TenloomError
+from ..runtime.model import Model
+from .progress import progress
+from .sources import Shapes, SourceFile, import_onnx, parse_text, with_shapes
+
+if TYPE_CHECKING:
+    from xdsl.dialects.builtin import ModuleOp
+
+    from .module import IRModule
+
+
+def parse(text: str, name: str = "<string>") -> IRModule:
+    """The module written in `text`, which is MLIR or Relay's text format.
+
+    Errors give `name` as the file.
+    """
+    from .module import IRModule
+
+    if not isinstance(text, str):
+        raise TenloomError(
+            f"parse takes a string, not {type(text).__name__}",
+            notes=["read the file first, or give its path to tenloom.compile"],
+        )
+    return IRModule(parse_text(text, name))
+
+
+def compile(source: Any, target: str | Target = "llvm", shapes: Shapes | None = None) -> Model:
+    """Compile a program to native code. The result is called with NumPy arrays.
+
+    `source` is a module, a function, an `onnx.ModelProto`, or the path of a `.mlir`, `.relay`,
+    `.onnx` or `.tlm` file; it is not changed. `shapes` maps the names of inputs to shapes. Other
+    symbolic dimensions stay symbolic. The current `PassContext` chooses the optimisations.
+    """
+    if isinstance(source, str) and "\n" in source:
+        raise TenloomError(
+            "compile takes the path of a file, not its text",
+            notes=["use tenloom.compile(tenloom.parse(text))"],
+        )
+    if isinstance(source, str | PathLike):
+        return compile_file(SourceFile.read(source), target, shapes)
+    from ..lowering.compiler import compile_module
+
+    target = Target.parse(target)
+    with progress() as report:
+        return compile_module(_module_of(source, shapes), target, report)
+
+
+def compile_file(source: SourceFile, target: str | Target, shapes: Shapes | None = None) -> Model:
+    """Compile a program that has been opened."""
+    from ..lowering.compiler import compile_module
+
+    target = Target.parse(target)
+    with progress() as report:
+        report(f"reading {source.name}")
+        return compile_module(source.module(shapes=shapes), target, report)
+
+
+def _module_of(source: Any, shapes: Shapes | None) -> ModuleOp:
+    """A verified module that the compiler may change."""
+    from xdsl.dialects.builtin import ModuleOp
+
+    from ..dialects.text import verify
+    from .module import IRModule
+    from .relay.expr import Expr
+
+    if type(source).__name__ == "ModelProto":
+        return import_onnx(source, shapes)
+    if isinstance(source, IRModule | ModuleOp):
+        module = (source.op if isinstance(source, IRModule) else source).clone()
+    elif isinstance(source, Expr) or hasattr(source, "to_op"):
+        module = IRModule.from_expr(source).op
+    else:
+        raise TenloomError(
+            f"cannot compile a {type(source).__name__}",
+            notes=["give an IRModule, a function, an onnx.ModelProto or the path of a file"],
+        )
+    verify(module)
+    return with_shapes(module, shapes)

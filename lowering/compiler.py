@@ -1,0 +1,39 @@
+"""A module of any level to a model that can be called: the pipeline, then code generation."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Callable, Generator
+from contextlib import contextmanager, nullcontext
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ..dialects.text import split_weights
+from ..passes.target import Target
+from ..runtime.model import Model
+from ..runtime.program import Source
+from .backend.build import build_model
+from .pipeline import lower
+
+
+def compile_module(
+    module: ModuleOp, target: str | Target = "llvm", report: Callable[[str], None] = lambda _: None
+) -> Model:
+    """Compile `module`, which is consumed. `report` is told each step as it begins."""
+    with _without_cycle_collection():
+        original = module.clone()
+        lower(module, "llvm", str(target), [lambda step, _: nullcontext(report(step.name))])
+        report("machine code")
+        return build_model(module, target, lambda: Source(*split_weights(original)))
+
+
+@contextmanager
+def _without_cycle_collection() -> Generator[None, None, None]:
+    """IR is all cycles and mostly live, so the collector would trace it again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

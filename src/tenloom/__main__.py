@@ -1,0 +1,5 @@
+"""`python -m tenloom` is the `tenloom` command."""
+
+from .tools.main import main
+
+raise SystemExit(main())

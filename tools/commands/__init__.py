@@ -1,0 +1,1 @@
+"""The subcommands of `tenloom`, one to a module."""
