@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import IndexType, IntegerAttr
 from xdsl.ir import Operation, SSAValue
 
 from ...runtime.errors import TenloomError
+from ..upstream import arith as upstream
 from .expr import Atom, Expr, as_expr, maximum
 from .ranges import Ranges
 
@@ -26,8 +27,8 @@ class ArithEmitter:
 
     def __init__(self, values: Mapping[str, SSAValue], builder: Builder, ranges: Ranges) -> None:
         self._values = values
-        self._builder = builder
-        self._ranges = ranges
+        self.builder = builder
+        self.ranges = ranges
         self._emitted: dict[Expr, SSAValue] = {}
 
     def emit(self, expr: Expr) -> SSAValue:
@@ -36,7 +37,7 @@ class ArithEmitter:
         return self._emitted[expr]
 
     def insert(self, op: Operation) -> SSAValue:
-        return self._builder.insert(op).results[0]
+        return self.builder.insert(op).results[0]
 
     def constant(self, value: int) -> SSAValue:
         return self.insert(arith.ConstantOp(IntegerAttr(value, IndexType())))
@@ -66,7 +67,7 @@ class ArithEmitter:
             extreme = arith.MinSIOp if atom.kind == "min" else arith.MaxSIOp
             return self.insert(extreme(self.emit(lhs), self.emit(rhs)))
         dividend, divisor = self.emit(lhs), self._nonzero(rhs)
-        if self._ranges.proves(lhs) and self._ranges.proves(rhs):
+        if self.ranges.proves(lhs) and self.ranges.proves(rhs):
             unsigned = arith.DivUIOp if atom.kind == "floordiv" else arith.RemUIOp
             return self.insert(unsigned(dividend, divisor))
         quotient = self.insert(arith.FloorDivSIOp(dividend, divisor))
@@ -76,8 +77,8 @@ class ArithEmitter:
 
     def _nonzero(self, divisor: Expr) -> SSAValue:
         """The divisor, or one in place of zero: an empty tensor must not trap."""
-        if self._ranges.proves(divisor):
-            return self.emit(self._ranges.simplify(maximum(divisor, 1)))
+        if self.ranges.proves(divisor):
+            return self.emit(self.ranges.simplify(maximum(divisor, 1)))
         value = self.emit(divisor)
-        is_zero = self.insert(arith.CmpiOp(value, self.emit(as_expr(0)), "eq"))
-        return self.insert(arith.SelectOp(is_zero, self.emit(as_expr(1)), value))
+        is_zero = self.insert(upstream.CmpiOp(value, self.emit(as_expr(0)), "eq"))
+        return self.insert(upstream.SelectOp(is_zero, self.emit(as_expr(1)), value))
