@@ -1,0 +1,84 @@
+"""Which op each binary operator becomes, by the kind of its operands."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from xdsl.dialects import arith, math
+from xdsl.dialects.builtin import IntegerType
+
+from ...dialects import symbolic
+from ...dialects.dtypes import is_float, is_unsigned
+from ...dialects.upstream.arith import RemfOp
+from ...runtime.errors import TenloomError
+from .expr import Binary, Operand, PrimExpr, apply, const, holds, symbolic_pair, unify
+
+
+class _Forms(NamedTuple):
+    symbolic: Callable[[Any, Any], symbolic.Expr] | None
+    signed: Binary | None
+    unsigned: Binary | None
+    floating: Binary | None
+    boolean: Binary | None = None
+
+
+_OPERATORS = {
+    "+": _Forms(operator.add, arith.AddiOp, arith.AddiOp, arith.AddfOp, arith.OrIOp),
+    "-": _Forms(operator.sub, arith.SubiOp, arith.SubiOp, arith.SubfOp),
+    "*": _Forms(operator.mul, arith.MuliOp, arith.MuliOp, arith.MulfOp, arith.AndIOp),
+    "/": _Forms(None, None, None, arith.DivfOp),
+    "//": _Forms(operator.floordiv, arith.FloorDivSIOp, arith.DivUIOp, None),
+    "%": _Forms(operator.mod, None, arith.RemUIOp, None),
+    "truncdiv": _Forms(None, arith.DivSIOp, arith.DivUIOp, None),
+    "truncmod": _Forms(None, arith.RemSIOp, arith.RemUIOp, RemfOp),
+    "min": _Forms(symbolic.minimum, arith.MinSIOp, arith.MinUIOp, arith.MinimumfOp, arith.AndIOp),
+    "max": _Forms(symbolic.maximum, arith.MaxSIOp, arith.MaxUIOp, arith.MaximumfOp, arith.OrIOp),
+    "&": _Forms(None, arith.AndIOp, arith.AndIOp, None, arith.AndIOp),
+    "|": _Forms(None, arith.OrIOp, arith.OrIOp, None, arith.OrIOp),
+    "^": _Forms(None, arith.XOrIOp, arith.XOrIOp, None, arith.XOrIOp),
+    "<<": _Forms(None, arith.ShLIOp, arith.ShLIOp, None),
+    ">>": _Forms(None, arith.ShRSIOp, arith.ShRUIOp, None),
+}
+
+
+def binary(name: str, lhs: Operand, rhs: Operand) -> PrimExpr:
+    """Apply the operator called `name`. An integer divided by zero is zero, as in NumPy."""
+    forms = _OPERATORS[name]
+    if forms.symbolic is not None and (pair := symbolic_pair(lhs, rhs)) is not None:
+        return PrimExpr(forms.symbolic(*pair))
+    a, b = unify(lhs, rhs)
+    if a.dtype == "bool":
+        if name == "&" and (both := _conjunction(a, b)) is not None:
+            return both
+        build = forms.boolean
+    elif is_float(a.dtype):
+        build = forms.floating
+    else:
+        build = forms.unsigned if is_unsigned(a.dtype) else forms.signed
+    if build is not None:
+        return apply(build(a.value, b.value), a.dtype)
+    if name == "%" and a.dtype != "bool":
+        return _floormod(a, b)
+    if name == "//" and is_float(a.dtype):
+        return apply(math.FloorOp((a / b).value), a.dtype)
+    ambiguous = name == "/" and isinstance(a.value.type, IntegerType)
+    notes = ["use // to round down, truncdiv to round to zero, or cast to a float"]
+    raise TenloomError(f"'{name}' does not apply to {a.dtype}", notes=notes if ambiguous else [])
+
+
+def _conjunction(lhs: PrimExpr, rhs: PrimExpr) -> PrimExpr | None:
+    """Keep `a & b` symbolic where both are, so that analyses can see through it."""
+    for fixed, other in ((lhs, rhs), (rhs, lhs)):
+        if fixed.literal is not None:
+            return other if fixed.literal else const(False)
+    if lhs.conditions is None or rhs.conditions is None:
+        return None
+    return holds(*lhs.conditions, *rhs.conditions)
+
+
+def _floormod(dividend: PrimExpr, divisor: PrimExpr) -> PrimExpr:
+    rest = binary("truncmod", dividend, divisor)
+    wrong_sign = (rest != 0) & ((rest < 0) ^ (divisor < 0))
+    return apply(arith.SelectOp(wrong_sign.value, (rest + divisor).value, rest.value), rest.dtype)

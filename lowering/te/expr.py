@@ -1,0 +1,334 @@
+"""Scalar expressions: Python operators over symbolic integers and detached `arith` ops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import AnyFloat, FloatAttr, IntegerAttr, IntegerType
+from xdsl.ir import Operation, SSAValue
+
+from ...dialects import symbolic, tir
+from ...dialects.dtypes import canonical_dtype, is_float, is_unsigned, itemsize, scalar_type
+from ...dialects.symbolic import Expr
+from ...dialects.text import locate_at_caller
+from ...runtime.errors import TenloomError
+
+Operand: TypeAlias = "PrimExpr | Expr | int | float | bool | np.generic"
+Binary: TypeAlias = Callable[[SSAValue, SSAValue], Operation]
+
+
+class PrimExpr:
+    """A handle on one scalar: a symbolic integer, or an SSA value with a dtype.
+
+    A symbolic integer is exact, and takes the dtype of whatever it is combined with, as a Python
+    number does. Other arithmetic follows NumPy: integers wrap and `//` rounds down.
+    """
+
+    __array_ufunc__ = None
+
+    def __init__(self, content: Expr | SSAValue, dtype: str = "int64", literal: Any = None) -> None:
+        self.content = content
+        self.dtype = dtype
+        self.literal = literal
+        """The Python number, if this is a constant."""
+
+    @property
+    def value(self) -> SSAValue:
+        if isinstance(self.content, Expr):
+            return cast(self, self.dtype).value
+        return self.content
+
+    @property
+    def symbolic(self) -> Expr | None:
+        """The symbolic integer that this is, if it does not depend on data."""
+        if isinstance(self.content, Expr):
+            return self.content
+        is_index = self.literal is not None and self.dtype in ("int32", "int64")
+        return symbolic.as_expr(self.literal) if is_index else None
+
+    @property
+    def conditions(self) -> tuple[Expr, ...] | None:
+        """The symbolic inequalities whose conjunction this is, if it is one."""
+        if isinstance(self.content, SSAValue) and isinstance(self.content.owner, tir.TestOp):
+            return self.content.owner.conditions.data
+        return None
+
+    def as_symbolic(self) -> Expr:
+        if (expr := self.symbolic) is None:
+            raise TenloomError(f"expected a size, but this {self.dtype} value is not symbolic")
+        return expr
+
+    def astype(self, dtype: Any) -> PrimExpr:
+        return cast(self, dtype)
+
+    def __add__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("+", self, other)
+
+    def __radd__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("+", other, self)
+
+    def __sub__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("-", self, other)
+
+    def __rsub__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("-", other, self)
+
+    def __mul__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("*", self, other)
+
+    def __rmul__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("*", other, self)
+
+    def __truediv__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("/", self, other)
+
+    def __rtruediv__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("/", other, self)
+
+    def __floordiv__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("//", self, other)
+
+    def __rfloordiv__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("//", other, self)
+
+    def __mod__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("%", self, other)
+
+    def __rmod__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("%", other, self)
+
+    def __and__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("&", self, other)
+
+    def __rand__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("&", other, self)
+
+    def __or__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("|", self, other)
+
+    def __ror__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("|", other, self)
+
+    def __xor__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("^", self, other)
+
+    def __rxor__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("^", other, self)
+
+    def __lshift__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("<<", self, other)
+
+    def __rlshift__(self, other: Operand) -> PrimExpr:
+        return _arithmetic("<<", other, self)
+
+    def __rshift__(self, other: Operand) -> PrimExpr:
+        return _arithmetic(">>", self, other)
+
+    def __rrshift__(self, other: Operand) -> PrimExpr:
+        return _arithmetic(">>", other, self)
+
+    def __neg__(self) -> PrimExpr:
+        return apply(arith.NegfOp(self.value), self.dtype) if is_float(self.dtype) else 0 - self
+
+    def __invert__(self) -> PrimExpr:
+        if self.conditions is not None and len(self.conditions) == 1:
+            return holds(-self.conditions[0] - 1)
+        if is_float(self.dtype):
+            raise TenloomError(f"'~' does not apply to {self.dtype}")
+        return self ^ const(~np.zeros((), self.dtype), self.dtype)
+
+    def __lt__(self, other: Operand) -> PrimExpr:
+        return _compare("lt", self, other)
+
+    def __le__(self, other: Operand) -> PrimExpr:
+        return _compare("le", self, other)
+
+    def __gt__(self, other: Operand) -> PrimExpr:
+        return _compare("gt", self, other)
+
+    def __ge__(self, other: Operand) -> PrimExpr:
+        return _compare("ge", self, other)
+
+    def __eq__(self, other: Any) -> Any:
+        return _compare("eq", self, other) if _is_operand(other) else NotImplemented
+
+    def __ne__(self, other: Any) -> Any:
+        return _compare("ne", self, other) if _is_operand(other) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self.content)
+
+    def __bool__(self) -> bool:
+        if self.literal is None:
+            raise TenloomError(
+                "Python cannot branch on a value that is known only when the kernel runs",
+                notes=["use if_then_else to choose, and &, | and ~ to combine conditions"],
+            )
+        return bool(self.literal)
+
+    def __int__(self) -> int:
+        return int(self.as_symbolic())
+
+    def __repr__(self) -> str:
+        if isinstance(self.content, Expr):
+            return str(self.content)
+        return f"{self.dtype}({'...' if self.literal is None else self.literal})"
+
+
+def apply(op: Operation, dtype: str) -> PrimExpr:
+    """The result of a detached op, located at the user's line."""
+    return PrimExpr(locate_at_caller(op).results[0], dtype)
+
+
+def holds(*conditions: Expr) -> PrimExpr:
+    """Whether each of `conditions` is at least zero."""
+    if any(each.constant is not None and each.constant < 0 for each in conditions):
+        return const(False)
+    unknown = dict.fromkeys(each for each in conditions if each.constant is None)
+    return apply(tir.TestOp(unknown), "bool") if unknown else const(True)
+
+
+def const(value: Any, dtype: Any = None) -> PrimExpr:
+    """A constant. Without a dtype, a Python float is float32 and a Python int is int32."""
+    if isinstance(value, np.ndarray | np.generic):
+        dtype, value = dtype or value.dtype, value.item()
+    if not isinstance(value, Real):
+        raise TenloomError(f"expected a number or a scalar expression, not {value!r}")
+    dtype = canonical_dtype(dtype or _natural_dtype(value))
+    type_ = scalar_type(dtype)
+    if isinstance(type_, AnyFloat):
+        with np.errstate(over="ignore"):
+            number = float(np.dtype(dtype).type(float(value)))
+        return PrimExpr(arith.ConstantOp(FloatAttr(number, type_)).result, dtype, number)
+    limits = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    whole: Any = value
+    if not limits[0] <= whole <= limits[1] or whole != int(whole):
+        raise TenloomError(f"{value} is not a value of {dtype}")
+    assert isinstance(type_, IntegerType)
+    op = arith.ConstantOp(IntegerAttr(int(whole), type_, truncate_bits=True))
+    return PrimExpr(op.result, dtype, int(whole))
+
+
+def _natural_dtype(number: Real) -> str:
+    if isinstance(number, bool):
+        return "bool"
+    if isinstance(number, Integral):
+        return "int32" if -(2**31) <= int(number) < 2**31 else "int64"
+    return "float32"
+
+
+def _is_operand(value: object) -> bool:
+    return isinstance(value, PrimExpr | Expr | Real | np.generic)
+
+
+def as_prim(operand: Operand) -> PrimExpr:
+    if isinstance(operand, PrimExpr):
+        return operand
+    return PrimExpr(operand) if isinstance(operand, Expr) else const(operand)
+
+
+def adapts(operand: Operand) -> bool:
+    """Whether `operand` takes its dtype from its context: a Python number or a symbolic integer."""
+    if isinstance(operand, PrimExpr):
+        return isinstance(operand.content, Expr)
+    return not isinstance(operand, np.generic)
+
+
+def coerce(operand: Operand, dtype: str) -> PrimExpr:
+    """`operand` as `dtype`. Unlike a cast, this refuses a Python number that would change."""
+    return (
+        cast(operand, dtype)
+        if isinstance(operand, PrimExpr | Expr | np.generic)
+        else const(operand, dtype)
+    )
+
+
+def unify(lhs: Operand, rhs: Operand) -> tuple[PrimExpr, PrimExpr]:
+    """Both operands in one dtype: a float's over an integer's, and then the wider."""
+
+    def rank(operand: Operand) -> tuple[bool, bool, bool, int, bool]:
+        dtype = as_prim(operand).dtype
+        return (
+            is_float(dtype),
+            dtype != "bool",
+            not adapts(operand),
+            itemsize(dtype),
+            is_unsigned(dtype),
+        )
+
+    dtype = as_prim(max(lhs, rhs, key=rank)).dtype
+    return coerce(lhs, dtype), coerce(rhs, dtype)
+
+
+def cast(operand: Operand, dtype: Any) -> PrimExpr:
+    """Convert to `dtype`. A float loses its fraction, and saturates if it is out of range."""
+    source, dtype = as_prim(operand), canonical_dtype(dtype)
+    type_: Any = scalar_type(dtype)
+    if not isinstance(operand, PrimExpr | Expr | np.generic) and is_float(dtype):
+        return const(operand, dtype)
+    if dtype == "bool" and source.dtype != "bool":
+        return source != 0
+    if isinstance(source.content, Expr):
+        if is_float(dtype) and source.content.constant is not None:
+            return const(source.content.constant, dtype)
+        if is_float(dtype):
+            return cast(cast(source, "int64"), dtype)
+        return apply(tir.ValueOp(source.content, type_), dtype)
+    if source.dtype == dtype:
+        return source
+    if source.value.type == type_:
+        return PrimExpr(source.value, dtype)
+    widens = source.dtype == "bool" or itemsize(dtype) > itemsize(source.dtype)
+    if is_float(source.dtype) and is_float(dtype):
+        convert = arith.ExtFOp if widens else arith.TruncFOp
+    elif is_float(source.dtype):
+        convert = arith.FPToUIOp if is_unsigned(dtype) else arith.FPToSIOp
+    elif is_float(dtype):
+        convert = arith.UIToFPOp if is_unsigned(source.dtype) else arith.SIToFPOp
+    elif widens:
+        convert = arith.ExtUIOp if is_unsigned(source.dtype) else arith.ExtSIOp
+    else:
+        convert = arith.TruncIOp
+    return apply(convert(source.value, type_), dtype)
+
+
+def symbolic_pair(lhs: Operand, rhs: Operand) -> tuple[Expr, Expr] | None:
+    """Both operands as symbolic integers, if neither is data and one has no fixed dtype."""
+    if not (adapts(lhs) or adapts(rhs)) or isinstance(lhs, float) or isinstance(rhs, float):
+        return None
+    left, right = as_prim(lhs), as_prim(rhs)
+    if isinstance(left.content, SSAValue) and isinstance(right.content, SSAValue):
+        return None
+    a, b = left.symbolic, right.symbolic
+    return None if a is None or b is None else (a, b)
+
+
+def _compare(relation: str, lhs: Operand, rhs: Operand) -> PrimExpr:
+    if (pair := symbolic_pair(lhs, rhs)) is not None:
+        gap = pair[1] - pair[0]
+        if relation in ("eq", "ne"):
+            equal = holds(gap, -gap)
+            return (
+                equal
+                if relation == "eq"
+                else const(not equal)
+                if gap.constant is not None
+                else ~equal
+            )
+        return holds({"lt": gap - 1, "le": gap, "gt": -gap - 1, "ge": -gap}[relation])
+    a, b = unify(lhs, rhs)
+    if is_float(a.dtype):
+        predicate = "une" if relation == "ne" else "o" + relation
+        return apply(arith.CmpfOp(a.value, b.value, predicate), "bool")
+    sign = "" if relation in ("eq", "ne") else "u" if is_unsigned(a.dtype) else "s"
+    return apply(arith.CmpiOp(a.value, b.value, sign + relation), "bool")
+
+
+def _arithmetic(operator: str, lhs: Operand, rhs: Operand) -> PrimExpr:
+    from .arithmetic import binary
+
+    return binary(operator, lhs, rhs)

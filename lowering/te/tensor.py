@@ -1,0 +1,187 @@
+"""Tensors, and the stages that compute them. A stage is a detached nest of `tir` loops."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any
+
+from xdsl.ir import Attribute, Block, BlockArgument
+
+from ...dialects import tir
+from ...dialects.symbolic import Expr, fresh_name, symbol
+from ...dialects.tir import scope
+from ...runtime.errors import TenloomError
+from .builder import Buffer, KernelBuilder, as_shape
+from .expr import Operand, PrimExpr, as_prim
+from .reduction import IterVar, Reduced, Reduction
+
+
+class _Storage(BlockArgument):
+    """Stands for a tensor's buffer until a function supplies the real one."""
+
+    tensor: Tensor
+
+
+@dataclass(eq=False)
+class Stage:
+    """What computes some tensors. A placeholder's stage has no statements."""
+
+    name: str
+    statements: Block | None = None
+    axis: tuple[IterVar, ...] = ()
+    reduce_axis: tuple[IterVar, ...] = ()
+    outputs: list[Tensor] = field(default_factory=list)
+
+    @property
+    def input_tensors(self) -> list[Tensor]:
+        ops = self.statements.walk() if self.statements is not None else ()
+        buffers = (op.buffer for op in ops if isinstance(op, tir.AccessOp))
+        tensors = (buffer.tensor for buffer in buffers if isinstance(buffer, _Storage))
+        return [tensor for tensor in dict.fromkeys(tensors) if tensor.op is not self]
+
+    def output(self, index: int) -> Tensor:
+        return self.outputs[index]
+
+
+class Tensor(Buffer):
+    """The result of a stage."""
+
+    def __init__(self, stage: Stage, type_: Attribute, name: str) -> None:
+        storage = _Storage(type_, Block(), 0)
+        storage.tensor = self
+        super().__init__(storage, name)
+        self.op = stage
+        stage.outputs.append(self)
+
+    def __repr__(self) -> str:
+        return f"Tensor({self.name}, shape={list(self.extents)}, dtype={self.dtype})"
+
+
+def var(name: str) -> PrimExpr:
+    """A symbolic size. Sizes of one name are one size."""
+    return PrimExpr(symbol(name))
+
+
+def placeholder(shape: Any, dtype: Any = None, name: str = "placeholder") -> Tensor:
+    """An input."""
+    return Tensor(Stage(name), tir.buffer_type(as_shape(shape), dtype or "float32"), name)
+
+
+def compute(shape: Any, fcompute: Callable[..., Any], name: str = "compute") -> Any:
+    """The tensor whose elements are `fcompute(*indices)`, or several if that returns a tuple."""
+    extents = as_shape(shape)
+    names = _axis_names(fcompute, len(extents))
+    axes = tuple(IterVar(n, "spatial", extent) for n, extent in zip(names, extents, strict=True))
+    returned = fcompute(*axes)
+    several = isinstance(returned, tuple | list)
+    results = [as_prim(each) for each in (returned if several else [returned])]
+    reduction = _shared_reduction(results)
+    stage = Stage(name, Block(), axes, reduction.axes if reduction else ())
+    dtypes = [each.dtype for each in (reduction.sources if reduction else results)]
+    for position, dtype in enumerate(dtypes):
+        label = f"{name}_v{position}" if len(dtypes) > 1 else name
+        Tensor(stage, tir.buffer_type(extents, dtype), label)
+    _build_nest(stage, results, reduction)
+    tensors = stage.outputs
+    if reduction is not None:
+        tensors = [tensors[each.position] for each in results if isinstance(each, Reduced)]
+    return tuple(tensors) if several else tensors[0]
+
+
+def imperative(
+    outputs: Sequence[tuple[Any, str]], write: Callable[..., None], name: str = "imperative"
+) -> list[Tensor]:
+    """Tensors of the given shapes and dtypes, filled by statements: `write(builder, *tensors)`."""
+    stage = Stage(name, Block())
+    for position, (shape, dtype) in enumerate(outputs):
+        label = f"{name}_v{position}" if len(outputs) > 1 else name
+        Tensor(stage, tir.buffer_type(as_shape(shape), dtype), label)
+    builder = KernelBuilder(stage.statements, suffix=IterVar.MARK)
+    with builder.inside(builder.insert(tir.BlockOp(name, [])).body):
+        write(builder, *stage.outputs)
+    _name_symbols(builder.block)
+    return stage.outputs
+
+
+def _axis_names(fcompute: Callable[..., Any], rank: int) -> list[str]:
+    parameters = inspect.signature(fcompute).parameters.values()
+    positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    required = sum(p.default is p.empty for p in positional)
+    variadic = any(p.kind == p.VAR_POSITIONAL for p in parameters)
+    if rank < required or (rank > len(positional) and not variadic):
+        raise TenloomError(
+            f"the shape has {rank} dimensions, but the function takes {required} indices"
+        )
+    return [positional[dim].name if dim < len(positional) else f"i{dim}" for dim in range(rank)]
+
+
+def _shared_reduction(results: Sequence[PrimExpr]) -> Reduction | None:
+    reductions = {each.reduction if isinstance(each, Reduced) else None for each in results}
+    if len(reductions) != 1:
+        raise TenloomError(
+            "the results of one compute must be plain values, or all come from one reduction",
+            notes=["reduce several values at once with comm_reducer, or use one compute for each"],
+        )
+    return reductions.pop()
+
+
+def _build_nest(stage: Stage, results: Sequence[Operand], reduction: Reduction | None) -> None:
+    builder = KernelBuilder(stage.statements)
+    axes = stage.axis + stage.reduce_axis
+
+    def store(values: Sequence[Operand]) -> None:
+        pairs = zip(stage.outputs, values, strict=True)
+        builder.store_all([(tensor, stage.axis, value) for tensor, value in pairs])
+
+    with ExitStack() as nest:
+        bound: list[tir.Axis] = []
+        for axis in axes:
+            loop = builder.insert(tir.ForOp(axis.symbol_name, _fixed_extent(axis, axes)))
+            nest.enter_context(builder.inside(loop.body))
+            bound.append(tir.Axis("v" + loop.var, axis.kind, axis.extent, symbol(loop.var)))
+        block = builder.insert(tir.BlockOp(stage.name, bound))
+        if reduction is not None:
+            block.init_region.add_block(init := Block())
+            with builder.inside(init):
+                store(reduction.initial)
+        nest.enter_context(builder.inside(block.body))
+        if reduction is None:
+            store(results)
+        else:
+            if reduction.where is not None:
+                nest.enter_context(builder.if_(reduction.where))
+            store(reduction.combine([tensor[stage.axis] for tensor in stage.outputs]))
+    for region in block.regions:
+        for body in region.blocks:
+            scope.substitute(
+                body, {axis.symbol_name: symbol("v" + axis.symbol_name) for axis in axes}
+            )
+    _name_symbols(builder.block)
+
+
+def _fixed_extent(axis: IterVar, axes: Sequence[IterVar]) -> Expr:
+    for other in axes:
+        if other.symbol_name in axis.extent.symbols:
+            raise TenloomError(
+                f"the extent of '{axis.name}' depends on '{other.name}'",
+                notes=["reduce over the whole range, and give the reducer a `where` condition"],
+            )
+    return axis.extent
+
+
+def _name_symbols(statements: Block) -> None:
+    """Give loops and axes the names that the user chose, now that the sizes in use are known."""
+    taken = scope.free_symbols(statements)
+    for name in sorted(taken):
+        if IterVar.MARK in name:
+            raise TenloomError(
+                f"axis '{name.partition(IterVar.MARK)[0]}' is used outside its reduction or stage"
+            )
+    names: dict[str, str] = {}
+    for name in dict.fromkeys(name for op in statements.walk() for name in scope.definitions(op)):
+        names[name] = fresh_name(name.partition(IterVar.MARK)[0], taken)
+        taken.add(names[name])
+    scope.rename(statements, names)
