@@ -1,0 +1,1 @@
+"""The conversion from `tir` to upstream MLIR: affine, scf, memref and vector."""

@@ -1,0 +1,3 @@
+"""The conversion out of `tir`."""
+
+PASSES = {"tir-to-affine": "tir_to_affine:TirToAffine"}

@@ -1,0 +1,312 @@
+"""Lowering the statements of a kernel one iteration at a time."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from xdsl.dialects import affine, arith, cf, memref, scf
+from xdsl.dialects.builtin import AffineMapAttr, IndexType, IntegerAttr, i1, i8
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir.affine import AffineMap
+
+from ...dialects import tir
+from ...dialects.dtypes import itemsize
+from ...dialects.symbolic import ONE, ZERO, Expr, Ranges, product, symbol
+from ...dialects.text import error_at
+from ...dialects.upstream import affine as upstream_affine
+from ...dialects.upstream import arith as upstream_arith
+from ...dialects.upstream import llvm
+from ...dialects.upstream import memref as upstream_memref
+from ...dialects.upstream import scf as upstream_scf
+from ...passes.tir.structure import enter, find_all
+from .indices import Indices
+from .memory import Memory, allocate
+
+_CONTRACTIBLE = (arith.AddfOp, arith.SubfOp, arith.MulfOp)
+_CONTRACT = arith.FastMathFlagsAttr([arith.FastMathFlag.ALLOW_CONTRACT])
+_MAX_UNROLLED = 4096
+_CACHE_LINE = 64
+
+
+@dataclass
+class Kernel:
+    """What is shared by all the scopes of one function."""
+
+    flat: set[SSAValue]
+    lower_vector_loop: Callable[[ScalarLowering, tir.ForOp], bool]
+    values: dict[SSAValue, SSAValue] = field(default_factory=dict)
+    memories: dict[SSAValue, Memory] = field(default_factory=dict)
+    stack_bytes: int = 64 * 1024
+
+
+class ScalarLowering:
+    """Appends the lowered form of `tir` ops to one block."""
+
+    def __init__(self, kernel: Kernel, block: Block, indices: Indices) -> None:
+        self.kernel = kernel
+        self.block = block
+        self.indices = indices
+        self.in_parallel = False
+        self.unrolled = 1
+
+    @property
+    def ranges(self) -> Ranges:
+        return self.indices.ranges
+
+    def nested(self, block: Block, ranges: Ranges) -> Self:
+        inner = copy.copy(self)
+        inner.block, inner.indices = block, Indices(block, ranges, self.indices)
+        return inner
+
+    def add(self, op: Operation) -> SSAValue:
+        self.block.add_op(op)
+        return op.results[0]
+
+    def lowered(self, value: SSAValue) -> SSAValue:
+        return self.kernel.values[value]
+
+    def lower_body(self, body: Block) -> list[SSAValue]:
+        """Lower all but the terminator, and return the values that it yields."""
+        on_heap: list[SSAValue] = []
+        yielded: list[SSAValue] = []
+        for op in body.ops:
+            if isinstance(op, scf.YieldOp | scf.ConditionOp):
+                yielded = [self.lowered(value) for value in op.operands]
+            elif isinstance(op, tir.AllocOp):
+                on_heap += self.lower_alloc(op)
+            else:
+                self.kernel.values.update(zip(op.results, self.lower(op), strict=True))
+        self.block.add_ops(memref.DeallocOp.get(value) for value in on_heap)
+        return yielded
+
+    def lower(self, op: Operation) -> Sequence[SSAValue]:
+        match op:
+            case tir.LoadOp():
+                return [self.lower_load(op)]
+            case tir.StoreOp():
+                self.lower_store(op)
+            case tir.ForOp():
+                self.lower_loop(op)
+            case tir.ValueOp():
+                return [self.lower_value(op)]
+            case tir.TestOp():
+                return [self.lower_test(op)]
+            case tir.BindOp():
+                self.indices.define(
+                    op.variable.data, self.as_index(self.lowered(op.value)), "other"
+                )
+            case scf.IfOp():
+                return self.lower_if(op)
+            case scf.WhileOp():
+                return self.lower_while(op)
+            case tir.BlockOp():
+                raise error_at(op, "a block is left in this kernel", "run tir-lower-blocks first")
+            case _:
+                return self.lower_arithmetic(op)
+        return []
+
+    def lower_arithmetic(self, op: Operation) -> Sequence[SSAValue]:
+        return self.copy(op, [self.lowered(value) for value in op.operands], op.result_types)
+
+    def copy(
+        self,
+        op: Operation,
+        operands: Sequence[SSAValue],
+        types: Sequence[Attribute],
+        cls: type[Operation] | None = None,
+    ) -> Sequence[SSAValue]:
+        properties = dict(op.properties)
+        if isinstance(op, _CONTRACTIBLE) and not op.fastmath.data:
+            properties["fastmath"] = _CONTRACT
+        lowered = (cls or type(op)).create(
+            operands=operands, result_types=types, properties=properties, location=op.location
+        )
+        self.block.add_op(lowered)
+        return lowered.results
+
+    def lower_value(self, op: tir.ValueOp) -> SSAValue:
+        value, type_ = self.indices.emit(op.expr.data), op.result.type
+        return value if value.type == type_ else self.add(upstream_arith.IndexCastOp(value, type_))
+
+    def lower_test(self, op: tir.TestOp) -> SSAValue:
+        return self.indices.holds(op.conditions.data)
+
+    def as_index(self, value: SSAValue) -> SSAValue:
+        if isinstance(value.type, IndexType):
+            return value
+        return self.add(upstream_arith.IndexCastOp(value, IndexType()))
+
+    def lower_alloc(self, op: tir.AllocOp) -> list[SSAValue]:
+        """Allocate, and return what must be freed."""
+        memory = allocate(op, op.buffer in self.kernel.flat, self.kernel.stack_bytes, self.indices)
+        self.kernel.memories[op.buffer] = memory
+        if memory.on_stack:
+            self.kernel.stack_bytes -= int(product(memory.shape)) * itemsize(memory.dtype)
+        return [] if memory.on_stack else [memory.memref]
+
+    def locate(self, op: tir.AccessOp) -> tuple[Memory, list[Expr]]:
+        """The memref and indices of an access, after checking any that depend on data."""
+        memory = self.kernel.memories[op.buffer]
+        indices = [
+            index if isinstance(index, Expr) else self._checked(index, extent)
+            for index, extent in zip(op.indices, memory.shape, strict=True)
+        ]
+        return memory, memory.address(indices, self.ranges)
+
+    def _checked(self, index: SSAValue, extent: Expr) -> Expr:
+        value = self.as_index(self.lowered(index))
+        inside = self.add(upstream_arith.CmpiOp(value, self.indices.emit(extent), "ult"))
+        message = f"an index is out of range for a dimension of size {extent}"
+        self.block.add_op(cf.AssertOp(inside, message))
+        name = f"__checked{len(self.indices.values)}"
+        self.indices.values[name], self.indices.roles[name] = value, "other"
+        return symbol(name)
+
+    def lower_load(self, op: tir.LoadOp) -> SSAValue:
+        return self.load(*self.locate(op))
+
+    def load(self, memory: Memory, address: Sequence[Expr]) -> SSAValue:
+        if (found := self.indices.as_map(address)) is not None:
+            value = self.add(upstream_affine.LoadOp(memory.memref, found[1], found[0]))
+        else:
+            value = self.add(memref.LoadOp.get(memory.memref, self.emit_all(address)))
+        if memory.dtype != "bool":
+            return value
+        zero = self.add(arith.ConstantOp(IntegerAttr(0, i8)))
+        return self.add(upstream_arith.CmpiOp(value, zero, "ne"))
+
+    def lower_store(self, op: tir.StoreOp) -> None:
+        self.store(self.lowered(op.value), *self.locate(op))
+
+    def store(self, value: SSAValue, memory: Memory, address: Sequence[Expr]) -> None:
+        if value.type == i1:
+            value = self.add(upstream_arith.ExtUIOp(value, i8))
+        if (found := self.indices.as_map(address)) is not None:
+            self.block.add_op(upstream_affine.StoreOp(value, memory.memref, found[1], found[0]))
+        else:
+            self.block.add_op(memref.StoreOp.get(value, memory.memref, self.emit_all(address)))
+
+    def emit_all(self, exprs: Iterable[Expr]) -> list[SSAValue]:
+        return [self.indices.emit(expr) for expr in exprs]
+
+    def region(self, ranges: Ranges, fill: Callable[[Self], Sequence[SSAValue]]) -> Region:
+        """A region for `scf.if`, which yields what `fill` returns."""
+        block = Block()
+        block.add_op(scf.YieldOp(*fill(self.nested(block, ranges))))
+        return Region(block)
+
+    def branch(
+        self, condition: SSAValue, taken: Region, otherwise: Region | None
+    ) -> Sequence[SSAValue]:
+        assert taken.block.last_op is not None
+        op = scf.IfOp(condition, taken.block.last_op.operand_types, taken, otherwise or Region())
+        self.block.add_op(op)
+        return op.results
+
+    def lower_if(self, op: scf.IfOp) -> Sequence[SSAValue]:
+        def side(body: Block) -> Region:
+            return self.region(enter(op, body, self.ranges), lambda inner: inner.lower_branch(body))
+
+        otherwise = op.false_region.first_block
+        taken = side(op.true_region.block)
+        return self.branch(
+            self.lowered(op.cond), taken, None if otherwise is None else side(otherwise)
+        )
+
+    def lower_branch(self, body: Block) -> Sequence[SSAValue]:
+        return self.lower_body(body)
+
+    def lower_while(self, op: scf.WhileOp) -> Sequence[SSAValue]:
+        regions: list[Region] = []
+        for region, terminator in zip(op.regions, (scf.ConditionOp, scf.YieldOp), strict=True):
+            block = Block(arg_types=region.block.arg_types)
+            self.kernel.values.update(zip(region.block.args, block.args, strict=True))
+            block.add_op(terminator(*self.nested(block, self.ranges).lower_body(region.block)))
+            regions.append(Region(block))
+        initial = [self.lowered(value) for value in op.operands]
+        self.block.add_op(loop := scf.WhileOp(initial, op.result_types, *regions))
+        return loop.results
+
+    def lower_loop(self, op: tir.ForOp) -> None:
+        if op.kind == "vectorized" and self.kernel.lower_vector_loop(self, op):
+            return
+        parallel = op.kind == "parallel" and not self.in_parallel
+        bound = self.indices.as_map(_least_of(op.extent))
+        body = Block(arg_types=[IndexType()])
+        inner = self.nested(body, enter(op, op.body, self.ranges))
+        inner.indices.define(op.var, body.args[0], "other" if bound is None else "dim")
+        inner.in_parallel |= parallel
+        inner.unrolled *= int(op.extent) if op.kind == "unrolled" else 1
+        if inner.unrolled > _MAX_UNROLLED:
+            raise error_at(
+                op,
+                f"unrolling '{op.var}' makes {inner.unrolled} copies, and the limit is {_MAX_UNROLLED}",
+            )
+        inner.prefetch(op)
+        inner.lower_body(op.body)
+        loop = (
+            self._scf_loop(op, body, parallel)
+            if bound is None
+            else _affine_loop(*bound, body, parallel)
+        )
+        if not parallel and (annotation := _unroll_annotation(op)) is not None:
+            loop.attributes["loop_annotation"] = annotation
+        loop.location = op.location
+        self.block.add_op(loop)
+
+    def _scf_loop(self, op: tir.ForOp, body: Block, parallel: bool) -> Operation:
+        start, stop, step = self.emit_all([ZERO, op.extent, ONE])
+        body.add_op(scf.ReduceOp() if parallel else scf.YieldOp())
+        if parallel:
+            return upstream_scf.ParallelOp([start], [stop], [step], Region(body))
+        return scf.ForOp(start, stop, step, [], body)
+
+    def prefetch(self, loop: tir.ForOp) -> None:
+        """Honour a `prefetch` annotation: fetch what a later iteration's vector loads will read."""
+        distance = loop.attributes.get("prefetch")
+        if not isinstance(distance, IntegerAttr):
+            return
+        for inner in find_all(loop.body, tir.ForOp):
+            for load in find_all(inner, tir.LoadOp) if inner.kind == "vectorized" else ():
+                if (memory := self.kernel.memories.get(load.buffer)) is None or load.dynamic:
+                    continue
+                address = memory.address(load.symbolic.data, self.ranges)
+                names = {name for index in address for name in index.symbols}
+                if not {loop.var, inner.var} <= names <= {inner.var, *self.indices.values}:
+                    continue
+                for lane in range(0, int(inner.extent), _CACHE_LINE // itemsize(memory.dtype)):
+                    ahead = {inner.var: lane, loop.var: symbol(loop.var) + distance.value.data}
+                    element = self.emit_all(index.substitute(ahead) for index in address)
+                    self.block.add_op(upstream_memref.PrefetchOp(memory.memref, element))
+
+
+def _least_of(extent: Expr) -> list[Expr]:
+    """The expressions whose minimum `extent` is."""
+    if extent.atom is None or extent.atom.kind != "min":
+        return [extent]
+    return [each for arg in extent.atom.args for each in _least_of(arg)]
+
+
+def _affine_loop(
+    stop: AffineMap, operands: list[SSAValue], body: Block, parallel: bool
+) -> Operation:
+    body.add_op(affine.YieldOp.get())
+    if parallel:
+        return upstream_affine.ParallelOp(
+            [], AffineMap.constant_map(0), operands, stop, Region(body)
+        )
+    return affine.ForOp.from_region([], operands, [], [], 0, AffineMapAttr(stop), Region(body))
+
+
+def _unroll_annotation(loop: tir.ForOp) -> Attribute | None:
+    """A loop around vector code has been shaped by a schedule, so LLVM leaves it as it is."""
+    if loop.kind == "unrolled":
+        return llvm.unroll_annotation(full=True)
+    if isinstance(count := loop.attributes.get("unroll"), IntegerAttr) and count.value.data > 1:
+        return llvm.unroll_annotation(count=min(count.value.data, _MAX_UNROLLED))
+    if any(inner.kind == "vectorized" for inner in find_all(loop.body, tir.ForOp)):
+        return llvm.unroll_annotation(disable=True)
+    return None

@@ -1,0 +1,112 @@
+"""The pass that turns each `tir.func` into a `func.func`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func, memref
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IndexType, ModuleOp, UnitAttr
+from xdsl.ir import Block, Region, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
+
+from ...dialects import tir
+from ...dialects.dtypes import dtype_of
+from ...dialects.signature import set_signature
+from ...dialects.symbolic import as_expr
+from ...passes.tir.access import accesses, buffers_written
+from ...passes.tir.structure import find_all, kernels, ranges_in
+from ...runtime.signature import Parameter, Signature
+from .indices import Indices
+from .memory import Memory, flatten, memref_type, wants_flat
+from .scalar import Kernel, ScalarLowering
+from .vector import lower_vector_loop
+
+
+@dataclass(frozen=True)
+class TirToAffine(ModulePass):
+    """Lower kernels without blocks to affine, memref and vector, with scf where not affine."""
+
+    name = "tir-to-affine"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for kernel in kernels(op):
+            Rewriter.replace_op(kernel, lower_kernel(kernel))
+
+
+def lower_kernel(source: tir.FuncOp) -> func.FuncOp:
+    types = [
+        memref_type(tir.shape_of(arg), tir.buffer_dtype(arg))
+        if tir.is_buffer(arg.type)
+        else arg.type
+        for arg in source.body.args
+    ]
+    block = Block(arg_types=types)
+    kernel = Kernel(_flat_buffers(source), lower_vector_loop)
+    lowering = ScalarLowering(kernel, block, Indices(block, ranges_in(source)))
+    for old, new in zip(source.body.args, block.args, strict=True):
+        kernel.values[old], new.name_hint = new, old.name_hint
+    _bind_parameters(source, lowering)
+    lowering.lower_body(source.body)
+    block.add_op(func.ReturnOp())
+    _erase_unused(block)
+
+    visibility = "private" if source.is_private else None
+    lowered = func.FuncOp(source.sym_name.data, (types, []), Region(block), visibility)
+    lowered.location = source.location
+    if source.noalias:
+        marks = ({"llvm.noalias": UnitAttr()} if tir.is_buffer(type_) else {} for type_ in types)
+        lowered.arg_attrs = ArrayAttr(DictionaryAttr(mark) for mark in marks)
+    if not source.is_private:
+        set_signature(lowered, _signature(source))
+    return lowered
+
+
+def _flat_buffers(source: tir.FuncOp) -> set[SSAValue]:
+    flat: set[SSAValue] = set()
+    vectorized = [loop for loop in find_all(source, tir.ForOp) if loop.kind == "vectorized"]
+    for access in accesses(source.body, ranges_in(source)):
+        lanes = frozenset(loop.var for loop in vectorized if loop.is_ancestor(access.op))
+        if access.buffer not in flat and wants_flat(access, lanes):
+            flat.add(access.buffer)
+    return flat
+
+
+def _bind_parameters(source: tir.FuncOp, lowering: ScalarLowering) -> None:
+    indices, kernel = lowering.indices, lowering.kernel
+    for name, scalar in source.scalar_symbols.items():
+        indices.define(name, lowering.as_index(kernel.values[scalar]), "symbol")
+    for name, (buffer, dim) in source.size_symbols.items():
+        if name not in indices.values:
+            size = memref.DimOp.from_source_and_index(
+                kernel.values[buffer], indices.emit(as_expr(dim))
+            )
+            indices.define(name, indices.insert(size), "symbol")
+    for buffer in source.buffers:
+        value, shape, dtype = kernel.values[buffer], tir.shape_of(buffer), tir.buffer_dtype(buffer)
+        if buffer in kernel.flat:
+            value = flatten(value, shape, dtype, indices)
+        kernel.memories[buffer] = Memory(value, shape, dtype, buffer in kernel.flat)
+
+
+def _erase_unused(block: Block) -> None:
+    """Drop the values that lowering computed in case they were needed."""
+    for op in reversed(list(block.walk())):
+        if op.results and not op.regions and all(each.first_use is None for each in op.results):
+            Rewriter.erase_op(op)
+
+
+def _signature(source: tir.FuncOp) -> Signature:
+    written = buffers_written(source.body)
+    parameters: list[Parameter] = []
+    for (name, arg), type_ in zip(source.params.items(), source.param_types, strict=True):
+        if tir.is_buffer(type_):
+            shape = tuple(str(each) if each.symbols else int(each) for each in tir.shape_of(arg))
+            kind = "buffer" if arg in written else "input"
+            noalias = source.noalias and arg in written
+            parameters.append(Parameter(kind, name, tir.buffer_dtype(arg), shape, noalias))
+        else:
+            dtype = "int64" if isinstance(type_, IndexType) else dtype_of(type_)
+            parameters.append(Parameter("scalar", name, dtype))
+    return Signature(tuple(parameters))

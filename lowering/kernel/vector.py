@@ -1,0 +1,281 @@
+"""Lowering a vectorized loop: all its iterations at once, with masks where they diverge."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from xdsl.dialects import arith, scf, vector
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    FloatAttr,
+    IndexType,
+    IntegerAttr,
+    VectorType,
+    i1,
+    i8,
+    i32,
+)
+from xdsl.ir import Block, Operation, SSAValue
+
+from ...dialects import tir
+from ...dialects.dtypes import storage_type
+from ...dialects.symbolic import ZERO, Expr, Ranges
+from ...dialects.tir.accumulation import COMBINERS, accumulation
+from ...dialects.upstream import affine
+from ...dialects.upstream import arith as upstream_arith
+from ...dialects.upstream import vector as upstream_vector
+from ...passes.tir.structure import enter, tested
+from .lanes import Lanes, clamps_are_idle, is_vector, is_vectorizable
+from .memory import Memory
+from .scalar import ScalarLowering
+
+_ON_VECTORS = {
+    cls.name: cls
+    for cls in vars(upstream_arith).values()
+    if isinstance(cls, type) and issubclass(cls, Operation) and hasattr(cls, "name")
+}
+"""The ops whose xDSL definitions take only scalars."""
+_REASSOCIATE = arith.FastMathFlagsAttr([arith.FastMathFlag.REASSOC])
+
+
+def lower_vector_loop(outer: ScalarLowering, loop: tir.ForOp) -> bool:
+    """Lower `loop` as vector code, or return False if its lanes cannot run in step."""
+    if not is_vectorizable(loop):
+        return False
+
+    def fill(scope: ScalarLowering) -> Sequence[SSAValue]:
+        return VectorLowering(scope, loop).lower_body(loop.body)
+
+    if unclamped := clamps_are_idle(loop, outer.ranges):
+        contiguous = outer.region(outer.ranges.assuming(unclamped), fill)
+        outer.branch(outer.indices.holds(unclamped), contiguous, outer.region(outer.ranges, fill))
+    else:
+        fill(outer)
+    return True
+
+
+class VectorLowering(ScalarLowering):
+    """A value that is the same in every lane stays a scalar. Some lane is always active."""
+
+    def __init__(self, outer: ScalarLowering, loop: tir.ForOp) -> None:
+        scalars = outer.nested(outer.block, enter(loop, loop.body, outer.ranges)).indices
+        super().__init__(outer.kernel, outer.block, scalars)
+        self.unrolled = outer.unrolled
+        self.lanes = Lanes(loop.var, int(loop.extent), scalars)
+        self.mask: SSAValue | None = None
+        self.unmasked = self.ranges
+        """What is known of every lane, active or not."""
+
+    def nested(self, block: Block, ranges: Ranges) -> Self:
+        inner = super().nested(block, ranges)
+        inner.lanes = Lanes(self.lanes.var, self.lanes.count, inner.indices)
+        inner.unmasked = ranges if self.mask is None else self.unmasked
+        return inner
+
+    def lower_arithmetic(self, op: Operation) -> Sequence[SSAValue]:
+        operands = [self.lowered(value) for value in op.operands]
+        if not any(map(is_vector, operands)):
+            return super().lower_arithmetic(op)
+        types = [self.lanes.type_of(type_) for type_ in op.result_types]
+        return self.copy(
+            op, [self.lanes.widen(x) for x in operands], types, _ON_VECTORS.get(op.name)
+        )
+
+    def lower_value(self, op: tir.ValueOp) -> SSAValue:
+        if self.lanes.var not in op.expr.data.symbols:
+            return super().lower_value(op)
+        value, type_ = self.lanes.emit(op.expr.data), self.lanes.type_of(op.result.type)
+        return value if value.type == type_ else self.add(upstream_arith.IndexCastOp(value, type_))
+
+    def lower_test(self, op: tir.TestOp) -> SSAValue:
+        uniform = [each for each in op.conditions.data if self.lanes.var not in each.symbols]
+        if len(uniform) == len(op.conditions.data):
+            return super().lower_test(op)
+        mask = self.lanes.widen(self.indices.holds(uniform)) if uniform else None
+        for condition in op.conditions.data:
+            if condition not in uniform:
+                mask = self._both(mask, self.lanes.holds(condition))
+        assert mask is not None
+        return mask
+
+    def _both(self, mask: SSAValue | None, other: SSAValue) -> SSAValue:
+        return other if mask is None else self.add(arith.AndIOp(mask, other))
+
+    def _splat(self, number: int, element: Any) -> SSAValue:
+        attribute = (
+            FloatAttr(number, element)
+            if isinstance(element, AnyFloat)
+            else IntegerAttr(number, element)
+        )
+        return self.lanes.widen(self.add(arith.ConstantOp(attribute)))
+
+    def lower_branch(self, body: Block) -> Sequence[SSAValue]:
+        return [self.lanes.widen(value) for value in self.lower_body(body)]
+
+    def lower_if(self, op: scf.IfOp) -> Sequence[SSAValue]:
+        if not is_vector(self.lowered(op.cond)):
+            return super().lower_if(op)
+        conditions = tested(op)
+        everywhere = conditions and self.mask is None and self.lanes.in_every_lane(conditions)
+        if not everywhere or any(self.ranges.proves(-each - 1) for each in everywhere):
+            return self._lower_divergent(op)
+        # Most vectors lie wholly inside a guard, and need no mask.
+        body = op.true_region.block
+        whole = self.region(enter(op, body, self.ranges), lambda inner: inner.lower_branch(body))
+        partial = self.region(self.ranges, lambda inner: inner._lower_divergent(op))
+        return self.branch(self.indices.holds(everywhere), whole, partial)
+
+    def _lower_divergent(self, op: scf.IfOp) -> Sequence[SSAValue]:
+        condition = self.lowered(op.cond)
+        taken = self._lower_masked(op, op.true_region.block, condition)
+        if (body := op.false_region.first_block) is None:
+            return []
+        otherwise = self._lower_masked(
+            op, body, self.add(arith.XOrIOp(condition, self._splat(1, i1)))
+        )
+        pairs = zip(taken, otherwise, strict=True)
+        return [self.add(upstream_arith.SelectOp(condition, *pair)) for pair in pairs]
+
+    def _lower_masked(self, op: scf.IfOp, body: Block, condition: SSAValue) -> Sequence[SSAValue]:
+        if all(isinstance(each, arith.ConstantOp | scf.YieldOp) for each in body.ops):
+            return self.lower_branch(body)
+        mask = self._both(self.mask, condition)
+
+        def active(inner: Self) -> Sequence[SSAValue]:
+            inner.mask, inner.unmasked = mask, self.unmasked
+            return inner.lower_branch(body)
+
+        def idle(inner: Self) -> Sequence[SSAValue]:
+            return [inner._splat(0, type_) for type_ in op.result_types]
+
+        skipped = self.region(self.ranges, idle) if op.results else None
+        return self.branch(
+            self._reduce(mask, "or"), self.region(enter(op, body, self.ranges), active), skipped
+        )
+
+    def _reduce(self, value: SSAValue, kind: str) -> SSAValue:
+        assert isinstance(value.type, VectorType)
+        flags = _REASSOCIATE if isinstance(value.type.element_type, AnyFloat) else None
+        combining = vector.CombiningKindAttr(vector.CombiningKindFlag(kind))
+        return self.add(vector.ReductionOp(value, combining, fastmath=flags))
+
+    def _stride(self, address: Sequence[Expr]) -> int | None:
+        """How many elements apart the lanes are. Only the last index varies: see `wants_flat`."""
+        step = address[-1].coefficient(self.lanes.var) if address else ZERO
+        return None if step is None else step.constant
+
+    def _first_lane(self, address: Sequence[Expr]) -> list[Expr]:
+        return [index.substitute({self.lanes.var: 0}) for index in address]
+
+    def _needs_mask(self, memory: Memory, address: Sequence[Expr]) -> bool:
+        pairs = zip(address, memory.extents, strict=True)
+        return self.mask is not None and not all(
+            self.unmasked.proves_within(*pair) for pair in pairs
+        )
+
+    def _scattered(self, address: Sequence[Expr]) -> tuple[list[SSAValue], SSAValue, SSAValue]:
+        """The base, the lanes' offsets from it and the mask, for a gather or a scatter."""
+        varying, uniform = address[-1].partition([self.lanes.var])
+        offsets = self.lanes.emit(varying)
+        if max(map(abs, self.unmasked.interval(varying))) < 2**31:
+            offsets = self.add(upstream_arith.IndexCastOp(offsets, self.lanes.type_of(i32)))
+        return self.emit_all([*address[:-1], uniform]), offsets, self.mask or self._splat(1, i1)
+
+    def lower_load(self, op: tir.LoadOp) -> SSAValue:
+        memory, address = self.locate(op)
+        if (stride := self._stride(address)) == 0:
+            return self.load(memory, address)
+        element = storage_type(memory.dtype)
+        if stride != 1:
+            gather = upstream_vector.GatherOp(
+                memory.memref, *self._scattered(address), self._splat(0, element)
+            )
+            value = self.add(gather)
+        elif self.mask is not None and self._needs_mask(memory, address):
+            start = self.emit_all(self._first_lane(address))
+            value = self.add(
+                vector.MaskedLoadOp(memory.memref, start, self.mask, self._splat(0, element))
+            )
+        else:
+            value = self._load_whole(memory, address)
+        if memory.dtype == "bool":
+            return self.add(upstream_arith.CmpiOp(value, self._splat(0, i8), "ne"))
+        return value
+
+    def _load_whole(self, memory: Memory, address: Sequence[Expr]) -> SSAValue:
+        start, type_ = self._first_lane(address), self.lanes.type_of(storage_type(memory.dtype))
+        if (found := self.indices.as_map(start)) is not None:
+            return self.add(affine.VectorLoadOp(memory.memref, found[1], found[0], type_))
+        return self.add(vector.LoadOp(memory.memref, self.emit_all(start), type_))
+
+    def lower_store(self, op: tir.StoreOp) -> None:
+        memory, address = self.locate(op)
+        if (stride := self._stride(address)) == 0:
+            self.store(self._combined(op), memory, address)
+            return
+        value = self.lanes.widen(self.lowered(op.value))
+        if memory.dtype == "bool":
+            value = self.add(upstream_arith.ExtUIOp(value, self.lanes.type_of(i8)))
+        start = self._first_lane(address)
+        if stride != 1:
+            self.block.add_op(
+                upstream_vector.ScatterOp(memory.memref, *self._scattered(address), value)
+            )
+        elif self.mask is None:
+            self._store_whole(value, memory, start)
+        elif self._is_private(op, memory) and not self._needs_mask(memory, address):
+            # A blend, unlike a masked store, lets LLVM keep the buffer in registers.
+            blend = upstream_arith.SelectOp(self.mask, value, self._load_whole(memory, address))
+            self._store_whole(self.add(blend), memory, start)
+        else:
+            self.block.add_op(
+                vector.MaskedStoreOp(memory.memref, self.emit_all(start), self.mask, value)
+            )
+
+    def _is_private(self, op: tir.StoreOp, memory: Memory) -> bool:
+        """Whether the buffer is on this thread's own stack."""
+        outer = op.parent_op()
+        while outer is not None and not outer.is_ancestor(op.buffer.owner):
+            if isinstance(outer, tir.ForOp) and outer.kind == "parallel":
+                return False
+            outer = outer.parent_op()
+        return memory.on_stack
+
+    def _store_whole(self, value: SSAValue, memory: Memory, start: Sequence[Expr]) -> None:
+        if (found := self.indices.as_map(start)) is not None:
+            self.block.add_op(affine.VectorStoreOp(value, memory.memref, found[1], found[0]))
+        else:
+            self.block.add_op(vector.StoreOp(value, memory.memref, self.emit_all(start)))
+
+    def _combined(self, op: tir.StoreOp) -> SSAValue:
+        """The value that is left in an element to which every lane stores."""
+        if (parts := accumulation(op)) is None:
+            value = self.lowered(op.value)
+            if not is_vector(value):
+                return value
+            if self.mask is not None:
+                return self._of_active_lane(op, value)
+            return self.add(vector.ExtractOp(value, [self.lanes.count - 1], op.value.type))
+        terms, kind = self.lanes.widen(self.lowered(parts.term)), COMBINERS[parts.combiner.name]
+        if self.mask is not None:
+            neutral = self.lanes.widen(self.add(_identity(kind, op.value.type)))
+            terms = self.add(upstream_arith.SelectOp(self.mask, terms, neutral))
+        operands = [self.lowered(parts.total.result), self._reduce(terms, kind)]
+        return self.copy(parts.combiner, operands, [op.value.type])[0]
+
+    def _of_active_lane(self, op: tir.StoreOp, value: SSAValue) -> SSAValue:
+        """The element of `value` in the last active lane."""
+        assert self.mask is not None
+        steps = self.add(upstream_vector.StepOp(self.lanes.type_of(IndexType())))
+        active = self.add(upstream_arith.SelectOp(self.mask, steps, self.lanes.emit(ZERO)))
+        return self.add(vector.ExtractOp(value, [self._reduce(active, "maxsi")], op.value.type))
+
+
+def _identity(kind: str, type_: Any) -> Operation:
+    if isinstance(type_, AnyFloat):
+        floats = {"add": -0.0, "mul": 1.0, "minimumf": float("inf"), "maximumf": -float("inf")}
+        return arith.ConstantOp(FloatAttr(floats[kind], type_))
+    half = 2 ** (type_.bitwidth - 1)
+    integers = {"mul": 1, "and": -1, "minui": -1, "minsi": half - 1, "maxsi": -half}
+    return arith.ConstantOp(IntegerAttr(integers.get(kind, 0), type_))

@@ -1,0 +1,1 @@
+"""Analyses of kernels, and the passes that prepare them for lowering."""

@@ -1,0 +1,79 @@
+"""Whether the iterations of a loop are independent.
+
+They are if, for each buffer that the loop writes, the iteration can be read off the element: one
+function of the indices gives the loop's variable at every access. Then no element is shared.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.ir import SSAValue
+
+from ...dialects import tir
+from ...dialects.symbolic import Expr, invert, symbol
+from ...dialects.tir.accumulation import accumulation
+from .access import Access, accesses, buffers_written
+from .structure import find_all, ranges_at
+
+
+def coordinate(dim: int) -> Expr:
+    """The symbol that stands for an element's index in one dimension."""
+    return symbol(f"__index{dim}")
+
+
+def shared_buffer(loop: tir.ForOp, *, allow_accumulation: bool = False) -> SSAValue | None:
+    """A buffer in which one iteration may write an element that another reads or writes.
+
+    With `allow_accumulation`, iterations may all add into one element that nothing else touches.
+    """
+    if loop.extent.constant in (0, 1):
+        return None
+    touched = accesses(loop, ranges_at(loop))
+    for buffer in buffers_written(loop):
+        own = [access for access in touched if access.buffer is buffer]
+        if not (allow_accumulation and _accumulates(own, loop)) and not is_partitioned(
+            own, loop.var
+        ):
+            return buffer
+    return None
+
+
+def is_partitioned(touched: Sequence[Access], var: str) -> bool:
+    """Whether different values of the loop variable `var` never reach the same element."""
+    distinct = {(a.indices, tuple(a.path.loops.items()), a.path.conditions): a for a in touched}
+    for candidate in distinct.values():
+        owner = _owner(candidate, var)
+        others = (each for each in distinct.values() if each is not candidate)
+        if owner is not None and all(_agrees(each, owner, var) for each in others):
+            return True
+    return False
+
+
+def _owner(access: Access, var: str) -> Expr | None:
+    """The loop variable as a function of the element's coordinates."""
+    known = [
+        (index, coordinate(dim)) for dim, index in enumerate(access.indices) if index is not None
+    ]
+    return invert(known, access.path.loops, access.path.ranges).get(var)
+
+
+def _agrees(access: Access, owner: Expr, var: str) -> bool:
+    if _owner(access, var) is owner:
+        return True
+    indices = {str(coordinate(dim)): index for dim, index in enumerate(access.indices)}
+    known = {name: index for name, index in indices.items() if index is not None}
+    if owner.symbols & (indices.keys() - known.keys()):
+        return False
+    return access.path.ranges.proves_equal(owner.substitute(known), symbol(var))
+
+
+def _accumulates(touched: Sequence[Access], loop: tir.ForOp) -> bool:
+    """Whether the only accesses are one accumulation into an element that `loop` does not move."""
+    inits = [block.init for block in find_all(loop, tir.BlockOp) if block.init is not None]
+    updates = [each for each in touched if not any(init.is_ancestor(each.op) for init in inits)]
+    stores = [each.op for each in updates if isinstance(each.op, tir.StoreOp)]
+    if len(stores) != 1 or len(updates) != 2 or accumulation(stores[0]) is None:
+        return False
+    fixed = (i is not None and loop.var not in i.symbols for each in touched for i in each.indices)
+    return all(fixed)
