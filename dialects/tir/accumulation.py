@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import AnyFloat, FloatAttr, IndexType, IntegerAttr, IntegerType
 from xdsl.ir import Operation, SSAValue
 
 from .buffers import LoadOp, StoreOp
@@ -46,3 +48,15 @@ def accumulation(store: StoreOp) -> Accumulation | None:
         if load.indices == store.indices and total.has_one_use() and load.parent is store.parent:
             return Accumulation(load, combiner, term)
     return None
+
+
+def identity(combiner: Operation) -> arith.ConstantOp:
+    """The constant that `combiner` leaves any value unchanged with, even a negative zero."""
+    kind, type_ = COMBINERS[combiner.name], combiner.results[0].type
+    if isinstance(type_, AnyFloat):
+        floats = {"add": -0.0, "mul": 1.0, "minimumf": float("inf"), "maximumf": -float("inf")}
+        return arith.ConstantOp(FloatAttr(floats[kind], type_))
+    assert isinstance(type_, IntegerType | IndexType)
+    half = 2 ** (type_.bitwidth - 1 if isinstance(type_, IntegerType) else 63)
+    integers = {"mul": 1, "and": -1, "minui": -1, "minsi": half - 1, "maxsi": -half}
+    return arith.ConstantOp(IntegerAttr(integers.get(kind, 0), type_))

@@ -21,7 +21,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ...dialects import tir
 from ...dialects.dtypes import storage_type
 from ...dialects.symbolic import ZERO, Expr, Ranges
-from ...dialects.tir.accumulation import COMBINERS, accumulation
+from ...dialects.tir.accumulation import COMBINERS, accumulation, identity
 from ...dialects.upstream import affine
 from ...dialects.upstream import arith as upstream_arith
 from ...dialects.upstream import vector as upstream_vector
@@ -259,7 +259,7 @@ class VectorLowering(ScalarLowering):
             return self.add(vector.ExtractOp(value, [self.lanes.count - 1], op.value.type))
         terms, kind = self.lanes.widen(self.lowered(parts.term)), COMBINERS[parts.combiner.name]
         if self.mask is not None:
-            neutral = self.lanes.widen(self.add(_identity(kind, op.value.type)))
+            neutral = self.lanes.widen(self.add(identity(parts.combiner)))
             terms = self.add(upstream_arith.SelectOp(self.mask, terms, neutral))
         operands = [self.lowered(parts.total.result), self._reduce(terms, kind)]
         return self.copy(parts.combiner, operands, [op.value.type])[0]
@@ -270,12 +270,3 @@ class VectorLowering(ScalarLowering):
         steps = self.add(upstream_vector.StepOp(self.lanes.type_of(IndexType())))
         active = self.add(upstream_arith.SelectOp(self.mask, steps, self.lanes.emit(ZERO)))
         return self.add(vector.ExtractOp(value, [self._reduce(active, "maxsi")], op.value.type))
-
-
-def _identity(kind: str, type_: Any) -> Operation:
-    if isinstance(type_, AnyFloat):
-        floats = {"add": -0.0, "mul": 1.0, "minimumf": float("inf"), "maximumf": -float("inf")}
-        return arith.ConstantOp(FloatAttr(floats[kind], type_))
-    half = 2 ** (type_.bitwidth - 1)
-    integers = {"mul": 1, "and": -1, "minui": -1, "minsi": half - 1, "maxsi": -half}
-    return arith.ConstantOp(IntegerAttr(integers.get(kind, 0), type_))

@@ -1,0 +1,205 @@
+"""The primitives that stage a buffer through scratch: cache_read, cache_write and reindex."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ...dialects import tir
+from ...dialects.symbolic import ZERO, Expr, fresh_name, symbol
+from ...dialects.text import inherit_location
+from ..tir.access import accesses, buffers_written, enclosing_bounds, users
+from ..tir.structure import find_all, function_of, ranges_at
+from .errors import describe, refusal
+from .region import Span, nest_over, whole
+from .stages import (
+    always_writes,
+    element_of,
+    inputs_of,
+    loops_within,
+    outside,
+    require_whole_domain,
+    symbols_at,
+    visited_box,
+    writers,
+)
+
+BufferRef: TypeAlias = str | tuple[str, int]
+"""A buffer that a block uses: its name, or `("read", index)` or `("write", index)`."""
+
+
+def cache_read(block: tir.BlockOp, read_buffer_index: int | str, storage_scope: str) -> tir.BlockOp:
+    """Copy what a block reads of a buffer into scratch, and read that. Returns the copying block.
+
+    B[i] = A[i] * 2   ->   A_local[i] = A[i];  B[i] = A_local[i] * 2
+    """
+    buffer = find_buffer(block, read_buffer_index, "read")
+    if buffer in buffers_written(block):
+        raise refusal(block, f"cannot cache {describe(buffer)}: {describe(block)} also writes it")
+    statement = _outermost_without(block, buffer, writers(buffer))
+    ranges, shape = ranges_at(statement), tir.shape_of(buffer)
+    loads = [each for each in accesses(statement, ranges, buffer) if block.is_ancestor(each.op)]
+    box = whole(shape)
+    for dim in range(len(shape)):
+        if (ends := enclosing_bounds(loads, dim, ranges)) is not None:
+            box[dim] = Span(ends[0], ends[1] - ends[0] + 1)
+    cache = _allocate(statement, buffer, shape, storage_scope, storage_scope)
+    taken = symbols_at(statement)
+    axes = [
+        tir.Axis(fresh_name(f"vax{dim}", taken), "spatial", n, ZERO) for dim, n in enumerate(shape)
+    ]
+    element = [symbol(axis.name) for axis in axes]
+    for load in loads:
+        load.op.redirect(cache, load.op.indices)
+    copy = _copy_block(block, cache, axes, (cache, element), (buffer, element))
+    Rewriter.insert_op(nest_over(copy, box, ranges, taken), InsertPoint.before(statement))
+    return copy
+
+
+def cache_write(
+    block: tir.BlockOp, write_buffer_index: int | str, storage_scope: str
+) -> tir.BlockOp:
+    """Have a block write to scratch, and copy that to its buffer. Returns the copying block.
+
+    B[i] = A[i] * 2   ->   B_local[i] = A[i] * 2;  B[i] = B_local[i]
+    """
+    buffer = find_buffer(block, write_buffer_index, "write")
+    return _stage_write(block, buffer, storage_scope, by_axes=False)
+
+
+def reindex(block: tir.BlockOp, buffer: BufferRef) -> tir.BlockOp:
+    """Stage a buffer through scratch that the block indexes by plain axes. Returns the copying block.
+
+    C[i] += A[i + k]   ->   A_reindex[i, k] = A[i + k];  C[i] += A_reindex[i, k]
+    """
+    source = find_buffer(block, buffer)
+    if source in buffers_written(block):
+        return _stage_write(block, source, "global", by_axes=True)
+    action = f"reindex {describe(source)}"
+    loads = [op for op in users(source) if block.is_ancestor(op)]
+    indices = loads[0].symbolic.data
+    known = {axis.name for axis in block.axes} | function_of(block).symbols
+    if any(op.dynamic or op.symbolic.data != indices for op in loads) or _symbols(indices) - known:
+        raise refusal(
+            block, f"cannot {action}: the block must read one element of it, chosen by its axes"
+        )
+    if any(op.parent is not block.body for op in loads):
+        raise refusal(
+            block, f"cannot {action}: the block reads it under a condition or in its init"
+        )
+    statement = _outermost_without(block, source, writers(source))
+    axes = [axis for axis in block.axes if axis.name in _symbols(indices)]
+    assert statement.parent is not None
+    require_whole_domain(block, loops_within(block, statement.parent, action), action)
+    spatial = [tir.Axis(axis.name, "spatial", axis.extent, ZERO) for axis in axes]
+    extents, element = [axis.extent for axis in axes], [symbol(axis.name) for axis in axes]
+    ranges = ranges_at(statement)
+    inner = ranges.with_extents({axis.name: axis.extent for axis in axes})
+    if not all(map(inner.proves_within, indices, tir.shape_of(source))):
+        raise refusal(block, f"cannot {action}: the copy might read out of bounds")
+    cache = _allocate(statement, source, extents, "global", "reindex")
+    for load in loads:
+        load.redirect(cache, element)
+    copy = _copy_block(block, cache, spatial, (cache, element), (source, indices))
+    Rewriter.insert_op(
+        nest_over(copy, whole(extents), ranges, symbols_at(statement)),
+        InsertPoint.before(statement),
+    )
+    return copy
+
+
+def find_buffer(
+    block: tir.BlockOp, reference: BufferRef | int, side: str | None = None
+) -> SSAValue:
+    """One of the block's buffers. Reads are counted in order, leaving out a reduction's own result."""
+    if isinstance(reference, tuple | list):
+        side, reference = reference
+    loads = (
+        op.buffer for op in find_all(block, tir.LoadOp) if not block.is_ancestor(op.buffer.owner)
+    )
+    read = inputs_of(block) if block.init is not None else list(dict.fromkeys(loads))
+    choices = {"read": read, "write": buffers_written(block), None: read + buffers_written(block)}
+    buffers = choices.get(side, [])
+    if isinstance(reference, int) and side is not None and 0 <= reference < len(buffers):
+        return buffers[reference]
+    for buffer in buffers:
+        if buffer.name_hint == reference:
+            return buffer
+    listing = ", ".join(f"{position}: {each.name_hint}" for position, each in enumerate(buffers))
+    kind = "" if side is None else f"{side} "
+    raise refusal(
+        block, f"{describe(block)} has no {kind}buffer {reference!r}", f"it has {listing or 'none'}"
+    )
+
+
+def fresh_label(near: Operation, hint: str) -> str:
+    """A name that no block of the function has."""
+    labels = {each.label for each in find_all(function_of(near), tir.BlockOp)}
+    return fresh_name(hint, labels)
+
+
+def _symbols(exprs: Sequence[Expr]) -> frozenset[str]:
+    return frozenset().union(*(expr.symbols for expr in exprs))
+
+
+def _stage_write(block: tir.BlockOp, buffer: SSAValue, scope: str, by_axes: bool) -> tir.BlockOp:
+    action = f"cache what {describe(block)} writes"
+    indices = element_of(block, action)[buffer]
+    if not always_writes(block, buffer):
+        raise refusal(
+            block, f"cannot {action}: it may leave elements of {describe(buffer)} as they were"
+        )
+    statement = _outermost_without(block, buffer, outside(block, users(buffer)))
+    assert statement.parent is not None
+    box = visited_box(block, loops_within(block, statement.parent, action), action)
+    spans = [span for axis, span in zip(block.axes, box, strict=True) if axis.kind == "spatial"]
+    axes, ranges = block.spatial_axes, ranges_at(statement)
+    shape = [axis.extent for axis in axes] if by_axes else tir.shape_of(buffer)
+    element = [symbol(axis.name) for axis in axes] if by_axes else indices
+    cache = _allocate(statement, buffer, shape, scope, "reindex" if by_axes else scope)
+    for op in users(buffer):
+        if block.is_ancestor(op):
+            op.redirect(cache, element)
+    copy = _copy_block(block, cache, axes, (buffer, indices), (cache, element))
+    Rewriter.insert_op(
+        nest_over(copy, spans, ranges, symbols_at(statement)), InsertPoint.after(statement)
+    )
+    return copy
+
+
+def _outermost_without(
+    block: tir.BlockOp, buffer: SSAValue, others: Sequence[Operation]
+) -> Operation:
+    """The outermost loop around `block`, or itself, that holds none of `others` nor the buffer's allocation."""
+    statement: Operation = block
+    while isinstance(outer := statement.parent_op(), tir.ForOp):
+        if any(outer.is_ancestor(op) for op in [*others, buffer.owner]):
+            break
+        statement = outer
+    return statement
+
+
+def _allocate(
+    statement: Operation, like: SSAValue, shape: Sequence[Expr], scope: str, suffix: str
+) -> SSAValue:
+    name = f"{like.name_hint or 'scratch'}_{suffix}"
+    alloc = tir.AllocOp(tir.buffer_type(shape, tir.buffer_dtype(like)), scope, name)
+    Rewriter.insert_op(alloc, InsertPoint.before(statement))
+    return alloc.buffer
+
+
+def _copy_block(
+    origin: tir.BlockOp,
+    cache: SSAValue,
+    axes: Sequence[tir.Axis],
+    target: tuple[SSAValue, Sequence[Expr]],
+    source: tuple[SSAValue, Sequence[Expr]],
+) -> tir.BlockOp:
+    load = tir.LoadOp(*source)
+    label = fresh_label(origin, cache.name_hint or "cache")
+    copy = tir.BlockOp(label, axes, [load, tir.StoreOp(load.result, *target)])
+    inherit_location(origin, copy)
+    return copy

@@ -1,0 +1,75 @@
+"""The primitives that say how a loop runs."""
+
+from __future__ import annotations
+
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, StringAttr, f64, i64
+
+from ...dialects import tir
+from ..tir.dependence import shared_buffer
+from ..tir.reduction import reduction_symbols
+from ..tir.structure import ancestors, find_all
+from .errors import describe, refusal
+from .stages import accumulates
+
+
+def parallel(loop: tir.ForOp) -> None:
+    """Share a loop's iterations among threads. Inside another parallel loop it runs serially."""
+    _require_independent(loop, "in parallel", lanes=False)
+    loop.kind = "parallel"
+
+
+def vectorize(loop: tir.ForOp) -> None:
+    """Run all of a loop's iterations at once, as the lanes of vectors. A plain sum is allowed."""
+    _require_fixed_extent(loop, "vectorize")
+    for other in [*ancestors(loop), *find_all(loop.body, tir.ForOp)]:
+        if isinstance(other, tir.ForOp) and other.kind == "vectorized":
+            raise refusal(loop, f"cannot vectorize {describe(loop)}: {describe(other)} already is")
+    _require_independent(loop, "as a vector", lanes=True)
+    loop.kind = "vectorized"
+
+
+def unroll(loop: tir.ForOp) -> None:
+    """Have LLVM copy the body once for each iteration. The IR stays small."""
+    _require_fixed_extent(loop, "unroll")
+    loop.kind = "unrolled"
+
+
+def annotate(op: tir.ForOp | tir.BlockOp, key: str, value: int | float | str) -> None:
+    """Attach a note to a loop or a block. No note changes a result.
+
+    Lowering reads two on loops: `unroll` is a number of copies, and `prefetch` is how many
+    iterations ahead to fetch what the loop's vector code reads.
+    """
+    if isinstance(value, int) and abs(value) < 2**63:
+        op.attributes[key] = IntegerAttr(int(value), i64)
+    elif isinstance(value, float):
+        op.attributes[key] = FloatAttr(value, f64)
+    elif isinstance(value, str):
+        op.attributes[key] = StringAttr(value)
+    else:
+        raise refusal(op, f"an annotation is a number or a string, not {value!r}")
+
+
+def _require_fixed_extent(loop: tir.ForOp, action: str) -> None:
+    if loop.extent.constant is None:
+        raise refusal(
+            loop,
+            f"cannot {action} {describe(loop)}: its extent {loop.extent} is not fixed",
+            f"split it, and {action} the inner loop",
+        )
+
+
+def _require_independent(loop: tir.ForOp, how: str, lanes: bool) -> None:
+    for block in find_all(loop, tir.BlockOp) if loop.extent != 1 else ():
+        if loop.var in reduction_symbols(block) and not (lanes and accumulates(block)):
+            raise refusal(
+                loop,
+                f"cannot run {describe(loop)} {how}: it is a reduction axis of {describe(block)}",
+                "use rfactor to give each thread or lane its own partial result",
+            )
+    if (buffer := shared_buffer(loop, allow_accumulation=lanes)) is not None:
+        raise refusal(
+            loop,
+            f"cannot run {describe(loop)} {how}: one iteration may write an element of "
+            f"{describe(buffer)} that another uses",
+        )

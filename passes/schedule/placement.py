@@ -1,0 +1,273 @@
+"""The primitives that move a block under another's loop: compute_at and reverse_compute_at."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ...dialects import tir
+from ...dialects.symbolic import ONE, ZERO, Expr, Ranges
+from ..tir.access import Access, accesses, enclosing_bounds, users
+from ..tir.structure import ancestors, find_all, ranges_at, ranges_in
+from .errors import ScheduleError, describe, refusal
+from .region import Span, nest_over
+from .stages import (
+    always_writes,
+    axis_of_dims,
+    block_of,
+    common_body,
+    detach_stage,
+    element_of,
+    inputs_of,
+    is_harmless,
+    loops_within,
+    outside,
+    require_visible,
+    require_whole_domain,
+    scratch_alloc,
+    statement_in,
+    statements_between,
+    symbols_at,
+    visited_box,
+    within,
+    writers,
+)
+
+
+def compute_at(block: tir.BlockOp, loop: tir.ForOp, preserve_unit_loops: bool = False) -> None:
+    """Move a producer under a loop of its consumers, to compute just what each iteration reads.
+
+    for i: B[i] = f(i)            for i:
+    for i: C[i] = g(B[i])   ->        B[i] = f(i)
+                                      C[i] = g(B[i])
+    """
+    action = f"compute {describe(block)} at {describe(loop)}"
+    elements = element_of(block, action)
+    allocs = [scratch_alloc(block, buffer, action) for buffer in elements]
+    dims = {buffer: axis_of_dims(block, indices, action) for buffer, indices in elements.items()}
+    readers = [op for buffer in elements for op in outside(block, users(buffer))]
+    first = _first_reader(block, loop, readers, action)
+    _require_same_scope(block, loop, action)
+    require_recomputable(block, first, action)
+    require_visible(block, first, action, moved=elements)
+    run = statements_between(block, first) or []
+    _require_inputs_unchanged(
+        block, [each for each in run if each is not first or first.is_ancestor(block)], action
+    )
+    ranges = ranges_in(loop)
+    reads = [each for each in accesses(loop.body, ranges) if each.op in readers]
+    box = [_needed(axis, reads, dims, ranges) for axis in block.axes]
+
+    taken = symbols_at(first)
+    detach_stage(block, keep=loop)
+    first = min((statement_in(loop.body, op) for op in readers), key=loop.body.get_operation_index)
+    for alloc in allocs:
+        alloc.detach()
+    nest = nest_over(block, box, ranges, taken, keep_unit_loops=preserve_unit_loops)
+    Rewriter.insert_op([*allocs, nest], InsertPoint.before(first))
+
+
+def reverse_compute_at(
+    block: tir.BlockOp, loop: tir.ForOp, preserve_unit_loops: bool = False
+) -> None:
+    """Move a consumer under a loop of its producer, to use just what each iteration has made.
+
+    for i: B[i] = f(i)            for i:
+    for i: C[i] = g(B[i])   ->        B[i] = f(i)
+                                      C[i] = g(B[i])
+    """
+    action = f"compute {describe(block)} after its producer in {describe(loop)}"
+    run = None if loop.is_ancestor(block) else statements_between(loop, block)
+    if run is None or len(run) < 2 or loop.body.last_op is None:
+        raise refusal(block, f"cannot {action}: the block does not come after the loop")
+    _require_same_scope(block, loop, action)
+    require_visible(block, loop.body.last_op, action)
+    for output in element_of(block, action):
+        if within(run, outside(block, users(output))):
+            raise refusal(
+                block, f"cannot {action}: another statement in between uses {describe(output)}"
+            )
+    produced = [buffer for buffer in inputs_of(block) if within(run, writers(buffer))]
+    if not produced or any(outside(loop, within(run, writers(buffer))) for buffer in produced):
+        raise refusal(block, f"cannot {action}: its producers must all be in the loop or before it")
+    own = visited_box(block, loops_within(block, common_body(loop, block), action), action)
+    tiles = [
+        tile for buffer in produced for tile in _consumer_tiles(block, buffer, loop, own, action)
+    ]
+    if any(tile != tiles[0] for tile in tiles):
+        raise refusal(block, f"cannot {action}: it reads elements that different iterations make")
+
+    taken = symbols_at(loop.body.last_op)
+    detach_stage(block)
+    loop.body.add_op(
+        nest_over(block, tiles[0], ranges_in(loop), taken, keep_unit_loops=preserve_unit_loops)
+    )
+    for buffer in produced:
+        _privatise(buffer, loop)
+
+
+def require_recomputable(block: tir.BlockOp, reader: Operation, action: str) -> None:
+    """Refuse unless running the block at any point of its domain gives what was there, or garbage unused."""
+    loops = loops_within(block, common_body(block, reader), action)
+    if not is_harmless(block):
+        require_whole_domain(block, loops, action)
+    elif block.reduce_axes:
+        visited_box(block, loops, action)
+
+
+def _first_reader(
+    block: tir.BlockOp, loop: tir.ForOp, readers: Sequence[tir.AccessOp], action: str
+) -> Operation:
+    """The first statement of `loop` that reads the block's results."""
+    if any(isinstance(op, tir.StoreOp) for op in readers):
+        raise refusal(block, f"cannot {action}: another statement also writes its result")
+    if not readers or outside(loop, readers):
+        raise refusal(loop, f"cannot {action}: not all of its consumers are in the loop")
+    if any(len(statements_between(block, op) or ()) < 2 for op in readers):
+        raise refusal(block, f"cannot {action}: its result is read before it runs")
+    return min((statement_in(loop.body, op) for op in readers), key=loop.body.get_operation_index)
+
+
+def _require_same_scope(block: tir.BlockOp, loop: tir.ForOp, action: str) -> None:
+    if block_of(block) is not block_of(loop):
+        raise refusal(block, f"cannot {action}: they are not within the same block")
+    lanes = [
+        op
+        for op in [*ancestors(loop), loop]
+        if isinstance(op, tir.ForOp) and op.kind == "vectorized"
+    ]
+    if lanes:
+        raise refusal(lanes[0], f"cannot {action}: {describe(lanes[0])} is vectorized")
+
+
+def _require_inputs_unchanged(block: tir.BlockOp, run: Sequence[Operation], action: str) -> None:
+    for buffer in inputs_of(block):
+        if within(run, writers(buffer)):
+            raise refusal(
+                block, f"cannot {action}: its input {describe(buffer)} is written in between"
+            )
+
+
+def _needed(
+    axis: tir.Axis, reads: Sequence[Access], dims: dict[SSAValue, list[str | None]], ranges: Ranges
+) -> Span:
+    """The values of one of a producer's axes that `reads` need."""
+    spans: set[Span] = set()
+    for buffer, names in dims.items():
+        own = [each for each in reads if each.buffer is buffer]
+        if own and axis.name in names:
+            ends = enclosing_bounds(own, names.index(axis.name), ranges)
+            spans.add(
+                Span(ZERO, axis.extent)
+                if ends is None
+                else Span(ends[0], ranges.simplify(ends[1] - ends[0] + 1))
+            )
+    return spans.pop() if len(spans) == 1 else Span(ZERO, axis.extent)
+
+
+def _written_box(
+    writer: tir.BlockOp, buffer: SSAValue, loops: list[tir.ForOp], action: str
+) -> list[Span]:
+    """The elements of `buffer` that `writer` writes under `loops`, with its reductions whole."""
+    stores = [op for op in find_all(writer, tir.StoreOp) if op.buffer is buffer]
+    if any(op.dynamic or op.symbolic.data != stores[0].symbolic.data for op in stores):
+        raise refusal(
+            writer, f"cannot {action}: {describe(writer)} writes several elements at each point"
+        )
+    dims = axis_of_dims(writer, stores[0].symbolic.data, action)
+    spans = dict(
+        zip((axis.name for axis in writer.axes), visited_box(writer, loops, action), strict=True)
+    )
+    extents = {axis.name: axis.extent for axis in writer.axes}
+    ranges = ranges_at(loops[0] if loops else writer)
+    for name, extent in zip(dims, tir.shape_of(buffer), strict=True):
+        if name is not None and not ranges.proves(extents[name] - extent):
+            raise refusal(
+                writer, f"cannot {action}: axis '{name}' spans only part of {describe(buffer)}"
+            )
+    return [Span(ZERO, ONE) if name is None else spans[name] for name in dims]
+
+
+def _consumer_tiles(
+    block: tir.BlockOp, buffer: SSAValue, loop: tir.ForOp, own: Sequence[Span], action: str
+) -> list[list[Span]]:
+    """For each read of `buffer` and each writer, the points of `block` that one iteration enables."""
+    body = common_body(loop, block)
+    ranges, shape = ranges_at(statement_in(body, loop)), tir.shape_of(buffer)
+    inside = ranges_in(loop)
+    reads = accesses(block.body, ranges_in(block), buffer)
+    reads += accesses(block.init, ranges_in(block), buffer) if block.init is not None else []
+    positions = {
+        axis.name: position for position, axis in enumerate(block.axes) if axis.kind == "spatial"
+    }
+    tiles: list[list[Span]] = []
+    for writer in dict.fromkeys(block_of(op) for op in within([loop], writers(buffer))):
+        if writer is None or not loop.is_ancestor(writer):
+            raise refusal(loop, f"cannot {action}: {describe(buffer)} is written outside any block")
+        each_time = _written_box(writer, buffer, loops_within(writer, loop.body, action), action)
+        in_all = _written_box(writer, buffer, loops_within(writer, body, action), action)
+        for read in reads:
+            tile, constrained = list(own), set[int]()
+            for index, extent, span, total in zip(
+                read.indices, shape, each_time, in_all, strict=True
+            ):
+                if span.covers(extent, inside):
+                    continue
+                position = (
+                    None if index is None else positions.get((index - index.offset).name or "")
+                )
+                if index is None or position is None or position in constrained:
+                    raise refusal(
+                        block,
+                        f"cannot {action}: the element it reads of {describe(buffer)} does not follow one axis",
+                    )
+                if not _is_met(
+                    own[position], index.offset, total, extent, block.axes[position].extent, ranges
+                ):
+                    raise refusal(
+                        block,
+                        f"cannot {action}: the loop does not make all that it reads of {describe(buffer)}",
+                    )
+                tile[position] = Span(span.start - index.offset, span.length)
+                constrained.add(position)
+            tiles.append(tile)
+    return tiles
+
+
+def _is_met(own: Span, shift: int, total: Span, size: Expr, extent: Expr, ranges: Ranges) -> bool:
+    """Whether the producer's tiles, taken together, reach exactly the consumer's points on an axis."""
+    in_bounds = shift >= 0 and ranges.proves(size - extent - shift)
+    if own.covers(extent, ranges):
+        return in_bounds and total.covers(size, ranges)
+    return in_bounds and total == Span(own.start + shift, own.length)
+
+
+def _privatise(buffer: SSAValue, loop: tir.ForOp) -> None:
+    """Move a buffer's allocation into `loop` if each iteration writes all that it goes on to use."""
+    alloc = buffer.owner
+    if not isinstance(alloc, tir.AllocOp) or outside(loop, users(buffer)):
+        return
+    touched = [op for op in find_all(loop, tir.AccessOp) if op.buffer is buffer]
+    writer = block_of(touched[0])
+    if writer is None or not loop.is_ancestor(writer) or not always_writes(writer, buffer):
+        return
+    if all(_is_fresh(op, writer) for op in outside(writer, touched) if isinstance(op, tir.LoadOp)):
+        alloc.detach()
+        Rewriter.insert_op(alloc, InsertPoint.before(statement_in(loop.body, writer)))
+
+
+def _is_fresh(load: tir.LoadOp, writer: tir.BlockOp) -> bool:
+    """Whether `load` reads what an earlier `writer` wrote in this run of the loop that they share."""
+    body = common_body(writer, load)
+    try:
+        box = _written_box(writer, load.buffer, loops_within(writer, body, "move"), "move")
+    except ScheduleError:
+        return False
+    ranges = ranges_at(statement_in(body, writer))
+    (read,) = (each for each in accesses(body, ranges, load.buffer) if each.op is load)
+    return all(
+        index is not None and read.path.ranges.proves_within(index - span.start, span.length)
+        for index, span in zip(read.indices, box, strict=True)
+    )

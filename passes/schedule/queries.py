@@ -1,0 +1,64 @@
+"""Finding the blocks and loops that primitives act on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from xdsl.ir import SSAValue
+
+from ...dialects import tir
+from ..tir.access import buffers_read, buffers_written
+from ..tir.structure import find_all, function_of, loops_around
+from .errors import ScheduleError
+from .stages import block_of
+
+
+def get_block(func: tir.FuncOp, name: str) -> tir.BlockOp:
+    """The block called `name`."""
+    blocks = find_all(func, tir.BlockOp)
+    found = [block for block in blocks if block.label == name]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise ScheduleError(
+            f"{len(found)} blocks are called '{name}'", notes=["get_blocks lists them all"]
+        )
+    known = ", ".join(f"'{block.label}'" for block in blocks) or "none"
+    raise ScheduleError(f"no block is called '{name}'", notes=[f"the blocks are {known}"])
+
+
+def get_blocks(func: tir.FuncOp) -> list[tir.BlockOp]:
+    """Every block, in the order of the text."""
+    return find_all(func, tir.BlockOp)
+
+
+def get_loops(block: tir.BlockOp) -> list[tir.ForOp]:
+    """The loops around a block, outermost first."""
+    return loops_around(block)
+
+
+def get_producers(block: tir.BlockOp) -> list[tir.BlockOp]:
+    """The earlier blocks that write what this one reads."""
+    siblings, read = _siblings(block), set(buffers_read(block))
+    return [
+        each for each in siblings[: siblings.index(block)] if _meets(read, buffers_written(each))
+    ]
+
+
+def get_consumers(block: tir.BlockOp) -> list[tir.BlockOp]:
+    """The later blocks that read what this one writes."""
+    siblings, written = _siblings(block), set(buffers_written(block))
+    return [
+        each
+        for each in siblings[siblings.index(block) + 1 :]
+        if _meets(written, buffers_read(each))
+    ]
+
+
+def _siblings(block: tir.BlockOp) -> list[tir.BlockOp]:
+    parent = block_of(block)
+    return [each for each in get_blocks(function_of(block)) if block_of(each) is parent]
+
+
+def _meets(buffers: set[SSAValue], others: Iterable[SSAValue]) -> bool:
+    return not buffers.isdisjoint(others)
