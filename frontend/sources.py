@@ -6,7 +6,6 @@ Each format's reader is imported on first use, so that opening a saved model sta
 from __future__ import annotations
 
 import codecs
-import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
