@@ -1,0 +1,176 @@
+"""Node patterns without children: variables, constants, shapes and the names of functions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from xdsl.ir import OpResult, SSAValue
+
+from ...dialects import dataflow, relay
+from ...dialects.symbolic import Expr
+from .equality import same_value
+from .matcher import FOUND, Feature, Matcher, Search
+from .nodes import DFPattern, pattern_shape, shape_fits, show_shape
+from .subjects import (
+    ExternName,
+    GlobalName,
+    Sizes,
+    Subject,
+    describe_subject,
+    is_local,
+    unwrap,
+    variable_name,
+)
+
+
+@dataclass(eq=False, repr=False)
+class LeafPattern(DFPattern):
+    """A pattern that is a plain test."""
+
+    def accepts(self, subject: Subject) -> bool:
+        raise NotImplementedError
+
+    def search(self, subject: Subject, matcher: Matcher) -> Search:
+        return FOUND if self.accepts(subject) else matcher.reject(self, subject)
+
+
+def _op(subject: Subject) -> object:
+    return subject.op if isinstance(subject, OpResult) else None
+
+
+def _call(function: str, name: str | None) -> str:
+    return f"{function}({repr(name) if name else ''})"
+
+
+@dataclass(eq=False, repr=False)
+class VarPattern(LeafPattern):
+    """A parameter, a `let` or a Relax binding: of this name, or of any."""
+
+    name: str = ""
+
+    def accepts(self, subject: Subject) -> bool:
+        found = variable_name(subject) if isinstance(subject, SSAValue) else None
+        return found is not None and (not self.name or self.name == found)
+
+    def __repr__(self) -> str:
+        return _call("is_var", self.name)
+
+
+@dataclass(eq=False, repr=False)
+class DataflowVarPattern(VarPattern):
+    """A binding that does not leave its dataflow block."""
+
+    def accepts(self, subject: Subject) -> bool:
+        return super().accepts(subject) and isinstance(subject, SSAValue) and is_local(subject)
+
+    def __repr__(self) -> str:
+        return _call("is_dfv", self.name)
+
+
+@dataclass(eq=False, repr=False)
+class GlobalVarPattern(LeafPattern):
+    """A function of the module: of exactly this name, or of any."""
+
+    name: str = ""
+
+    def accepts(self, subject: Subject) -> bool:
+        if isinstance(op := _op(subject), relay.GlobalOp):
+            subject = GlobalName(op.symbol_name)
+        return isinstance(subject, GlobalName) and (not self.name or self.name == subject.name)
+
+    def __repr__(self) -> str:
+        return _call("is_gv", self.name)
+
+
+@dataclass(eq=False, repr=False)
+class ExternFuncPattern(LeafPattern):
+    """A registered function: of exactly this name, or of any."""
+
+    global_symbol: str = ""
+
+    def accepts(self, subject: Subject) -> bool:
+        if isinstance(op := _op(subject), dataflow.ExternOp):
+            subject = ExternName(op.symbol.data)
+        return isinstance(subject, ExternName) and self.global_symbol in ("", None, subject.name)
+
+    def __repr__(self) -> str:
+        return _call("ExternFuncPattern", self.global_symbol)
+
+
+@dataclass(eq=False, repr=False)
+class ConstantPattern(LeafPattern):
+    """A constant tensor. With `value`, one whose every element is that number, sign included."""
+
+    value: float | None = None
+
+    def accepts(self, subject: Subject) -> bool:
+        if not isinstance(op := _op(subject), relay.ConstantOp):
+            return False
+        return self.value is None or _is_filled_with(op.array, self.value)
+
+    def needs(self) -> list[frozenset[Feature]]:
+        return [frozenset({(0, relay.ConstantOp.name)})]
+
+    def __repr__(self) -> str:
+        return f"is_const({'' if self.value is None else self.value})"
+
+
+def _is_filled_with(array: np.ndarray, number: float) -> bool:
+    if not array.size:
+        return False
+    if array.dtype.kind != "f":
+        return array.flat[0].item() == number and bool(np.all(array == array.flat[0]))
+    with np.errstate(over="ignore"):
+        wanted = np.asarray(float(number), array.dtype)
+    if np.isnan(wanted):
+        return bool(np.all(np.isnan(array)))
+    bits = f"u{array.itemsize}"
+    return array.flat[0] == wanted and bool(np.all(array.view(bits) == wanted.view(bits)))
+
+
+@dataclass(eq=False, repr=False)
+class ExprPattern(LeafPattern):
+    """One given expression, or another that computes the same from the same variables."""
+
+    expr: Any
+
+    def __post_init__(self) -> None:
+        unwrap(self.expr)
+
+    def accepts(self, subject: Subject) -> bool:
+        wanted, _ = unwrap(self.expr)
+        if isinstance(wanted, SSAValue) and isinstance(subject, SSAValue):
+            return same_value(wanted, subject)
+        if isinstance(op := _op(wanted), relay.GlobalOp):
+            wanted = GlobalName(op.symbol_name)
+        return wanted == subject
+
+    def __repr__(self) -> str:
+        return f"is_expr({describe_subject(unwrap(self.expr)[0])})"
+
+
+@dataclass(eq=False, repr=False)
+class PrimArrPattern(LeafPattern):
+    """A shape that is passed as a value, with these sizes."""
+
+    fields: Sequence[Any]
+
+    def __post_init__(self) -> None:
+        self.fields = pattern_shape(self.fields)
+
+    def __getitem__(self, index: int) -> Expr:
+        return self.fields[index]
+
+    def __len__(self) -> int:
+        return len(self.fields)
+
+    def accepts(self, subject: Subject) -> bool:
+        if isinstance(subject, SSAValue) and isinstance(subject.type, relay.ShapeType):
+            return shape_fits(subject.type.data, tuple(self.fields))
+        return isinstance(subject, Sizes) and shape_fits(subject.dims, tuple(self.fields))
+
+    def __repr__(self) -> str:
+        return f"is_shape({show_shape(tuple(self.fields))})"

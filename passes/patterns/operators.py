@@ -1,0 +1,92 @@
+"""`ops`: each operator as one function, which serves both sides of a rule."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any
+
+import numpy as np
+from xdsl.ir import OpResult, SSAValue
+
+from ...dialects import relay
+from ...dialects.text import caller_location
+from ...runtime.errors import TenloomError
+from .leaves import ConstantPattern
+from .nodes import CallPattern, DFPattern, OpPattern
+from .subjects import full_op_name
+
+
+class OperatorFunction:
+    """An operator, or a namespace of them: `ops.transpose`, `ops.nn.conv2d`.
+
+    Called with any pattern it gives a pattern, in which an attribute that is left out may be
+    anything. Called with values it gives the result of a new op, with its type inferred.
+    A number among the operands stands for a constant.
+    """
+
+    def __init__(self, name: str = "") -> None:
+        self._name = name
+
+    def __getattr__(self, name: str) -> OperatorFunction:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        member = vars(self)[name] = OperatorFunction(f"{self._name}.{name}".lstrip("."))
+        return member
+
+    def __call__(self, *operands: Any, **attrs: Any) -> Any:
+        kind = relay.find_operator(self._name) or relay.find_operator(full_op_name(self._name))
+        if kind is None:
+            raise TenloomError(f"'{self._name}' is not an operator", caller_location())
+        if any(isinstance(it, DFPattern) for it in (*operands, *attrs.values())):
+            return _pattern(kind, operands, attrs)
+        return kind.make(*as_operands(operands), **attrs).result
+
+    def __repr__(self) -> str:
+        return f"ops.{self._name}".rstrip(".")
+
+
+ops = OperatorFunction()
+
+
+def _pattern(kind: type[relay.Operator], operands: Any, attrs: dict[str, Any]) -> CallPattern:
+    for name, value in attrs.items():
+        if name not in kind.attribute_defs:
+            message = f"{kind.short_name} has no attribute '{name}'"
+            note = f"it has {', '.join(kind.attribute_defs) or 'none'}"
+            raise TenloomError(message, caller_location(), [note])
+        if not isinstance(value, DFPattern):
+            attrs[name] = kind.attribute_defs[name].convert(value)
+    args = [ConstantPattern(it) if isinstance(it, int | float) else it for it in operands]
+    return CallPattern(OpPattern(kind.name), args, attrs=attrs)
+
+
+def as_operands(operands: Any) -> list[SSAValue]:
+    """Values for values, arrays and numbers. A number takes the dtype of the last tensor."""
+    dtypes = [relay.tensor_parts(it.type)[1] for it in operands if isinstance(it, SSAValue)]
+    values: list[SSAValue] = []
+    for operand in operands:
+        if isinstance(operand, np.ndarray | np.generic):
+            operand = constant(operand)
+        elif isinstance(operand, numbers.Real) and dtypes:
+            operand = constant(operand, dtypes[-1])
+        elif not isinstance(operand, SSAValue):
+            raise TenloomError(f"{operand!r} cannot be an operand", caller_location())
+        values.append(operand)
+    return values
+
+
+def constant(value: Any, dtype: str | None = None) -> SSAValue:
+    """The result of a new constant op. A number must be one that `dtype` can hold."""
+    try:
+        array = np.asarray(value, dtype)
+    except (OverflowError, ValueError):
+        array = None
+    if array is None or (isinstance(value, float) and array.dtype.kind != "f" and array != value):
+        raise TenloomError(f"{value!r} is not a value of {dtype}", caller_location())
+    return relay.ConstantOp(array).result
+
+
+def array_of(value: SSAValue) -> np.ndarray | None:
+    """The data of a constant, or None if `value` is not one."""
+    is_constant = isinstance(value, OpResult) and isinstance(value.op, relay.ConstantOp)
+    return value.op.array if is_constant else None

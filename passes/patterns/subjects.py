@@ -1,0 +1,234 @@
+"""What patterns are matched against, and how they read it off the IR.
+
+A subject is usually an SSA value. It may also be an op without a result, such as a global
+function, or a part of a call that Relax spells as an expression and the IR keeps in the op.
+"""
+
+from __future__ import annotations
+
+import difflib
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
+from xdsl.traits import Commutative
+
+from ...dialects import dataflow, relay
+from ...dialects.relay.attributes import decode
+from ...dialects.relay.detached import FnExprOp, IfExprOp, LetExprOp, VarOp
+from ...dialects.text import caller_location
+from ...runtime.errors import TenloomError
+
+
+@dataclass(frozen=True)
+class OpName:
+    """The callee of an op: the kind of op that it is."""
+
+    name: str
+    kind: type[Operation]
+
+
+@dataclass(frozen=True)
+class GlobalName:
+    """A callee that is a function of the module."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class ExternName:
+    """A callee that the host registers."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Fields:
+    """Operands that Relay and Relax pass as one tuple."""
+
+    values: tuple[SSAValue, ...]
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The `tir_vars` of a call."""
+
+    dims: relay.Shape
+
+
+Subject = SSAValue | Operation | OpName | GlobalName | ExternName | Fields | Sizes
+
+MISSING: Any = object()
+"""The value of an attribute that a subject does not have."""
+
+LOCAL = "dataflow.local"
+"""The attribute that makes a detached variable a DataflowVar."""
+
+LITERALS = (relay.ConstantOp, relay.GlobalOp, dataflow.ShapeOp, dataflow.ExternOp)
+"""The ops that Relax writes in place, without binding them to a variable."""
+
+NOT_CALLS = (
+    *LITERALS, VarOp, LetExprOp, IfExprOp, FnExprOp,
+    relay.TupleOp, relay.ItemOp, relay.LetOp, relay.IfOp, relay.FunctionOp, dataflow.BlockOp,
+)  # fmt: skip
+"""The ops that a call pattern matches only by name, as the languages do not see them as calls."""
+
+RELAX_NAMES = {
+    "astype": "relay.cast",
+    "call_dps_packed": "relax.call_dps_packed",
+    "call_pure_packed": "dataflow.call_packed",
+    "call_tir": "relax.call_tir",
+    "concat": "relay.concatenate",
+    "permute_dims": "relay.transpose",
+    "shape_of": "dataflow.shape_of",
+    "tensor_to_shape": "dataflow.to_shape",
+}
+"""The ops that Relax knows by another name. The calls also take their operands in another form."""
+
+_OWN_PREFIXES = ("relay", "relax", "dataflow", "nn", "image")
+
+
+def full_op_name(name: str) -> str:
+    """The name in the IR of the op called `add`, `relax.add`, `relay.add` or `arith.addi`."""
+    if not isinstance(name, str):
+        raise TenloomError(f"an op is named by a string, not by {name!r}", caller_location())
+    if operator := relay.find_operator(name):
+        return operator.name
+    short = name.removeprefix("relax.")
+    if short in RELAX_NAMES:
+        return RELAX_NAMES[short]
+    known = [op.name for dialect in (relay.Relay, dataflow.Dataflow) for op in dialect.operations]
+    if name in known or ("." in name and name.partition(".")[0] not in _OWN_PREFIXES):
+        return name
+    near = difflib.get_close_matches(short, [*relay.OPERATORS, *RELAX_NAMES, *known], 1)
+    notes = [f"did you mean '{it}'?" for it in near]
+    raise TenloomError(f"there is no operator '{name}'", caller_location(), notes)
+
+
+def spellings(op: Operation) -> Iterator[tuple[Subject, Sequence[Subject]]]:
+    """Each way to read `op` as a callee and arguments, starting with the one in the IR."""
+    operands = tuple(op.operands)
+    callee = OpName(op.name, type(op))
+    yield callee, operands
+    if len(operands) == 2 and _commutes(type(op)) and operands[0] is not operands[1]:
+        yield callee, operands[::-1]
+    if isinstance(op, relay.Operator):
+        if op.operand_defs and op.operand_defs[0].kind is op.operand_defs[0].VAR_POSITIONAL:
+            yield callee, [Fields(operands)]
+    elif isinstance(op, dataflow.CallTirOp):
+        sizes = [Sizes(op.tir_vars)] if op.tir_vars else []
+        args = [GlobalName(op.callee_name), Fields(operands), *sizes]
+        yield OpName("relax.call_tir", type(op)), args
+    elif isinstance(op, dataflow.CallDpsPackedOp):
+        args = [ExternName(op.callee_name), Fields(operands)]
+        yield OpName("relax.call_dps_packed", type(op)), args
+    elif isinstance(op, dataflow.CallPackedOp):
+        yield ExternName(op.callee_name), operands
+    elif isinstance(op, relay.CallOp):
+        yield GlobalName(op.callee_name), operands
+    elif isinstance(op, relay.ApplyOp):
+        yield op.function, tuple(op.args)
+
+
+@functools.cache
+def _commutes(kind: type[Operation]) -> bool:
+    return kind.has_trait(Commutative)
+
+
+def arguments(op: Operation) -> Sequence[SSAValue]:
+    """The operands of `op` that an edge's index counts: all but a callee."""
+    return op.args if isinstance(op, relay.ApplyOp) else op.operands
+
+
+def inside_block(value: SSAValue) -> SSAValue:
+    """The value that a dataflow block yields as `value`. Any other value stands for itself."""
+    while isinstance(value, OpResult) and isinstance(value.op, dataflow.BlockOp):
+        value = value.op.output.values[value.index]
+    return value
+
+
+def variable_name(value: SSAValue) -> str | None:
+    """The name of a parameter, a `let` or a Relax binding: '' if it has none, None if it is none."""
+    if isinstance(value, BlockArgument):
+        function = value.block.parent_op()
+        if isinstance(function, relay.FunctionOp) and value.index < len(function.param_names):
+            return function.param_names.data[value.index].data
+        return value.name_hint or ""
+    if not isinstance(value, OpResult):
+        return None
+    if isinstance(value.op, VarOp | relay.LetOp):
+        return value.op.var_name.data
+    if isinstance(value.op, LITERALS):
+        return None
+    scope = value.op.parent_op()
+    while scope is not None and not isinstance(scope, dataflow.BlockOp | dataflow.FuncOp):
+        scope = scope.parent_op()
+    return None if scope is None else relay.result_name(value) or ""
+
+
+def is_local(value: SSAValue) -> bool:
+    """Whether `value` is a DataflowVar: bound in a dataflow block, and not among its outputs."""
+    if not isinstance(value, OpResult):
+        return False
+    if isinstance(value.op, VarOp):
+        return LOCAL in value.op.attributes
+    is_output = any(isinstance(use.operation, dataflow.OutputOp) for use in value.uses)
+    return isinstance(value.op.parent_op(), dataflow.BlockOp) and not is_output
+
+
+def attribute_of(owner: Operation | OpName, name: str) -> Any:
+    """An attribute or property as a Python value, or `MISSING`."""
+    kind = owner.kind if isinstance(owner, OpName) else type(owner)
+    if issubclass(kind, relay.Operator) and name == "TOpPattern":
+        return int(kind.fusion)
+    if isinstance(owner, OpName):
+        return MISSING
+    if isinstance(owner, relay.Operator) and name in owner.attribute_defs:
+        return getattr(owner, name)
+    attr = owner.get_attr_or_prop(name)
+    if attr is None and name == "global_symbol" and isinstance(owner, relay.GlobalFunctionOp):
+        return MISSING if owner.is_private else owner.sym_name.data
+    if isinstance(attr, SymbolRefAttr):
+        return attr.root_reference.data
+    return MISSING if attr is None else decode(attr)
+
+
+def describe_subject(subject: Subject) -> str:
+    """A short phrase for messages, such as `relay.add (%sum)`."""
+    match subject:
+        case OpResult(op=VarOp()) | BlockArgument():
+            return f"the variable %{variable_name(subject) or '?'}"
+        case OpResult():
+            name = relay.result_name(subject)
+            return describe_subject(subject.op) + (f" (%{name})" if name else "")
+        case Operation():
+            names = (attribute_of(subject, key) for key in ("callee", "symbol", "sym_name"))
+            return " ".join([subject.name, *(f"'{it}'" for it in names if isinstance(it, str))])
+        case OpName():
+            return subject.name
+        case GlobalName() | ExternName():
+            return f"'{subject.name}'"
+        case Fields():
+            return f"a tuple of {len(subject.values)}"
+        case Sizes():
+            return f"the sizes {list(subject.dims)}"
+    return "an erased value"
+
+
+Wrap = Callable[[Subject, bool], Any]
+"""Makes a handle on a subject. The flag asks for the expression rather than its variable."""
+
+
+@functools.singledispatch
+def unwrap(handle: object) -> tuple[Subject, Wrap]:
+    """What a handle stands for, and how to make more of its kind. Front ends register theirs."""
+    subject = getattr(handle, "ssa", handle)
+    if isinstance(subject, Operation) and len(subject.results) == 1:
+        subject = subject.results[0]
+    if not isinstance(subject, Subject):
+        found = type(handle).__name__
+        raise TenloomError(f"expected an expression or a value, not {found}", caller_location())
+    return subject, lambda part, _: part
