@@ -15,7 +15,7 @@ relay.func @operators(%x: !relay.tensor<[n, 4], f32>, %b: tensor<4xf32>) {
 
 // CHECK-LABEL: relay.func private @types
 // CHECK-SAME:    %a, %b: tensor<?x2xui8>, %c: !relay.tensor<*, ?>, %d: !relay.tensor<[?, n * 2], i1>
-// CHECK-SAME:    %e as "input:0": !relay.shape<[n, 3]>) attributes {Primitive = true}
+// CHECK-SAME:    %input as "input:0": !relay.shape<[n, 3]>) attributes {Primitive = true}
 relay.func private @types(%a, %b: tensor<?x2xui8>, %c: !relay.tensor<*, ?>,
     %d: !relay.tensor<[?, 2 * n], i1>, %e as "input:0": !relay.shape<[n, 3]>)
     attributes {Primitive = true} {
