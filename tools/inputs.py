@@ -60,8 +60,8 @@ class Inputs:
         else:
             self.positional.append(value)
 
-    def call(self, function: Function) -> tuple[list[Any], Results]:
-        """Call `function`. Give the arguments, and its results followed by the buffers it wrote.
+    def call(self, function: Function) -> tuple[list[np.ndarray], Results]:
+        """Call `function`, and give the arrays that it was called with and its results.
 
         Random integers are often indices, so if the call fails it is tried with smaller ones.
         """
@@ -70,21 +70,23 @@ class Inputs:
         self._note_guesses(function.signature, given)
         random_integers = any("int" in it.dtype and it.label not in given for it in parameters)
         wide, narrow = _INTEGER_BOUNDS
+        arrays = self.arrays(function.signature, wide)
         try:
-            return call_with(function, self.arrays(function.signature, wide))
+            return arrays, call_with(function, arrays)
         except TenloomError:
             if not random_integers:
                 raise
-        outcome = call_with(function, self.arrays(function.signature, narrow))
+        arrays = self.arrays(function.signature, narrow)
+        results = call_with(function, arrays)
         _note(f"random integers are below {narrow}, as the call fails on larger ones")
-        return outcome
+        return arrays, results
 
     def arrays(self, signature: Signature, bound: int = _INTEGER_BOUNDS[0]) -> list[np.ndarray]:
-        """A fresh array for each argument. Random integers are below `bound`."""
+        """An array for each argument. Random integers are below `bound`."""
         given = self._given(signature.arguments)
         sizes = self._sizes(signature, given)
         return [
-            given[it.label].copy()
+            given[it.label]
             if it.label in given
             else _random(it, sizes, np.random.default_rng([self.seed, position]), bound)
             for position, it in enumerate(signature.arguments)
@@ -117,13 +119,13 @@ class Inputs:
             _note(f"taking {', '.join(guessed)} = {DEFAULT_SIZE}; --size NAME=N sets a size")
 
 
-def call_with(function: Function, arrays: Sequence[np.ndarray]) -> tuple[list[Any], Results]:
-    """Call `function` with one array for each of its signature's arguments."""
+def call_with(function: Function, arrays: Sequence[np.ndarray]) -> Results:
+    """The results of `function`, then the buffers that it writes, which are copies of `arrays`."""
     parameters = function.signature.arguments
-    arguments = nest_arguments(parameters, arrays)
-    results = returned_arrays(function(*arguments))
-    buffers = [(it.label, arrays[i]) for i, it in enumerate(parameters) if it.kind == "buffer"]
-    return arguments, results + buffers
+    pairs = zip(parameters, arrays, strict=True)
+    passed = [(it, array.copy() if it.kind == "buffer" else array) for it, array in pairs]
+    value = function(*nest_arguments(parameters, [array for _, array in passed]))
+    return returned_arrays(value) + [(it.label, a) for it, a in passed if it.kind == "buffer"]
 
 
 def nest_arguments(parameters: Sequence[Parameter], arrays: Sequence[np.ndarray]) -> list[Any]:

@@ -28,9 +28,9 @@ def add_shape_option(parser: ArgumentParser) -> None:
     )
 
 
-def add_input_options(parser: ArgumentParser) -> None:
+def add_input_options(parser: ArgumentParser, title: str = "inputs") -> None:
     """Add the options that choose a function and its arguments."""
-    group = parser.add_argument_group("inputs")
+    group = parser.add_argument_group(title)
     group.add_argument("--entry", metavar="NAME", help="the function to call (default: main)")
     group.add_argument(
         "-i",

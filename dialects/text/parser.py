@@ -162,6 +162,21 @@ class _LocatingParser(Parser):
             self._first_uses[name] = operand.span.start
         return super().resolve_operand(operand, type)
 
+    def parse_optional_operand(self, type: Any = None) -> Any:
+        """Without a type, the value must be defined already. Our graph ops are written so."""
+        operand = self.parse_optional_unresolved_operand()
+        if operand is None:
+            return None
+        if type is None:
+            values = self.ssa_values.get(operand.operand_name)
+            if values is None:
+                self.raise_error(f"use of undefined value '{operand.span.text}'", operand.span)
+            type = values[min(operand.index, len(values) - 1)].type
+        return self.resolve_operand(operand, type)
+
+    def parse_operand(self, type: Any = None, *, msg: str = "expected an operand") -> Any:
+        return self.expect(lambda: self.parse_optional_operand(type), msg)
+
     def _parse_tensor_literal_element(self) -> AttrParser._TensorLiteralElement:
         element = super()._parse_tensor_literal_element()
         return _DenseElement(element.is_negative, element.value, element.span)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser
 
-from ..options import add_compiler_options
+from ..options import add_compiler_options, add_input_options, add_shape_option
 
 _EXAMPLES = "example: tenloom-opt model.mlir -p lower-to-affine --print-ir-after-all"
 
@@ -26,9 +26,11 @@ def argument_parser() -> ArgumentParser:
         help="passes to run, such as 'infer-types,cse' or 'lower-to-scf'",
     )
     parser.add_argument("--list-passes", action="store_true", help="describe each pass and stop")
+    add_shape_option(parser)
     add_compiler_options(parser)
     _add_output_options(parser)
     _add_testing_options(parser)
+    add_input_options(parser, "inputs for --check-results")
     return parser
 
 
@@ -57,6 +59,10 @@ def _add_testing_options(parser: ArgumentParser) -> None:
     flag("--split-input-file", "treat the parts between '// -----' lines as separate files")
     flag("--verify-diagnostics", "require exactly the errors that 'expected-error' comments name")
     flag("--verify-roundtrip", "check that the output, custom and generic, parses back the same")
+    flag("--check-results", "run the program after each pass; stop at one that changes a result")
+    group.add_argument(
+        "--tolerance", type=float, help="for --check-results, as a share of the largest result"
+    )
     flag("--allow-unregistered-dialect", "accept unknown ops in generic form")
     flag("--disable-verify", "do not verify the IR after each pass")
     group.add_argument(

@@ -98,7 +98,7 @@ class _Driver:
 
     def _process(self, source: SourceFile) -> str:
         args = self.args
-        module = source.module(self.ctx)
+        module = self._read(source)
         instruments = self._instruments()
         for index, module_pass in enumerate(self.passes):
             try:
@@ -107,7 +107,7 @@ class _Driver:
                 raise
             except Exception as error:
                 # Running the earlier passes again costs nothing until a pass crashes.
-                before = source.module(self.ctx)
+                before = self._read(source)
                 run_passes(self.passes[:index], before, ctx=self.ctx)
                 raise crash_report(error, before, self.passes[index:], args) from error
         if args.verify_roundtrip:
@@ -115,9 +115,17 @@ class _Driver:
         weights = args.print_weights or (source.is_text and not args.elide_weights)
         return self._show(module, weights)
 
+    def _read(self, source: SourceFile) -> ModuleOp:
+        return source.module(self.ctx, dict(self.args.shape) or None)
+
     def _instruments(self) -> list[Instrument]:
         args = self.args
         instruments: list[Instrument] = []
+        if args.check_results:
+            from ..inputs import Inputs
+            from .check_results import ResultChecker
+
+            instruments.append(ResultChecker(Inputs.from_options(args), args.entry, args.tolerance))
         if args.print_ir_after_all or args.print_between_passes:
             stream = sys.stderr if args.print_ir_after_all else sys.stdout
             instruments.append(PrintAfter(lambda op: self._show(op, args.print_weights), stream))

@@ -1,0 +1,40 @@
+"""Write one web page with the IR after each pass, and the final assembly.
+
+The page also has the difference that each pass made, op counts and pass times. It needs no server
+and no network. If a pass fails, the page shows everything up to the error.
+
+  tenloom explore model.onnx -o model.html
+"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ..console import write_output
+from ..options import add_compiler_options, add_program_argument, compiler_context
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_program_argument(parser)
+    parser.add_argument("-o", "--output", metavar="FILE.html", help="default: standard output")
+    parser.add_argument(
+        "-p", "--passes", default="lower-to-llvm", help="the pipeline (default: lower-to-llvm)"
+    )
+    add_compiler_options(parser)
+
+
+def run(args: Namespace) -> None:
+    from ...frontend.sources import SourceFile
+    from ...lowering.pipeline import expand_pipelines
+    from ...lowering.registry import parse_passes
+    from ..explorer import explore
+
+    with compiler_context(args):
+        passes = expand_pipelines(parse_passes(args.passes, args.target))
+        source = SourceFile.read(args.file)
+        module = source.module(shapes=dict(args.shape) or None)
+        page, failure = explore(module, passes, args.target, Path(source.name).name)
+    write_output(args.output, page)
+    if failure is not None:
+        raise failure

@@ -1,0 +1,98 @@
+"""`--check-results`: finding the first pass that changes what a program computes."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from contextlib import contextmanager
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ...dialects.text import print_module
+from ...lowering.compiler import compile_module
+from ...passes.context import PassContext
+from ...runtime.errors import TenloomError
+from ...runtime.model import Model
+from ..inputs import Inputs, call_with
+from ..results import Results
+
+_TOLERANCES = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-10}
+
+
+class ResultChecker:
+    """An instrument that runs the module's functions before and after each pass.
+
+    A module runs by going through the rest of the pipeline with every optimisation off.
+    """
+
+    def __init__(self, inputs: Inputs, entry: str | None, tolerance: float | None) -> None:
+        self._inputs = inputs
+        self._entry = entry
+        self._tolerance = tolerance
+        self._calls: dict[str, tuple[list[np.ndarray], Results]] = {}
+
+    @contextmanager
+    def __call__(self, module_pass: ModulePass, module: ModuleOp) -> Generator[None, None, None]:
+        before, fingerprint = print_module(module), _fingerprint(module)
+        if not self._calls:
+            self._record(module)
+        yield
+        if _fingerprint(module) != fingerprint and (change := self._change(module)):
+            raise TenloomError(
+                f"pass '{module_pass.name}' {change}",
+                notes=[f"the IR before it:\n{before}", f"the IR after it:\n{print_module(module)}"],
+            )
+
+    def _record(self, module: ModuleOp) -> None:
+        try:
+            model = _unoptimised(module)
+            for name in [self._entry] if self._entry else model.entries:
+                self._calls[name] = self._inputs.call(model[name])
+        except TenloomError as error:
+            error.notes.append("--check-results must be able to run the input")
+            raise
+
+    def _change(self, module: ModuleOp) -> str | None:
+        """How the module's results differ from those of the input, if they do."""
+        try:
+            model = _unoptimised(module)
+            for name, (arrays, expected) in self._calls.items():
+                actual = call_with(model[name], arrays)
+                if difference := compare(expected, actual, self._tolerance):
+                    return f"changes the results of @{name}: {difference}"
+        except TenloomError as error:
+            return f"leaves a program that fails: {error.message}"
+        return None
+
+
+def _fingerprint(module: ModuleOp) -> tuple[str, list[object]]:
+    """The text, and the attributes themselves, since the text does not show a weight's data."""
+    attributes = [(dict(op.properties), dict(op.attributes)) for op in module.walk()]
+    return print_module(module), list(attributes)
+
+
+def _unoptimised(module: ModuleOp) -> Model:
+    with PassContext(opt_level=0, disabled_pass=["auto-schedule"]):
+        return compile_module(module.clone())
+
+
+def compare(expected: Results, actual: Results, tolerance: float | None = None) -> str | None:
+    """The first difference. Floats may differ by `tolerance` times the largest finite result."""
+    if len(expected) != len(actual):
+        return f"there were {len(expected)} and are now {len(actual)}"
+    for (name, old), (_, new) in zip(expected, actual, strict=True):
+        if (old.dtype, old.shape) != (new.dtype, new.shape):
+            return f"{name} was {old.dtype}{list(old.shape)}, and is {new.dtype}{list(new.shape)}"
+        wrong = old != new
+        if old.dtype.kind == "f":
+            share = _TOLERANCES[old.dtype.name] if tolerance is None else tolerance
+            margin = share * float(np.abs(old[np.isfinite(old)]).max(initial=0))
+            wrong = ~np.isclose(new, old, rtol=0, atol=margin, equal_nan=True)
+        if wrong.any():
+            index = tuple(int(it) for it in np.unravel_index(np.argmax(wrong), old.shape))
+            return (
+                f"{name}{list(index) or ''} was {old[index]!s}, and is {new[index]!s} "
+                f"({np.count_nonzero(wrong)} of {old.size} elements differ)"
+            )
+    return None
