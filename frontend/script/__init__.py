@@ -1,0 +1,1 @@
+"""Programs written as decorated Python functions, which are read and never called."""

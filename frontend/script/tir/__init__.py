@@ -1,0 +1,1 @@
+"""The TensorIR script: its vocabulary, its parser and its printer."""

@@ -1,0 +1,192 @@
+"""What `T.grid`, `T.block` and their kin give: requests that the parser carries out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from xdsl.ir import Attribute
+
+from ....dialects import tir
+from ....dialects.tir.annotations import to_attributes
+from ....lowering.te import Operand
+from ....runtime.errors import TenloomError
+from .types import Buffer
+
+
+@dataclass(frozen=True)
+class Range:
+    start: Operand
+    stop: Operand
+    step: int = 1
+    kind: tir.LoopKind = "serial"
+    annotations: Mapping[str, Attribute] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Grid:
+    ranges: Sequence[Range]
+
+
+@dataclass(frozen=True)
+class LoopMaker:
+    """A loop of one kind, up to `stop` or from `start` to `stop`."""
+
+    kind: tir.LoopKind
+
+    def __call__(
+        self, start: Operand, stop: Operand | None = None, step: int = 1, *, annotations: Any = None
+    ) -> Range:
+        if not isinstance(step, int) or step == 0:
+            raise TenloomError(f"a loop's step must be a fixed integer other than 0, not {step!r}")
+        ends = (0, start) if stop is None else (start, stop)
+        return Range(*ends, step, self.kind, to_attributes(annotations))
+
+
+serial = LoopMaker("serial")
+parallel = LoopMaker("parallel")
+vectorized = LoopMaker("vectorized")
+unroll = LoopMaker("unrolled")
+
+
+def grid(*extents: Operand) -> Grid:
+    """Nested loops, one for each extent."""
+    return Grid([Range(0, extent) for extent in extents])
+
+
+@dataclass(frozen=True)
+class block:
+    """A computation over some axes: `with T.block("name"):`."""
+
+    name: str = ""
+
+
+class init:
+    """What a reduction starts from: `with T.init():`."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    kind: tir.AxisKind
+    domain: Any
+    """An extent, a pair of bounds, or None for the range of the loop that is bound."""
+    binding: Any
+
+
+class axis:
+    """The axes of a block."""
+
+    @staticmethod
+    def spatial(dom: Any, binding: Operand, dtype: str = "int32") -> Axis:
+        """An axis whose points each write their own elements."""
+        return Axis("spatial", dom, binding)
+
+    @staticmethod
+    def reduce(dom: Any, binding: Operand, dtype: str = "int32") -> Axis:
+        """An axis whose points accumulate into the same elements."""
+        return Axis("reduce", dom, binding)
+
+    S, R = spatial, reduce
+
+    @staticmethod
+    def remap(kinds: str, bindings: Sequence[Operand], dtype: str = "int32") -> Axis | list[Axis]:
+        """One axis for each loop, of the kind that its letter names: S or R."""
+        if set(kinds) - {"S", "R"} or len(kinds) != len(bindings):
+            raise TenloomError(f"expected S or R for each of {len(bindings)} loops, not '{kinds}'")
+        axes = [
+            Axis("spatial" if kind == "S" else "reduce", None, binding)
+            for kind, binding in zip(kinds, bindings, strict=True)
+        ]
+        return axes[0] if len(axes) == 1 else axes
+
+
+@dataclass(frozen=True)
+class where:
+    """The block runs only where this condition on its loops holds."""
+
+    condition: Operand
+
+
+@dataclass(frozen=True)
+class Regions:
+    verb: Literal["reads", "writes"]
+    regions: Sequence[Any]
+
+
+def _flatten(regions: Iterable[Any]) -> list[Any]:
+    return [
+        each for part in regions for each in (part if isinstance(part, list | tuple) else [part])
+    ]
+
+
+def reads(*regions: Any) -> Regions:
+    """What the block reads. It is checked against the block's loads."""
+    return Regions("reads", _flatten(regions))
+
+
+def writes(*regions: Any) -> Regions:
+    """What the block writes. It is checked against the block's stores."""
+    return Regions("writes", _flatten(regions))
+
+
+@dataclass(frozen=True)
+class block_attr:
+    """Annotations on the block."""
+
+    values: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class func_attr:
+    """Annotations on the kernel. `tir.noalias` and `global_symbol` have a meaning."""
+
+    values: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Allocation:
+    type: Attribute
+    scope: str
+    annotations: Mapping[str, Attribute]
+
+
+def alloc_buffer(
+    shape: Any,
+    dtype: Any = "float32",
+    *,
+    scope: str = "global",
+    annotations: Any = None,
+    **hints: int,
+) -> Allocation:
+    """Uninitialised scratch that lives until the end of the enclosing suite."""
+    return Allocation(Buffer(shape, dtype, **hints).type, str(scope), to_attributes(annotations))  # pyright: ignore[reportArgumentType]
+
+
+@dataclass(frozen=True)
+class Match:
+    source: Any
+    type: Attribute
+
+
+def match_buffer(source: Any, shape: Any, dtype: Any = "float32", **hints: Any) -> Match:
+    """The buffer behind a `T.handle` parameter, or a view of a region of another buffer."""
+    return Match(source, Buffer(shape, dtype, **hints).type)
+
+
+@dataclass(frozen=True)
+class let:
+    """Compute a constant or a comparison here, rather than at each use."""
+
+    value: Operand
+
+
+@dataclass(frozen=True)
+class bind:
+    """Name an integer that depends on data as a symbolic size."""
+
+    value: Operand
+
+
+def evaluate(value: Any) -> None:
+    """A statement that does nothing."""

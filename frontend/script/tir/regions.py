@@ -1,0 +1,137 @@
+"""The regions that a block reads and writes: inferred for printing, and checked when declared."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from xdsl.ir import SSAValue
+
+from ....dialects import tir
+from ....dialects.symbolic import ZERO, Bounds, Expr, Ranges, as_expr
+from ....dialects.text import error_at
+from ....lowering import te
+from ....passes.tir.access import Access, accesses, buffers_written
+from ....passes.tir.structure import bodies, ranges_in
+from ....runtime.errors import TenloomError
+
+
+@dataclass(frozen=True)
+class Region:
+    """A box in a buffer. A dimension whose index depends on data has no bounds."""
+
+    buffer: SSAValue
+    box: tuple[Bounds | None, ...]
+
+
+class View(te.Buffer):
+    """A region of another buffer, under a name and indices of its own."""
+
+    def __init__(self, region: Region, extents: Sequence[Expr], name: str) -> None:
+        super().__init__(region.buffer, name)
+        self._extents = tuple(extents)
+        self._origin = [ends[0] for ends in region.box if ends is not None]
+        sizes = [ends[1] - ends[0] + 1 for ends in region.box if ends is not None]
+        if len(sizes) != len(region.box) or sizes != [1] * (len(sizes) - len(extents)) + [*extents]:
+            raise TenloomError(
+                f"a region of shape {sizes} does not match the shape {list(extents)}"
+            )
+
+    @property
+    def extents(self) -> tuple[Expr, ...]:
+        return self._extents
+
+    def indices(self, subscript: Any) -> list[tir.Index]:
+        own = [ZERO] * (len(self._origin) - self.ndim) + super().indices(subscript)
+        return [
+            start + index
+            if isinstance(index, Expr)
+            else (te.PrimExpr(start) + _scalar(index)).value
+            for start, index in zip(self._origin, own, strict=True)
+        ]
+
+
+def _scalar(index: SSAValue) -> te.PrimExpr:
+    return te.PrimExpr(index, f"int{str(index.type)[1:]}").astype("int64")
+
+
+def slice_region(buffer: te.Buffer, subscript: Sequence[Any]) -> Region:
+    """The region `buffer[a:b, c]`."""
+    if len(subscript) != buffer.ndim:
+        raise TenloomError(f"'{buffer.name}' has {buffer.ndim} dimensions, not {len(subscript)}")
+    firsts, lasts = [], []
+    for part, extent in zip(subscript, buffer.extents, strict=True):
+        if isinstance(part, slice) and part.step is not None:
+            raise TenloomError("a region has no step")
+        is_slice = isinstance(part, slice)
+        firsts.append((0 if part.start is None else part.start) if is_slice else part)
+        lasts.append((extent if part.stop is None else part.stop) - 1 if is_slice else part)
+    return _region(buffer.value, buffer.indices(firsts), buffer.indices(lasts))
+
+
+def as_region(value: Any) -> Region:
+    """A region, or the region of the one element that an expression loads."""
+    if isinstance(value, Region):
+        return value
+    load = getattr(getattr(value, "content", None), "owner", None)
+    if not isinstance(load, tir.LoadOp):
+        raise TenloomError("expected a region of a buffer, such as A[i, 0:4]")
+    return _region(load.buffer, load.indices, load.indices)
+
+
+def _region(buffer: SSAValue, firsts: Sequence[tir.Index], lasts: Sequence[tir.Index]) -> Region:
+    box = [
+        (first, last) if isinstance(first, Expr) and isinstance(last, Expr) else None
+        for first, last in zip(firsts, lasts, strict=True)
+    ]
+    return Region(buffer, tuple(box))
+
+
+def _signature(block: tir.BlockOp, verb: str) -> Iterator[tuple[Access, Region]]:
+    """The accesses that are seen from outside. A reduction's own result counts only as written."""
+    ranges = ranges_in(block)
+    results = buffers_written(block.init) if block.init is not None and verb == "reads" else []
+    for access in (each for body in bodies(block) for each in accesses(body, ranges)):
+        is_outer = not block.is_ancestor(access.buffer.owner)
+        if is_outer and access.is_write == (verb == "writes") and access.buffer not in results:
+            box = tuple(access.bounds(dim) for dim in range(len(access.indices)))
+            yield access, Region(access.buffer, box)
+
+
+def inferred_regions(block: tir.BlockOp, verb: str) -> list[Region]:
+    """What the block `reads` or `writes`, in terms of its axes."""
+    return list(dict.fromkeys(region for _, region in _signature(block, verb)))
+
+
+def check_regions(block: tir.BlockOp, verb: str, declared: Sequence[Region]) -> None:
+    """Report an access that the declared regions leave out."""
+    ranges = ranges_in(block)
+    for access, actual in _signature(block, verb):
+        listed = [region for region in declared if region.buffer is actual.buffer]
+        if not listed or (
+            _is_exact(access) and not any(_covers(r, actual, ranges) for r in listed)
+        ):
+            indices = ", ".join("..." if index is None else str(index) for index in access.indices)
+            raise error_at(
+                access.op,
+                f"block '{block.label}' {verb} {access.buffer.name_hint or 'a buffer'}[{indices}], "
+                f"which its T.{verb} leaves out",
+                f"add the region, or delete T.{verb} to have it inferred",
+            )
+
+
+def _is_exact(access: Access) -> bool:
+    """Whether the bounds of an access are reached, so that a failed proof means a mistake."""
+    atoms = (atom for index in access.indices for atom in (index or ZERO).atoms())
+    return not access.path.conditions and not any(atom.args for atom in atoms)
+
+
+def _covers(declared: Region, actual: Region, ranges: Ranges) -> bool:
+    extents = tir.shape_of(actual.buffer)
+    for given, ends, extent in zip(declared.box, actual.box, extents, strict=True):
+        if given is None or ends is None or given == (as_expr(0), extent - 1):
+            continue
+        if not (ranges.proves(ends[0] - given[0]) and ranges.proves(given[1] - ends[1])):
+            return False
+    return True

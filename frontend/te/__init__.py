@@ -1,0 +1,1 @@
+"""Tensor expressions under TVM's names."""

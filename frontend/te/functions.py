@@ -1,0 +1,120 @@
+"""The scalar functions that `tenloom.te`, `tenloom.tir` and `T` all offer."""
+
+from ...lowering.te import absolute as abs
+from ...lowering.te import (
+    acos,
+    acosh,
+    asin,
+    asinh,
+    atan,
+    atan2,
+    atanh,
+    ceil,
+    copysign,
+    cos,
+    cosh,
+    erf,
+    exp,
+    exp2,
+    expm1,
+    floor,
+    if_then_else,
+    isfinite,
+    isinf,
+    isnan,
+    log,
+    log1p,
+    log2,
+    log10,
+    popcount,
+    power,
+    rsqrt,
+    sigmoid,
+    sin,
+    sinh,
+    sqrt,
+    tan,
+    tanh,
+    trunc,
+    truncdiv,
+    truncmod,
+)
+from ...lowering.te import all_of as all
+from ...lowering.te import any_of as any
+from ...lowering.te import power as pow
+from ...lowering.te import round_away as round
+from ...lowering.te import round_even as nearbyint
+from ...lowering.te import select as Select
+from ...lowering.te import truncmod as fmod
+from .scalars import ceildiv, div, floordiv, floormod, infinity, max_value, min_value, reinterpret
+from .scalars import floordiv as indexdiv
+from .scalars import floormod as indexmod
+from .scalars import logical_not as Not
+from .scalars import maximum as max
+from .scalars import minimum as min
+from .scalars import typed_cast as Cast
+
+And, Or = all, any
+
+__all__ = [
+    "And",
+    "Cast",
+    "Not",
+    "Or",
+    "Select",
+    "abs",
+    "acos",
+    "acosh",
+    "all",
+    "any",
+    "asin",
+    "asinh",
+    "atan",
+    "atan2",
+    "atanh",
+    "ceil",
+    "ceildiv",
+    "copysign",
+    "cos",
+    "cosh",
+    "div",
+    "erf",
+    "exp",
+    "exp2",
+    "expm1",
+    "floor",
+    "floordiv",
+    "floormod",
+    "fmod",
+    "if_then_else",
+    "indexdiv",
+    "indexmod",
+    "infinity",
+    "isfinite",
+    "isinf",
+    "isnan",
+    "log",
+    "log1p",
+    "log2",
+    "log10",
+    "max",
+    "max_value",
+    "min",
+    "min_value",
+    "nearbyint",
+    "popcount",
+    "pow",
+    "power",
+    "reinterpret",
+    "round",
+    "rsqrt",
+    "sigmoid",
+    "sin",
+    "sinh",
+    "sqrt",
+    "tan",
+    "tanh",
+    "trunc",
+    "truncdiv",
+    "truncmod",
+]

@@ -1,0 +1,63 @@
+"""TVM's ways to declare tensors and to gather them into a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ...dialects.text import caller_location, verify
+from ...lowering import te
+from ...runtime.errors import TenloomError
+from ..ir_builder import Statements
+from ..prim_func import PrimFunc
+
+
+def compute(shape: Any, fcompute: Callable[..., Any], name: str = "compute", tag: str = "") -> Any:
+    """The tensor whose elements are `fcompute(*indices)`, or several if that returns a tuple.
+
+    `tag` has no effect: default schedules go by what a stage reads, not by what it is called.
+    """
+    try:
+        return te.compute(shape, fcompute, name)
+    except TenloomError as error:
+        error.location = error.location or caller_location()
+        raise
+
+
+def extern(
+    shape: Any,
+    inputs: Sequence[te.Tensor],
+    fcompute: Callable[[list[te.Tensor], list[te.Tensor]], Statements],
+    name: str = "extern",
+    dtype: Any = None,
+    tag: str = "",
+) -> Any:
+    """Tensors that statements fill: `fcompute(inputs, outputs)` returns an IR builder's `get()`.
+
+    A list of shapes gives several outputs. Their dtype is the inputs' unless it is given.
+    """
+    is_several = isinstance(shape, list | tuple) and any(isinstance(s, list | tuple) for s in shape)
+    shapes = list(shape) if is_several else [shape]
+    dtype = dtype or _common_dtype(inputs)
+    dtypes = list(dtype) if isinstance(dtype, list | tuple) else [dtype] * len(shapes)
+    if len(dtypes) != len(shapes):
+        raise TenloomError(f"'{name}' has {len(shapes)} shapes but {len(dtypes)} dtypes")
+
+    def write(builder: te.KernelBuilder, *outputs: te.Tensor) -> None:
+        Statements.of(fcompute(list(inputs), list(outputs))).append_to(builder.block)
+
+    outputs = te.imperative(list(zip(shapes, dtypes, strict=True)), write, name)
+    return outputs[0] if len(outputs) == 1 else outputs
+
+
+def _common_dtype(inputs: Sequence[te.Tensor]) -> str:
+    if len(dtypes := {tensor.dtype for tensor in inputs}) != 1:
+        raise TenloomError("extern needs a dtype unless its inputs share one", caller_location())
+    return dtypes.pop()
+
+
+def create_prim_func(ops: Sequence[te.Tensor | te.PrimExpr]) -> PrimFunc:
+    """The kernel whose parameters are `ops`: its inputs, its outputs and any other sizes."""
+    func = te.create_func([ops] if isinstance(ops, te.Tensor) else list(ops))
+    verify(func)
+    return PrimFunc.from_op(func)

@@ -1,0 +1,6 @@
+"""The passes that check bounds."""
+
+PASSES = {
+    "tir-check-bounds": "static:CheckBounds",
+    "tir-assert-bounds": "dynamic:AssertBounds",
+}
