@@ -1,1 +1,27 @@
-"""Loading and calling compiled code. Nothing here imports xDSL or the compiler."""
+"""Loading and calling compiled code. Nothing here imports xDSL or the compiler.
+
+The names below are imported on first use, since every other layer imports this package.
+"""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+if _TYPE_CHECKING:
+    from .loading import load_module
+    from .model import Model
+    from .parameters import load_param_dict, save_param_dict
+
+__all__ = ["Model", "load_module", "load_param_dict", "save_param_dict"]
+
+_HOMES = {
+    "Model": ".model",
+    "load_module": ".loading",
+    "load_param_dict": ".parameters",
+    "save_param_dict": ".parameters",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return getattr(_import_module(_HOMES[name], __name__), name)

@@ -19,6 +19,7 @@ from .packed import exception_for
 from .program import Entry
 from .shapes import evaluate_dim
 from .signature import Parameter, Tree
+from .timing import BenchmarkResult, measure
 
 _NativeEntry = ctypes.CFUNCTYPE(ctypes.c_void_p, *[ctypes.c_char_p] * 4)
 
@@ -77,15 +78,31 @@ class Function:
         key: list[Any] = []
         for value, (dtype, flags) in zip(values, self._layouts):  # noqa: B905 (strict is slow)
             if type(value) is not np.ndarray or value.dtype is not dtype:
-                return self._call_converting(values)
+                return self.call_flat(values)
             if value.flags.num & flags != flags:
-                return self._call_converting(values)
+                return self.call_flat(values)
             key.append(value.shape)
         if self._writes:
             reject_overlap(self._arguments, values)
         return self._call_native([*values], key)
 
-    def _call_converting(self, values: Sequence[Any]) -> Any:
+    def timer(
+        self, number: int, repeat: int, min_repeat_ms: float
+    ) -> Callable[..., BenchmarkResult]:
+        """A function that times calls with the arguments that it is given."""
+
+        def evaluate(*args: Any, **kwargs: Any) -> BenchmarkResult:
+            given = in_order(self.name, self._arguments, args, kwargs)
+            arrays = list(map(as_array, self._arguments, given))
+            call = (
+                partial(self.call_flat, arrays) if self._positional < 0 else partial(self, *arrays)
+            )
+            return measure(call, number, repeat, min_repeat_ms)
+
+        return evaluate
+
+    def call_flat(self, values: Sequence[Any]) -> Any:
+        """Call with one value for each of `signature.arguments`, converting those that need it."""
         originals = list(map(as_array, self._arguments, values))
         reject_overlap(self._arguments, originals)
         try:

@@ -2,84 +2,78 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cached_property, partial
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
 
 from .errors import TenloomError
+from .files import PathLike
 from .function import Function
 from .loader import Code, JitCode
 from .program import Program, Source
 from .signature import Signature
-from .timing import BenchmarkResult, measure
+from .timing import BenchmarkResult
 
 _LANGUAGES = {"": "ll", "ll": "ll", "llvm": "ll", "asm": "asm", "s": "asm"}
 
 
-class Model:
-    """Compiled functions. `model(...)` calls the main one, and `model["name"]` gives any."""
+class Callee(Protocol):
+    """A compiled function, in this process or on a server."""
 
-    def __init__(
-        self,
-        program: Program,
-        source: Callable[[], Source] | None = None,
-        listing: Callable[[str], str] | None = None,
-        code: Code | None = None,
-    ) -> None:
-        self.program = program
-        self._source = source
-        self._listing = listing
-        code = code or JitCode(program)
-        self._functions = {name: Function(name, e, code) for name, e in program.entries.items()}
+    signature: Signature
 
-    def __repr__(self) -> str:
-        return f"<tenloom model for '{self.target}': {', '.join(self.entries)}>"
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
+
+    def timer(
+        self, number: int, repeat: int, min_repeat_ms: float
+    ) -> Callable[..., BenchmarkResult]: ...
+
+
+class FunctionTable:
+    """Functions by name. Calling the table calls the main one."""
+
+    def __init__(self, functions: Mapping[str, Callee], bound_params: Mapping[str, str]) -> None:
+        self._functions = functions
+        self.bound_params = bound_params
+        """A fingerprint of each parameter that `relay.build` compiled in."""
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self._main.__call__(*args, **kwargs)
+        return self._call_main(*args, **kwargs)
 
-    def __getitem__(self, name: str) -> Function:
-        if name not in self._functions:
-            raise TenloomError(
-                f"the model has no function '{name}'", notes=[f"it has {', '.join(self.entries)}"]
-            )
-        return self._functions[name]
+    @cached_property
+    def _call_main(self) -> Callable[..., Any]:
+        return self[self.entry_name].__call__
 
-    @property
-    def target(self) -> str:
-        return self.program.target
+    def __getitem__(self, name: str) -> Any:
+        """The function of a name. `["default"](device)` is TVM's way to reach the model itself."""
+        if name in self._functions:
+            return self._functions[name]
+        if name == "default":
+            return lambda *devices: self
+        raise TenloomError(
+            f"the model has no function '{name}'", notes=[f"it has {', '.join(self.entries)}"]
+        )
 
     @property
     def entries(self) -> tuple[str, ...]:
         """The names of the functions."""
-        return tuple(self._functions)
+        return tuple(name for name in self._functions if not name.startswith("tenloom."))
 
     @property
     def entry_name(self) -> str:
-        """The function that calling the model runs: `main`, or the only one."""
-        if "main" not in self._functions and len(self._functions) != 1:
+        """The main function: `main`, or the only one."""
+        if "main" not in self.entries and len(self.entries) != 1:
             raise TenloomError(
                 "the model has several functions, and none is called 'main'",
                 notes=[f"choose one of {', '.join(self.entries)}"],
             )
-        return "main" if "main" in self._functions else self.entries[0]
-
-    @cached_property
-    def _main(self) -> Function:
-        return self[self.entry_name]
+        return "main" if "main" in self.entries else self.entries[0]
 
     @property
     def signature(self) -> Signature:
         """The signature of the main function."""
-        return self._main.signature
-
-    def get_source(self, fmt: str = "ll") -> str:
-        """The code as LLVM IR (`ll`) or as assembly (`asm`)."""
-        if fmt not in _LANGUAGES:
-            raise TenloomError(f"unknown source format '{fmt}'", notes=["use 'll' or 'asm'"])
-        if self._listing is None:
-            raise TenloomError("a model that was loaded from a file has only machine code")
-        return self._listing(_LANGUAGES[fmt])
+        return self[self.entry_name].signature
 
     def time_evaluator(
         self,
@@ -90,9 +84,64 @@ class Model:
         min_repeat_ms: float = 0,
     ) -> Callable[..., BenchmarkResult]:
         """A function that takes the arguments of `func_name`, and times calls with them."""
-        function = self[func_name or self.entry_name]
+        return self[func_name or self.entry_name].timer(number, repeat, min_repeat_ms)
 
-        def evaluate(*args: Any, **kwargs: Any) -> BenchmarkResult:
-            return measure(partial(function, *args, **kwargs), number, repeat, min_repeat_ms)
 
-        return evaluate
+class Model(FunctionTable):
+    """Compiled functions. `model(...)` calls the main one, and `model["name"]` gives any."""
+
+    def __init__(
+        self,
+        program: Program,
+        source: Callable[[], Source] | None = None,
+        listing: Callable[[str], str] | None = None,
+        code: Code | None = None,
+    ) -> None:
+        self.program = program
+        self.source = source
+        """Gives the IR that the model was compiled from, if it was kept."""
+        self.listing = listing
+        code = code or JitCode(program)
+        functions = {name: Function(name, entry, code) for name, entry in program.entries.items()}
+        super().__init__(functions, program.bound)
+
+    def __repr__(self) -> str:
+        return f"<tenloom model for '{self.target}': {', '.join(self.entries)}>"
+
+    @property
+    def target(self) -> str:
+        return self.program.target
+
+    def get_source(self, fmt: str = "ll") -> str:
+        """The code as LLVM IR (`ll`) or as assembly (`asm`)."""
+        if fmt not in _LANGUAGES:
+            raise TenloomError(f"unknown source format '{fmt}'", notes=["use 'll' or 'asm'"])
+        if self.listing is None:
+            raise TenloomError("a model that was loaded from a file has only machine code")
+        return self.listing(_LANGUAGES[fmt])
+
+    def save(self, path: PathLike) -> None:
+        """Write one file that `tenloom.load` opens, with no need for a C compiler."""
+        from .archive import write_archive
+
+        write_archive(path, self._with_objects(), self.source() if self.source else None)
+
+    def export_library(self, file_name: PathLike, *, cc: str | None = None) -> None:
+        """Write a shared library (`.so`) or an object file (`.o`), and a C header beside it.
+
+        `cc` is the C compiler that links it. A name that ends in `.tlm` saves the model instead.
+        """
+        from .export.library import export_library
+
+        path = Path(file_name)
+        if path.suffix == ".tlm":
+            self.save(path)
+        elif path.suffix in (".so", ".o"):
+            export_library(self._with_objects(), path, cc)
+        else:
+            raise TenloomError(f"cannot export '{path}'", notes=["end it in .so, .o or .tlm"])
+
+    def _with_objects(self) -> Program:
+        if not self.program.objects:
+            raise TenloomError("a model that was loaded from a library cannot be written again")
+        return self.program

@@ -30,6 +30,8 @@ class Program:
     """The thread pool and the allocator, which all programs in a process share."""
     objects: tuple[bytes, ...] = field(repr=False)
     entries: Mapping[str, Entry]
+    bound: Mapping[str, str] = field(default_factory=dict)
+    """A fingerprint of each parameter that `relay.build` compiled in."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from .shapes import Dim, symbols_of
 Kind = Literal["input", "output", "buffer", "scalar", "weight", "result"]
 Tree = int | tuple["Tree", ...]
 
-_DTYPES = {
+DTYPES = {
     "bool",
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
     *(f"float{bits}" for bits in (16, 32, 64)),
@@ -44,7 +44,7 @@ class Parameter:
     def __post_init__(self) -> None:
         if self.kind not in get_args(Kind) or not isinstance(self.name, str):
             raise TenloomError(f"parameter {self.name!r} has the unknown kind {self.kind!r}")
-        if not isinstance(self.dtype, str) or self.dtype not in _DTYPES:
+        if not isinstance(self.dtype, str) or self.dtype not in DTYPES:
             raise TenloomError(f"parameter '{self.name}' has the unknown dtype {self.dtype!r}")
         if not all(isinstance(dim, Dim) for dim in self.shape):
             raise TenloomError(f"the shape of '{self.name}' must hold integers and expressions")

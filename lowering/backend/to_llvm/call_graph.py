@@ -10,6 +10,7 @@ from xdsl.dialects import func
 from ....dialects.signature import PACKED
 from ....dialects.text import error_at
 from ..outline_parallel import PARALLEL
+from .symbols import CLOCK
 
 
 class CallGraph:
@@ -28,7 +29,9 @@ class CallGraph:
     def _add_call(self, caller: str, op: func.CallOp, functions: Mapping[str, func.FuncOp]) -> None:
         name = op.callee.string_value()
         callee = functions.get(name)
-        if callee is None or not (callee.body.first_block or PACKED in callee.attributes):
+        if callee is None or not (
+            callee.body.blocks or PACKED in callee.attributes or name == CLOCK
+        ):
             raise error_at(op, f"the function '{name}' has no definition")
         self._callees[caller].add(name)
         self._callers[name].add(caller)

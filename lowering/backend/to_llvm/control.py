@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from xdsl.dialects import cf, func, llvm
-from xdsl.dialects.builtin import IndexType, VectorType, i8
+from xdsl.dialects.builtin import IndexType, VectorType, i8, i64
 from xdsl.ir import Attribute, Block, SSAValue
 
 from ....dialects.upstream.llvm import LOOP_ANNOTATION, LoopAnnotationAttr
@@ -14,7 +14,8 @@ from ..outline_parallel import PARALLEL
 from .builder import Builder, Values
 from .descriptors import Lowered, flat_types, unflatten
 from .frame import Converter, Frame
-from .types import POINTER, byte_size, lanes, value_type
+from .symbols import CLOCK
+from .types import POINTER, byte_size, lanes
 
 
 def _edge(frame: Frame, target: Block, values: Sequence[SSAValue]) -> tuple[Block, Values]:
@@ -66,6 +67,8 @@ def call_converted(
 
 def _call(frame: Frame, op: func.CallOp) -> list[Lowered]:
     name, arguments = frame.symbols.converted(op.callee.string_value()), frame.flat(op.arguments)
+    if op.callee.string_value() == CLOCK and not arguments and op.result_types == (i64,):
+        return [*frame.call_external(CLOCK, [], i64)]
     if PARALLEL not in op.attributes:
         return call_converted(frame, name, [frame.context, *arguments], op.result_types)
     if op.results or op.operand_types[:2] != (IndexType(), IndexType()):
@@ -93,8 +96,7 @@ def _closure_layout(values: Values) -> tuple[list[int], int]:
 
 def _task(frame: Frame, callee: str, captured: Values, offsets: Sequence[int]) -> str:
     """Add the function that the pool calls for a range, which unpacks the closure for `callee`."""
-    index = value_type(IndexType())
-    build = Builder(frame.symbols, [POINTER, POINTER, index, index])
+    build = Builder(frame.symbols, [POINTER, POINTER, i64, i64])
     context, closure, begin, end = build.prologue.args
     values = [
         build.load(build.offset(closure, offset, i8), value.type)

@@ -13,6 +13,8 @@ from ..editing import fresh_name, symbol_names
 from ..outline_parallel import NOALIAS
 
 ALLOCATE = "tenloom_alloc"
+CLOCK = "tenloom_clock"
+"""A module may declare this as `() -> i64`, and call it for the time in nanoseconds."""
 LIBM = ("erf", "expm1", "log1p", "asinh", "acosh", "atanh", "cbrt")
 """The functions of the C library that LLVM has no intrinsic for."""
 

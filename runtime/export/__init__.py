@@ -1,0 +1,1 @@
+"""Models as shared libraries and object files, for programs in C and C++."""

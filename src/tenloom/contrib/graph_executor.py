@@ -1,0 +1,5 @@
+"""Running a model by setting its inputs and getting its outputs."""
+
+from ..runtime.graph_executor import GraphModule, create
+
+__all__ = ["GraphModule", "create"]
