@@ -24,6 +24,7 @@ import numpy as np
 from .buffers import CACHE_LINE
 from .errors import TenloomError
 from .files import PathLike, atomic_write
+from .host import require_runnable
 from .manifest import (
     FORMAT_VERSION,
     describe,
@@ -34,6 +35,7 @@ from .manifest import (
     require_known_format,
     restore,
 )
+from .model import Model
 from .program import Program, Source
 from .threads import available_processors
 
@@ -47,8 +49,17 @@ _ZIP64_FIELD_BYTES = 20
 _PADDING_FIELD = 0x6C74
 
 
-def write_archive(path: PathLike, program: Program, source: Source | None) -> None:
-    """Write a model's file. The same model always gives the same bytes."""
+def load(path: PathLike) -> Model:
+    """Open what `Model.save` wrote. It holds native code: open only files that you trust."""
+    program, source = read_archive(path)
+    require_runnable(program.triple, program.features)
+    return Model(program, source)
+
+
+def write_archive(
+    path: PathLike, program: Program, source: Source | None, durable: bool = True
+) -> None:
+    """Write a model's file, waiting for the disk if `durable`. Equal models give equal bytes."""
     with atomic_write(path) as file:
         with zipfile.ZipFile(file, "w") as archive:
             _Writer(archive, file).write(program, source)
@@ -56,8 +67,9 @@ def write_archive(path: PathLike, program: Program, source: Source | None) -> No
         file.flush()
         size = file.seek(-_CHECKSUM_DIGITS, os.SEEK_END)
         file.write(_checksum(file.fileno(), size))
-        file.flush()
-        os.fsync(file.fileno())
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
 
 
 class _Writer:

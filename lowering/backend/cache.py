@@ -1,4 +1,4 @@
-"""Object code on disk, by content. Any trouble with the cache only costs a recompilation."""
+"""Object code and models on disk, by content. Any trouble with the cache only costs a recompilation."""
 
 from __future__ import annotations
 
@@ -10,16 +10,19 @@ from pathlib import Path
 
 import llvmlite
 
+from ...runtime.archive import load, write_archive
 from ...runtime.errors import TenloomError
 from ...runtime.files import PathLike, atomic_write
+from ...runtime.model import Model
 from .codegen import PIPELINE_VERSION, Job
 
-MAX_BYTES = 128 << 20
+MAX_OBJECT_BYTES = 128 << 20
+MAX_MODEL_BYTES = 2 << 30
 
 # Each shard is bounded by itself, so that a write never has to look at the whole cache.
 _SHARDS = 64
 _DISK_BLOCK = 4096
-_OWN_FILE = re.compile(r"[0-9a-f]{64}\.o|\.[0-9a-f]{16}\.part")
+_OWN_FILE = re.compile(r"[0-9a-f]{64}\.(o|tlm)|\.[0-9a-f]{16}\.part")
 _DIGEST_BYTES = 32
 
 _chosen: Path | None = None
@@ -55,16 +58,49 @@ def store(job: Job, code: bytes) -> None:
     """Keep object code, and drop the least recently used if there is too much."""
     with suppress(OSError, RuntimeError, TenloomError):
         path = _path(job)
-        path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.parent.mkdir(exist_ok=True)
+        _make_folder(path.parent)
         with atomic_write(path) as file:
             file.write(_seal(path, code) + code)
-        _evict(path.parent)
+        _evict(path.parent, MAX_OBJECT_BYTES // _SHARDS)
+
+
+def fetch_model(key: str) -> Model | None:
+    """The model stored under `key`, if there is one that is intact and that this CPU can run."""
+    with suppress(RuntimeError, TenloomError):
+        model = load(path := _model_path(key))
+        with suppress(OSError):
+            os.utime(path)
+        return model
+    return None
+
+
+def store_model(key: str, model: Model) -> None:
+    """Keep a whole model, without its IR. `key` must cover all that it was compiled from."""
+    weights = (weight for entry in model.program.entries.values() for weight in entry.weights)
+    with suppress(OSError, RuntimeError, TenloomError):
+        if sum(weight.nbytes for weight in weights) < MAX_MODEL_BYTES:
+            _make_folder((path := _model_path(key)).parent)
+            write_archive(path, model.program, None, durable=False)
+            _evict(path.parent, MAX_MODEL_BYTES)
+
+
+def _make_folder(folder: Path) -> None:
+    """The cache holds code that will be run, so others must not be able to write to it."""
+    get_cache_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def _model_path(key: str) -> Path:
+    return get_cache_dir() / "models" / f"{_digest(key).hex()}.tlm"
+
+
+def _digest(*parts: object) -> bytes:
+    versions = (PIPELINE_VERSION, llvmlite.__version__)
+    return hashlib.sha256("\0".join(map(str, (*versions, *parts))).encode()).digest()
 
 
 def _path(job: Job) -> Path:
-    versions = (PIPELINE_VERSION, llvmlite.__version__)
-    key = hashlib.sha256("\0".join(map(str, (*versions, *job))).encode()).digest()
+    key = _digest(*job)
     return get_cache_dir() / "objects" / f"{key[0] % _SHARDS:02}" / f"{key.hex()}.o"
 
 
@@ -73,7 +109,7 @@ def _seal(path: Path, code: bytes) -> bytes:
     return hashlib.sha256(path.name.encode() + code).digest()
 
 
-def _evict(shard: Path) -> None:
+def _evict(shard: Path, limit: int) -> None:
     files: list[tuple[int, int, str]] = []
     with os.scandir(shard) as entries:
         for entry in entries:
@@ -84,5 +120,5 @@ def _evict(shard: Path) -> None:
     total = 0
     for _, size, name in sorted(files, reverse=True):
         total += max(size, _DISK_BLOCK)
-        if total > MAX_BYTES // _SHARDS:
+        if total > limit:
             (shard / name).unlink(missing_ok=True)

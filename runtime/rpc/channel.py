@@ -11,10 +11,10 @@ from multiprocessing.connection import Connection, answer_challenge, deliver_cha
 from typing import Any
 
 from ..errors import TenloomError
+from .limits import Limits
 from .protocol import (
     HANDSHAKE_SECONDS,
     PROTOCOL_VERSION,
-    Limits,
     key_bytes,
     payload_bytes,
     receive,

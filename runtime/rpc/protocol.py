@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import json
 import math
-from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -24,17 +23,6 @@ HANDSHAKE_SECONDS = 10
 
 _JSON_BYTES = 4 << 20
 _FRAME_BYTES = 16 << 20
-
-
-@dataclass(frozen=True)
-class Limits:
-    """What a server allows."""
-
-    max_bytes: int = 2 << 30
-    """For one message, for a connection's files together, and for its arrays together."""
-    idle_seconds: float = 600
-    call_seconds: float = 600
-    connections: int = 16
 
 
 def key_bytes(key: object) -> bytes:

@@ -19,7 +19,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from ..errors import TenloomError
-from .protocol import Limits, key_bytes
+from .limits import Limits
+from .protocol import key_bytes
 from .session import run_session
 
 LOOPBACK = "127.0.0.1"
@@ -30,6 +31,8 @@ def serve(
 ) -> None:
     """Serve until interrupted or terminated. This forks, so the process must have one thread."""
     secret = key_bytes(key)
+    if not host:
+        raise TenloomError("the host is empty", notes=["use 0.0.0.0 to listen on every interface"])
     if not all(0 < limit < 1 << 62 for limit in asdict(limits).values()):
         raise TenloomError("every limit of a server must be positive")
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -21,7 +21,8 @@ from ..loading import load_module
 from ..manifest import raw_bytes
 from ..model import Model
 from ..timing import measure
-from .protocol import HANDSHAKE_SECONDS, PROTOCOL_VERSION, Limits, receive, send
+from .limits import Limits
+from .protocol import HANDSHAKE_SECONDS, PROTOCOL_VERSION, receive, send
 
 _MAX_FILES = 1024
 

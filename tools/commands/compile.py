@@ -1,0 +1,34 @@
+"""Compile a program to a saved model, a shared library or an object file.
+
+The ending of the output chooses which: .tlm, .so or .o. A C header is written beside the last two.
+Given a saved model, this compiles the IR in it again, for this machine or for --target.
+
+  tenloom compile model.onnx -o model.tlm
+  tenloom compile model.tlm --target "llvm -mtriple=aarch64-linux-gnu" -o model.so
+"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ...runtime.errors import TenloomError
+from ..options import add_compiler_options, add_program_argument, compiler_context
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_program_argument(parser)
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="a .tlm, .so or .o")
+    parser.add_argument("--cc", metavar="PROGRAM", help="the C compiler that links a .so or .o")
+    add_compiler_options(parser)
+
+
+def run(args: Namespace) -> None:
+    from ...frontend.compile import compile_file
+    from ...frontend.sources import SourceFile
+
+    if Path(args.output).suffix not in (".tlm", ".so", ".o"):
+        raise TenloomError(f"cannot write '{args.output}'", notes=["end it in .tlm, .so or .o"])
+    with compiler_context(args):
+        model = compile_file(SourceFile.read(args.file), args.target, dict(args.shape) or None)
+    model.export_library(args.output, cc=args.cc)
