@@ -26,7 +26,7 @@ def ancestors(child: Operation, path: Pattern, matcher: Matcher) -> Iterator[SSA
 def ops_between(
     parent: SSAValue, child: Operation, path: Pattern, matcher: Matcher
 ) -> tuple[Operation, ...] | Operation:
-    """The ops on the ways from `parent` to `child`, or one at which a way escapes or leaves `path`."""
+    """The ops on the ways from `parent` to `child`, or one at which a way goes astray."""
     between: dict[Operation, None] = {}
     queue = [parent]
     for value in queue:

@@ -66,7 +66,7 @@ class RuleSet(RewritePattern):
         return iter(self.rules)
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
-        """Rewrite at `op` for xDSL's walker, which has no limit: what one op turns into shares one."""
+        """Rewrite at `op`. xDSL's walker has no limit, so all that comes of one op shares one."""
         if op.parent is None or not self._index.candidates(op):
             return
         top = op.get_toplevel_object()

@@ -6,6 +6,7 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from ...dialects import relay
 from ...dialects.relay.detached import VarOp
+from .subjects import inside_block
 
 
 def same_value(left: SSAValue, right: SSAValue) -> bool:
@@ -16,7 +17,7 @@ def same_value(left: SSAValue, right: SSAValue) -> bool:
     """
     pending, seen = [(left, right)], set()
     while pending:
-        pair = one, other = pending.pop()
+        pair = one, other = tuple(map(inside_block, pending.pop()))
         if one is other or pair in seen:
             continue
         seen.add(pair)

@@ -147,7 +147,7 @@ class Matcher:
             yield
 
     def postpone(self, check: Callable[[], bool]) -> Iterator[None]:
-        """Succeed for now, and run `check` when the rest has matched, so that order is no matter."""
+        """Succeed for now, and run `check` once the rest has matched, in whichever order."""
         self._postponed.append(check)
         yield
         self._postponed.pop()
@@ -177,7 +177,7 @@ class Matcher:
         return op if is_visible else None
 
     def consumers(self, value: SSAValue) -> Iterator[Operation]:
-        """The op of each use of `value`, except in other expressions that Python has built on it."""
+        """The op of each use of `value`, except in expressions that Python has built aside."""
         is_detached = isinstance(value, OpResult) and value.op.parent is None
         for use in value.uses:
             op = use.operation

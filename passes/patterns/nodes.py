@@ -189,7 +189,7 @@ class CallPattern(DFPattern):
 
     is_structural: ClassVar[bool] = True
 
-    def __post_init__(self, add_constraint: bool = True) -> None:
+    def __post_init__(self, add_constraint: bool) -> None:
         if self.args is None:
             self.args, self.varg_default_wildcard = [], True
         self.args = list(self.args)

@@ -112,7 +112,7 @@ class Replacement:
             yield from (it for it in guards if low <= self._order.rank(it) < high)
 
     def _late(self, values: Iterable[SSAValue]) -> Iterator[Operation]:
-        """The ops behind `values` that are new, or are in the block but not before the first root."""
+        """The ops behind `values` that are new, or in the block but not before the first root."""
         for value in values:
             if value in self._upstream:
                 continue

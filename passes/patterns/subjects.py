@@ -151,7 +151,7 @@ def inside_block(value: SSAValue) -> SSAValue:
 
 
 def variable_name(value: SSAValue) -> str | None:
-    """The name of a parameter, a `let` or a Relax binding: '' if it has none, None if it is none."""
+    """The name, perhaps empty, of a parameter, a `let` or a Relax binding. Else None."""
     if isinstance(value, BlockArgument):
         function = value.block.parent_op()
         if isinstance(function, relay.FunctionOp) and value.index < len(function.param_names):
