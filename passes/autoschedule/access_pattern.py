@@ -1,0 +1,81 @@
+"""How a block moves through memory, and how much work it does."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+from xdsl.dialects import arith
+
+from ...dialects import tir
+from ...dialects.dtypes import itemsize
+from ...dialects.symbolic import ZERO, Expr
+from ..schedule.stages import domain_ranges
+from ..tir.access import buffers_written
+from ..tir.structure import find_all, ranges_at
+
+_TYPICAL_SIZE = 128
+"""What an unknown size is taken to be when weighing one schedule against another."""
+_SLOW_ARITHMETIC = (arith.DivfOp, arith.DivSIOp, arith.DivUIOp, arith.FloorDivSIOp, arith.RemSIOp)
+
+
+def estimate(extent: Expr) -> int:
+    return max(extent.evaluate(dict.fromkeys(extent.symbols, _TYPICAL_SIZE)), 0)
+
+
+def volume(extents: Iterable[Expr]) -> int:
+    return math.prod(map(estimate, extents))
+
+
+def offset_of(access: tir.AccessOp, block: tir.BlockOp) -> Expr:
+    """The element's position in its buffer, leaving out indices that depend on data."""
+    offset = ZERO
+    for index, extent in zip(access.symbolic.data, tir.shape_of(access.buffer), strict=True):
+        offset = offset * extent + index
+    return domain_ranges(block).simplify(offset) if any(a.args for a in offset.atoms()) else offset
+
+
+def strides(access: tir.AccessOp, block: tir.BlockOp) -> dict[str, Expr | None]:
+    """How far each axis moves an access: zero if not at all, and None if unevenly."""
+    offset = offset_of(access, block)
+    return {axis.name: offset.coefficient(axis.name) for axis in block.axes}
+
+
+def stride_along(access: tir.AccessOp, block: tir.BlockOp, loop: tir.ForOp) -> Expr | None:
+    """How far one iteration of `loop` moves an access, or None if that varies."""
+    offset = offset_of(access, block).substitute({axis.name: axis.binding for axis in block.axes})
+    if (step := offset.coefficient(loop.var)) is not None:
+        return step
+    return ranges_at(block).simplify(offset).coefficient(loop.var)
+
+
+def input_loads(block: tir.BlockOp) -> list[tir.LoadOp]:
+    written = buffers_written(block)
+    return [load for load in find_all(block.body, tir.LoadOp) if load.buffer not in written]
+
+
+def largest_load(block: tir.BlockOp) -> tir.LoadOp | None:
+    return max(input_loads(block), key=lambda load: volume(tir.shape_of(load.buffer)), default=None)
+
+
+def widest_dtype(block: tir.BlockOp) -> str:
+    dtypes = (tir.buffer_dtype(op.buffer) for op in find_all(block, tir.AccessOp))
+    return max(dtypes, key=itemsize, default="float32")
+
+
+def cost_per_point(block: tir.BlockOp) -> int:
+    """Roughly how many simple instructions one point takes."""
+    return sum(
+        20 if op.dialect_name() == "math" else 8 if isinstance(op, _SLOW_ARITHMETIC) else 1
+        for op in block.body.walk()
+        if not isinstance(op, arith.ConstantOp)
+    )
+
+
+def work(block: tir.BlockOp) -> int:
+    return volume(axis.extent for axis in block.axes) * cost_per_point(block)
+
+
+def is_copy(block: tir.BlockOp) -> bool:
+    """Whether the block only moves elements."""
+    return [type(op) for op in block.body.ops] == [tir.LoadOp, tir.StoreOp]

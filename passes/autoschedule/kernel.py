@@ -1,0 +1,102 @@
+"""Choosing a recipe for each stage of a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from xdsl.ir import SSAValue
+
+from ...dialects import tir
+from ..schedule import Schedule, ScheduleError
+from ..schedule.stages import block_of, own_loops
+from ..target import Target
+from ..tir.access import buffers_written
+from ..tir.structure import find_all
+from .choices import Choices, Planner
+from .contraction import schedule_contraction
+from .elementwise import schedule_elementwise
+from .inline import inline_elementwise
+from .reduction import schedule_rows
+from .weight_packing import packed_constant
+
+
+def auto_schedule(
+    sch: Schedule,
+    target: Target | str | None = None,
+    constants: Iterable[SSAValue] = (),
+    choices: Choices | None = None,
+) -> None:
+    """Give a kernel its default schedule. A stage that no recipe fits stays as it is written.
+
+    `constants` are the parameters whose values are known when compiling.
+    """
+    planner = Planner(sch, Target.parse(target), frozenset(constants), choices or Choices())
+    inline_elementwise(sch)
+    for block in _plain_stages(sch):
+        with suppress(ScheduleError):
+            schedule_contraction(planner, block)
+    for group in _groups(
+        sch, [each for each in _plain_stages(sch) if not _is_packing(each, planner)]
+    ):
+        with suppress(ScheduleError):
+            if any(block.reduce_axes for block in group):
+                schedule_rows(planner, group)
+            else:
+                schedule_elementwise(planner, group[0])
+
+
+def is_scheduled(func: tir.FuncOp) -> bool:
+    """Whether someone has already shaped the kernel's loops."""
+    marked = any(loop.kind != "serial" or loop.attributes for loop in find_all(func, tir.ForOp))
+    bindings = (axis.binding for block in find_all(func, tir.BlockOp) for axis in block.axes)
+    return marked or any(binding.symbols and binding.name is None for binding in bindings)
+
+
+def _plain_stages(sch: Schedule) -> list[tir.BlockOp]:
+    """The blocks that stand alone at the top of the kernel, in one serial loop for each axis."""
+    stages: list[tir.BlockOp] = []
+    for block in sch.get_blocks():
+        loops = own_loops(block)
+        direct = [(a.binding.name, a.extent) for a in block.axes] == [
+            (x.var, x.extent) for x in loops
+        ]
+        if direct and loops and loops[0].parent is sch.func.body and not block.predicate:
+            stages += [block] if all(loop.kind == "serial" for loop in loops) else []
+    return stages
+
+
+def _is_packing(block: tir.BlockOp, planner: Planner) -> bool:
+    """Whether the block will run when compiling, and so needs no schedule."""
+    return packed_constant(block, planner.constants) is not None
+
+
+def _groups(sch: Schedule, stages: list[tir.BlockOp]) -> list[list[tir.BlockOp]]:
+    """Gather each reduction with the stages that lead from it to one result."""
+    group_of: dict[tir.BlockOp, list[tir.BlockOp]] = {}
+    groups: list[list[tir.BlockOp]] = []
+    for block in reversed(stages):
+        homes = [group_of.get(each) for each in sch.get_consumers(block)]
+        is_scratch = all(isinstance(each.owner, tir.AllocOp) for each in buffers_written(block))
+        home = (
+            homes[0] if homes and is_scratch and all(each is homes[0] for each in homes) else None
+        )
+        if home is None or not _joins(block, home, sch):
+            groups.append(home := [])
+        home.insert(0, block)
+        group_of[block] = home
+    return groups
+
+
+def _joins(block: tir.BlockOp, group: list[tir.BlockOp], sch: Schedule) -> bool:
+    """A stage joins its consumers unless they would compute it many times, as a window does."""
+    outputs = buffers_written(block)
+    reads = [op for each in group for op in find_all(each, tir.LoadOp) if op.buffer in outputs]
+    if any(len(index.symbols - sch.func.symbols) > 1 for op in reads for index in op.symbolic.data):
+        return False
+    consumers = {block_of(op) for op in reads}
+    if block.reduce_axes:
+        return True
+    if any(each is not None and each.reduce_axes for each in consumers):
+        return len(consumers) > 1
+    return any(each.reduce_axes for each in sch.get_producers(block))

@@ -1,0 +1,137 @@
+"""Running, when compiling, the stages that only rearrange a constant."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import BlockArgument, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ...dialects import dataflow, relay, tir
+from ...dialects.symbolic import Expr
+from ...dialects.text import inherit_location
+from ..schedule.region import visited, whole
+from ..schedule.stages import detach_stage, is_harmless, own_loops, writers
+from ..tir.structure import find_all, kernels
+from .access_pattern import is_copy, offset_of
+
+_CACHE_LINE = 64
+_ARRAY_MEANINGS = {"floordiv": np.floor_divide, "mod": np.mod, "min": np.minimum, "max": np.maximum}
+
+
+@dataclass(frozen=True)
+class FoldWeightPacking(ModulePass):
+    """Pack constant operands once, now, and pass kernels the packed form."""
+
+    name = "fold-weight-packing"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        calls = calls_by_kernel(op)
+        for func in kernels(op):
+            own = calls[func.sym_name.data]
+            for block in find_all(func, tir.BlockOp):
+                if (source := packed_constant(block, constant_parameters(func, own))) is not None:
+                    _fold(func, block, source, own)
+
+
+def calls_by_kernel(module: ModuleOp) -> defaultdict[str, list[dataflow.CallTirOp]]:
+    calls: defaultdict[str, list[dataflow.CallTirOp]] = defaultdict(list)
+    for func in module.ops:
+        for call in () if isinstance(func, tir.FuncOp) else find_all(func, dataflow.CallTirOp):
+            calls[call.callee_name].append(call)
+    return calls
+
+
+def constant_parameters(
+    func: tir.FuncOp, calls: Sequence[dataflow.CallTirOp]
+) -> list[BlockArgument]:
+    """The parameters for which every caller passes a constant."""
+    if not func.is_private or not calls:
+        return []
+    columns = zip(func.body.args, *(call.args for call in calls), strict=False)
+    return [
+        param
+        for param, *args in columns
+        if all(isinstance(a.owner, relay.ConstantOp) for a in args)
+    ]
+
+
+def packed_constant(block: tir.BlockOp, constants: Container[SSAValue]) -> BlockArgument | None:
+    """The constant parameter that `block` copies to fill a scratch buffer, if that is its only use."""
+    load, store = block.body.first_op, block.body.last_op
+    if not is_copy(block) or not isinstance(load, tir.LoadOp) or not isinstance(store, tir.StoreOp):
+        return None
+    source, loops = load.buffer, own_loops(block)
+    if source not in constants or not source.has_one_use() or not isinstance(source, BlockArgument):
+        return None
+    shape = tir.shape_of(store.buffer)
+    fills = [(a.name, a.extent) for a in block.axes] == [
+        (i.name, n) for i, n in zip(store.symbolic.data, shape, strict=True)
+    ]
+    is_fixed = not any(extent.symbols for extent in (*shape, *tir.shape_of(source)))
+    is_scratch = isinstance(store.buffer.owner, tir.AllocOp) and writers(store.buffer) == [store]
+    if not (fills and is_fixed and is_scratch and loops and loops[0].parent is source.owner):
+        return None
+    if offset_of(load, block).symbols - {axis.name for axis in block.axes}:
+        return None
+    return source if visited(block, loops) == whole(shape) and is_harmless(block) else None
+
+
+def _fold(
+    func: tir.FuncOp, block: tir.BlockOp, param: BlockArgument, calls: Sequence[dataflow.CallTirOp]
+) -> None:
+    load, store = block.body.ops
+    assert isinstance(load, tir.LoadOp) and isinstance(store, tir.StoreOp)
+    offset, scratch = offset_of(load, block), store.buffer
+    packed: dict[relay.ConstantOp, relay.ConstantOp] = {}
+    for call in calls:
+        plain = call.args[param.index].owner
+        assert isinstance(plain, relay.ConstantOp)
+        if plain not in packed:
+            name = f"{plain.result.name_hint or 'weight'}_packed"
+            packed[plain] = relay.ConstantOp(_gather(plain.array, offset, block.axes), name)
+            inherit_location(plain, packed[plain])
+            Rewriter.insert_op(packed[plain], InsertPoint.after(plain))
+        call.operands[param.index] = packed[plain].result
+        if plain.result.first_use is None:
+            Rewriter.erase_op(plain)
+            del packed[plain]
+    detach_stage(block)
+    block.erase()
+    scratch.replace_all_uses_with(Rewriter.replace_value_with_new_type(param, scratch.type))
+    assert isinstance(scratch.owner, tir.AllocOp)
+    Rewriter.erase_op(scratch.owner)
+    func.sync_signature()
+
+
+def _gather(array: np.ndarray, offset: Expr, axes: Sequence[tir.Axis]) -> np.ndarray:
+    """The elements of `array` at `offset`, for each point of `axes`, aligned for vector loads."""
+    shape = tuple(int(axis.extent) for axis in axes)
+    storage = np.empty(int(np.prod(shape)) * array.itemsize + _CACHE_LINE, np.uint8)
+    start = -storage.ctypes.data % _CACHE_LINE
+    packed = storage[start : start - _CACHE_LINE].view(array.dtype).reshape(shape)
+    flat = array.reshape(-1)
+    grids = np.ogrid[tuple(slice(extent) for extent in shape)]
+    point: dict[str, Any] = {axis.name: grid for axis, grid in zip(axes, grids, strict=True)}
+    # One slice at a time, since the offsets take more memory than the elements.
+    for first in range(shape[0]):
+        point[axes[0].name] = first
+        packed[first : first + 1] = flat.take(_evaluate(offset, point))
+    return packed
+
+
+def _evaluate(expr: Expr, point: dict[str, Any]) -> Any:
+    terms: list[Any] = [0]
+    for atoms, term in expr.terms:
+        for atom in atoms:
+            args = [_evaluate(arg, point) for arg in atom.args]
+            term = term * (_ARRAY_MEANINGS[atom.kind](*args) if args else point[atom.name])
+        terms.append(term)
+    return sum(sorted(terms, key=np.size))
