@@ -14,17 +14,14 @@ from .leaves import (
     PrimArrPattern,
     VarPattern,
 )
-from .nodes import (
+from .nodes import CallPattern, DFPattern, OpPattern, WildcardPattern
+from .refinements import (
     AttrPattern,
-    CallPattern,
     DataTypePattern,
-    DFPattern,
     DominatorPattern,
     NamedPattern,
-    OpPattern,
     ShapePattern,
     TypePattern,
-    WildcardPattern,
 )
 from .structures import (
     IfPattern,

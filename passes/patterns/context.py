@@ -12,7 +12,7 @@ from typing import Any, Self
 from xdsl.ir import Block, Operation
 
 from ...dialects import dataflow, relay
-from ...dialects.text import caller_location
+from ...dialects.text import caller_location, print_module
 from ...runtime.errors import TenloomError
 from .explanation import Explanation
 from .graph import Edge, GraphPattern
@@ -64,12 +64,14 @@ class PatternContext:
     def match_all(self, dfb: object) -> Iterator[dict[Any, Any]]:
         """Every match, in program order. Matches may overlap, but no two bind the same."""
         block, wrap = block_of(dfb)
-        matcher, seen = Matcher(), set()
-        for _ in self.graph.solutions(matcher, block, Order()):
-            found = pattern_bindings(matcher.bindings)
-            if (key := frozenset(found.items())) not in seen:
-                seen.add(key)
-                yield {pattern: wrap(subject, False) for pattern, subject in found.items()}
+        for bindings in self.graph.distinct_matches(Matcher(), block, Order()):
+            yield {key: wrap(it, False) for key, it in pattern_bindings(bindings).items()}
+
+    def mlir(self, name: str = "pattern") -> str:
+        """The graph pattern in the `dpl` dialect."""
+        from .to_dpl import to_dpl
+
+        return print_module(to_dpl(self.graph, name))
 
     def explain(self, dfb: object) -> Explanation:
         """Why the graph does not match in a dataflow block."""

@@ -39,11 +39,11 @@ class Explanation:
         if self.candidate is None:
             return "no match: there is nothing to match against"
         if self.matched:
-            return f"match: {_placed(self.candidate)}"
+            return f"match: {placed(self.candidate)}"
         found = f"{self.found}{_place(self.subject) if self.subject != self.candidate else ''}"
         return "\n".join(
             [
-                f"no match: the nearest candidate is {_placed(self.candidate)}",
+                f"no match: the nearest candidate is {placed(self.candidate)}",
                 f"  expected: {self.pattern}",
                 f"  found:    {found}",
             ]
@@ -52,7 +52,8 @@ class Explanation:
     __repr__ = __str__
 
 
-def _placed(subject: Subject) -> str:
+def placed(subject: Subject) -> str:
+    """A phrase for `subject`, with where it was written."""
     return describe_subject(subject) + _place(subject)
 
 

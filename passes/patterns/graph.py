@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from xdsl.ir import Block, OpResult, SSAValue
 
@@ -98,6 +99,18 @@ class GraphPattern:
 
         if self.nodes:
             yield from (None for _ in in_turn(len(self._plan), step) if matcher.is_complete())
+
+    def distinct_matches(
+        self, matcher: Matcher, block: Block, order: Order
+    ) -> Iterator[dict[Hashable, Any]]:
+        """The bindings of each match, leaving out any that binds the same values as another."""
+        seen: set[frozenset[object]] = set()
+        for _ in self.solutions(matcher, block, order):
+            bindings = matcher.bindings
+            key = frozenset(pair for pair in bindings.items() if isinstance(pair[1], SSAValue))
+            if key not in seen:
+                seen.add(key)
+                yield dict(bindings)
 
     def explain(self, block: Block) -> Explanation:
         """The first match in `block`, or why there is none."""

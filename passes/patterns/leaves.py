@@ -13,7 +13,7 @@ from ...dialects import dataflow, relay
 from ...dialects.symbolic import Expr
 from .equality import same_value
 from .matcher import FOUND, Feature, Matcher, Search
-from .nodes import DFPattern, pattern_shape, shape_fits, show_shape
+from .nodes import DFPattern
 from .subjects import (
     ExternName,
     GlobalName,
@@ -24,6 +24,7 @@ from .subjects import (
     unwrap,
     variable_name,
 )
+from .type_tests import pattern_shape, shape_fits, show_shape
 
 
 @dataclass(eq=False, repr=False)

@@ -1,4 +1,4 @@
-"""`DFPattern`, and the node patterns that its methods and operators make."""
+"""`DFPattern`, and the node patterns at the heart of the language: calls, and logic."""
 
 from __future__ import annotations
 
@@ -7,28 +7,20 @@ from dataclasses import InitVar, dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute
 
 from ...dialects import relay
-from ...dialects.dtypes import canonical_dtype, element_type
 from ...dialects.relay.attributes import decode
-from ...dialects.relay.relations import is_graph_type, parts
-from ...dialects.relay.types import as_shape, is_tensor
-from ...dialects.text import caller_location
+from ...dialects.text import caller_location, print_module
 from ...runtime.errors import TenloomError
 from .context import Chainable, duplicate, mention, pattern_bindings
-from .dominance import ancestors, ops_between
 from .explanation import Explanation
-from .matcher import FOUND, Feature, Matcher, Pattern, Search, in_turn
+from .matcher import FOUND, Feature, Matcher, Pattern, Search
 from .subjects import (
-    MISSING,
     NOT_CALLS,
-    Fields,
     OpName,
     Subject,
     Wrap,
-    attribute_of,
-    describe_subject,
     full_op_name,
     spellings,
     unwrap,
@@ -80,37 +72,45 @@ class DFPattern(Pattern, Chainable):
     def __invert__(self) -> NotPattern:
         return NotPattern(self)
 
-    def named(self, name: str) -> NamedPattern:
+    def named(self, name: str) -> refinements.NamedPattern:
         """The same pattern, whose value a rule receives as its parameter `name`."""
-        return NamedPattern(self, name)
+        return refinements.NamedPattern(self, name)
 
-    def has_attr(self, attrs: Mapping[str, Any]) -> AttrPattern:
-        return AttrPattern(self, dict(attrs))
+    def has_attr(self, attrs: Mapping[str, Any]) -> refinements.AttrPattern:
+        return refinements.AttrPattern(self, dict(attrs))
 
-    def has_type(self, type_: Any) -> TypePattern:
-        return TypePattern(self, type_)
+    def has_type(self, type_: Any) -> refinements.TypePattern:
+        return refinements.TypePattern(self, type_)
 
-    def has_struct_info(self, struct_info: Any) -> TypePattern:
-        return TypePattern(self, struct_info)
+    def has_struct_info(self, struct_info: Any) -> refinements.TypePattern:
+        return refinements.TypePattern(self, struct_info)
 
-    def has_dtype(self, dtype: Any) -> DataTypePattern:
-        return DataTypePattern(self, dtype)
+    def has_dtype(self, dtype: Any) -> refinements.DataTypePattern:
+        return refinements.DataTypePattern(self, dtype)
 
-    def has_shape(self, shape: Sequence[Any]) -> ShapePattern:
-        return ShapePattern(self, shape)
+    def has_shape(self, shape: Sequence[Any]) -> refinements.ShapePattern:
+        return refinements.ShapePattern(self, shape)
 
-    def has_one_user(self) -> OneUserPattern:
-        return OneUserPattern(self)
+    def has_one_user(self) -> refinements.OneUserPattern:
+        return refinements.OneUserPattern(self)
 
-    def same_shape_as(self, *others: DFPattern) -> SameShapePattern:
-        return SameShapePattern(self, list(others))
+    def same_shape_as(self, *others: DFPattern) -> refinements.SameShapePattern:
+        return refinements.SameShapePattern(self, list(others))
 
     def optional(self, extend: Callable[[DFPattern], DFPattern]) -> OrPattern:
         """`extend(self)` if that matches, or else this pattern alone."""
         return OrPattern(extend(self), self)
 
-    def dominates(self, parent: DFPattern, path: DFPattern | None = None) -> DominatorPattern:
-        return DominatorPattern(parent, path or WildcardPattern(), self)
+    def dominates(
+        self, parent: DFPattern, path: DFPattern | None = None
+    ) -> refinements.DominatorPattern:
+        return refinements.DominatorPattern(parent, path or WildcardPattern(), self)
+
+    def mlir(self, name: str = "pattern") -> str:
+        """The pattern in the `dpl` dialect."""
+        from .to_dpl import to_dpl
+
+        return print_module(to_dpl(self, name))
 
     def dup(self) -> Self:
         """A pattern like this one, which stands for another value."""
@@ -164,6 +164,18 @@ class OpPattern(DFPattern):
     def __post_init__(self) -> None:
         self.name = full_op_name(self.name)
 
+    def checked_attributes(self, attrs: Mapping[str, Any]) -> dict[str, Any]:
+        """`attrs` in the operator's own form. One that it lacks could never match."""
+        kind, checked = relay.find_operator(self.name), dict(attrs)
+        for name, value in attrs.items() if kind else ():
+            assert kind is not None
+            if name not in kind.attribute_defs:
+                note = f"it has {', '.join(kind.attribute_defs) or 'none'}"
+                raise TenloomError(f"{self} has no attribute '{name}'", caller_location(), [note])
+            if not isinstance(value, DFPattern):
+                checked[name] = kind.attribute_defs[name].convert(value)
+        return checked
+
     def search(self, subject: Subject, matcher: Matcher) -> Search:
         if isinstance(subject, OpName) and subject.name == self.name:
             return FOUND
@@ -211,7 +223,11 @@ class CallPattern(DFPattern):
                 if extra < 0 or (extra and not self.varg_default_wildcard):
                     matcher.reject(self, subject, f"{len(args)} arguments")
                     continue
-                for _ in match_attributes(self, op, subject, matcher) if self.attrs else FOUND:
+                for _ in (
+                    refinements.match_attributes(self, op, subject, matcher)
+                    if self.attrs
+                    else FOUND
+                ):
                     yield from matcher.match_all(self.args, args)
 
     def _match_callee(self, callee: Subject, subject: Subject, matcher: Matcher) -> Search:
@@ -317,87 +333,6 @@ class NotPattern(DFPattern):
         return f"~{self.reject}"
 
 
-@dataclass(eq=False, repr=False)
-class RefinedPattern(DFPattern):
-    """What `pattern` matches, if it passes one more test."""
-
-    pattern: DFPattern
-
-    def __post_init__(self) -> None:
-        require_patterns(self.pattern)
-        mention(self)
-
-    @property
-    def aspects(self) -> Sequence[Pattern]:
-        return (self.pattern,)
-
-    def search(self, subject: Subject, matcher: Matcher) -> Iterator[None]:
-        for _ in matcher.match(self.pattern, subject):
-            yield from self.refine(subject, matcher)
-
-    def refine(self, subject: Subject, matcher: Matcher) -> Search:
-        """The further test, as a search."""
-        raise NotImplementedError
-
-    def needs(self) -> list[frozenset[Feature]]:
-        return self.pattern.needs()
-
-
-@dataclass(eq=False, repr=False)
-class NamedPattern(RefinedPattern):
-    """A capture. In one match, all captures of a name stand for the same value or attribute."""
-
-    name: str
-
-    def refine(self, subject: Subject, matcher: Matcher) -> Search:
-        if matcher.bindings.get(self.name, subject) != subject:
-            return matcher.reject(self, subject, f"another value than the first {self.name}")
-        return matcher.bind(self.name, subject)
-
-    def __repr__(self) -> str:
-        is_bare = isinstance(self.pattern, WildcardPattern)
-        return self.name if is_bare else f"({self.name} := {self.pattern})"
-
-
-@dataclass(eq=False, repr=False)
-class AttrPattern(RefinedPattern):
-    """An op or function with these attributes. A capture in place of a value takes any."""
-
-    attrs: dict[str, Any]
-
-    def refine(self, subject: Subject, matcher: Matcher) -> Search:
-        owner = subject if isinstance(subject, OpName) else matcher.definition(subject)
-        if owner is None:
-            return matcher.reject(self, subject) if self.attrs else FOUND
-        return match_attributes(self, owner, subject, matcher)
-
-    def __repr__(self) -> str:
-        return f"{self.pattern}.has_attr({self.attrs})"
-
-
-def match_attributes(
-    pattern: CallPattern | AttrPattern,
-    owner: Operation | OpName,
-    subject: Subject,
-    matcher: Matcher,
-) -> Search:
-    wanted = list(pattern.attrs.items())
-
-    def step(index: int) -> Search:
-        name, expected = wanted[index]
-        value = attribute_of(owner, name)
-        if value is MISSING:
-            return matcher.reject(pattern, subject, f"no attribute '{name}'")
-        if isinstance(expected, NamedPattern):
-            if matcher.bindings.get(expected.name, value) == value:
-                return matcher.bind(expected.name, value)
-        elif value == plain_value(expected):
-            return FOUND
-        return matcher.reject(pattern, subject, lambda: f"{name}={value!r}")
-
-    return in_turn(len(wanted), step)
-
-
 def plain_value(value: Any) -> Any:
     """An attribute's value in the form in which it is read off an op."""
     if isinstance(value, np.ndarray | np.generic):
@@ -407,196 +342,5 @@ def plain_value(value: Any) -> Any:
     return decode(value) if isinstance(value, Attribute) else value
 
 
-def _type_of(subject: Subject) -> Attribute:
-    if isinstance(subject, Fields):
-        return relay.tuple_type(value.type for value in subject.values)
-    if isinstance(subject, SSAValue):
-        return subject.type
-    return subject.function_type if isinstance(subject, relay.FunctionOp) else relay.UNKNOWN
-
-
-@dataclass(eq=False, repr=False)
-class TypeTestPattern(RefinedPattern):
-    """A pattern with a test of its subject's type."""
-
-    def accepts(self, type_: Attribute) -> bool:
-        raise NotImplementedError
-
-    def refine(self, subject: Subject, matcher: Matcher) -> Search:
-        type_ = _type_of(subject)
-        if self.accepts(type_):
-            return FOUND
-        return matcher.reject(
-            self, subject, lambda: f"{describe_subject(subject)} of type {relay.describe(type_)}"
-        )
-
-
-@dataclass(eq=False, repr=False)
-class TypePattern(TypeTestPattern):
-    """A value whose type says all that `type` says. What `type` leaves unknown may be anything."""
-
-    type: Any
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not isinstance(getattr(self.type, "attr", self.type), Attribute):
-            raise TenloomError(f"expected a type, not {self.type!r}", caller_location())
-
-    @property
-    def attr(self) -> Attribute:
-        return getattr(self.type, "attr", self.type)
-
-    def accepts(self, type_: Attribute) -> bool:
-        return _implies(type_, self.attr)
-
-    def __repr__(self) -> str:
-        return f"{self.pattern}.has_type({relay.describe(self.attr)})"
-
-
-def _implies(found: Attribute, wanted: Attribute) -> bool:
-    if wanted in (found, relay.UNKNOWN):
-        return True
-    if not (is_graph_type(found) and is_graph_type(wanted)):
-        return False
-    if is_tensor(found) and is_tensor(wanted):
-        if relay.tensor_parts(wanted)[1] not in (None, relay.tensor_parts(found)[1]):
-            return False
-    elif type(found) is not type(wanted) or len(parts(found)) != len(parts(wanted)):
-        return False
-    shape = relay.shape_of(wanted)
-    fits = shape is None or shape_fits(relay.shape_of(found), shape)
-    return fits and all(map(_implies, parts(found), parts(wanted)))
-
-
-def shape_fits(found: relay.Shape | None, wanted: relay.Shape) -> bool:
-    """Whether the sizes are equal as polynomials, wherever `wanted` has no `?`."""
-    if found is None or len(found) != len(wanted):
-        return False
-    return all(want in (relay.ANY, have) for have, want in zip(found, wanted, strict=True))
-
-
-def pattern_shape(dims: Sequence[Any]) -> relay.Shape:
-    """Sizes as expressions. None stands for any size."""
-    if isinstance(dims, str) or not hasattr(dims, "__iter__"):
-        raise TenloomError(f"a shape is a sequence of sizes, not {dims!r}", caller_location())
-    return as_shape(relay.ANY if dim is None or repr(dim) == "?" else dim for dim in dims)
-
-
-def show_shape(shape: relay.Shape) -> str:
-    return f"[{', '.join('?' if dim == relay.ANY else str(dim) for dim in shape)}]"
-
-
-@dataclass(eq=False, repr=False)
-class DataTypePattern(TypeTestPattern):
-    """A tensor of this dtype, or a scalar of it."""
-
-    dtype: Any
-
-    def __post_init__(self) -> None:
-        self.dtype = canonical_dtype(self.dtype)
-        super().__post_init__()
-
-    def accepts(self, type_: Attribute) -> bool:
-        return type_ == element_type(self.dtype) or relay.tensor_parts(type_)[1] == self.dtype
-
-    def __repr__(self) -> str:
-        return f"{self.pattern}.has_dtype({self.dtype!r})"
-
-
-@dataclass(eq=False, repr=False)
-class ShapePattern(TypeTestPattern):
-    """A tensor of this shape. A symbol matches only the symbol of its name."""
-
-    shape: Any
-
-    def __post_init__(self) -> None:
-        self.shape = pattern_shape(self.shape)
-        super().__post_init__()
-
-    def accepts(self, type_: Attribute) -> bool:
-        return shape_fits(relay.tensor_parts(type_)[0], self.shape)
-
-    def __repr__(self) -> str:
-        return f"{self.pattern}.has_shape({show_shape(self.shape)})"
-
-
-@dataclass(eq=False, repr=False)
-class SameShapePattern(RefinedPattern):
-    """A tensor whose shape is provably that of others, which the rest of the pattern binds."""
-
-    others: list[DFPattern]
-
-    def __post_init__(self) -> None:
-        require_patterns(self.pattern, *self.others)
-        mention(self, always=True)
-
-    def refine(self, subject: Subject, matcher: Matcher) -> Search:
-        shape = relay.shape_of(_type_of(subject))
-        is_known = shape is not None and relay.ANY not in shape
-
-        def check() -> bool:
-            for other in self.others:
-                bound = matcher.bindings.get(other)
-                if bound is None:
-                    return bool(matcher.reject(self, subject, f"no value for {other}"))
-                if bound != subject and not (is_known and shape == relay.shape_of(_type_of(bound))):
-                    types = " and ".join(relay.describe(_type_of(it)) for it in (subject, bound))
-                    return bool(matcher.reject(self, subject, types))
-            return True
-
-        return matcher.postpone(check)
-
-    def __repr__(self) -> str:
-        return f"{self.pattern}.same_shape_as({', '.join(map(repr, self.others))})"
-
-
-@dataclass(eq=False, repr=False)
-class OneUserPattern(RefinedPattern):
-    """A value that one op uses, so that a rewrite of that op does not compute it twice."""
-
-    def refine(self, subject: Subject, matcher: Matcher) -> Search:
-        users = matcher.consumers(subject) if isinstance(subject, SSAValue) else iter(())
-        first = next(users, None)
-        if first is not None and all(user is first for user in users):
-            return FOUND
-        count = "no user" if first is None else "several users"
-        return matcher.reject(self, subject, lambda: f"{describe_subject(subject)} with {count}")
-
-    def __repr__(self) -> str:
-        return f"{self.pattern}.has_one_user()"
-
-
-@dataclass(eq=False, repr=False)
-class DominatorPattern(DFPattern):
-    """A `child` that every use of a `parent` leads to, through ops that each match `path`."""
-
-    parent: DFPattern
-    path: DFPattern
-    child: DFPattern
-
-    def __post_init__(self) -> None:
-        require_patterns(self.parent, self.path, self.child)
-        mention(self)
-
-    @property
-    def aspects(self) -> Sequence[Pattern]:
-        return (self.child,)
-
-    def search(self, subject: Subject, matcher: Matcher) -> Iterator[None]:
-        for _ in matcher.match(self.child, subject):
-            if (child := matcher.definition(subject)) is None:
-                continue
-            for value in ancestors(child, self.path, matcher):
-                for _ in matcher.match(self.parent, value):
-                    between = ops_between(value, child, self.path, matcher)
-                    if isinstance(between, Operation):
-                        found = f"a way from the parent to {describe_subject(between)}"
-                        matcher.reject(self, subject, found)
-                    else:
-                        yield from matcher.bind((self, "between"), between)
-
-    def needs(self) -> list[frozenset[Feature]]:
-        return self.child.needs()
-
-    def __repr__(self) -> str:
-        return f"dominates({self.parent}, {self.path}, {self.child})"
+# They derive from DFPattern, whose methods make them.
+from . import refinements  # noqa: E402

@@ -6,14 +6,14 @@ import numbers
 from typing import Any
 
 import numpy as np
-from xdsl.ir import OpResult, SSAValue
+from xdsl.ir import SSAValue
 
 from ...dialects import relay
 from ...dialects.text import caller_location
 from ...runtime.errors import TenloomError
 from .leaves import ConstantPattern
 from .nodes import CallPattern, DFPattern, OpPattern
-from .subjects import full_op_name
+from .subjects import full_op_name, inside_block
 
 
 class OperatorFunction:
@@ -49,15 +49,9 @@ ops = OperatorFunction()
 
 
 def _pattern(kind: type[relay.Operator], operands: Any, attrs: dict[str, Any]) -> CallPattern:
-    for name, value in attrs.items():
-        if name not in kind.attribute_defs:
-            message = f"{kind.short_name} has no attribute '{name}'"
-            note = f"it has {', '.join(kind.attribute_defs) or 'none'}"
-            raise TenloomError(message, caller_location(), [note])
-        if not isinstance(value, DFPattern):
-            attrs[name] = kind.attribute_defs[name].convert(value)
+    callee = OpPattern(kind.name)
     args = [ConstantPattern(it) if isinstance(it, int | float) else it for it in operands]
-    return CallPattern(OpPattern(kind.name), args, attrs=attrs)
+    return CallPattern(callee, args, attrs=callee.checked_attributes(attrs))
 
 
 def as_operands(operands: Any) -> list[SSAValue]:
@@ -88,5 +82,5 @@ def constant(value: Any, dtype: str | None = None) -> SSAValue:
 
 def array_of(value: SSAValue) -> np.ndarray | None:
     """The data of a constant, or None if `value` is not one."""
-    is_constant = isinstance(value, OpResult) and isinstance(value.op, relay.ConstantOp)
-    return value.op.array if is_constant else None
+    op = inside_block(value).owner
+    return op.array if isinstance(op, relay.ConstantOp) else None

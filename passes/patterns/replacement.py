@@ -244,6 +244,8 @@ def erase_with_dead_operands(op: Operation, rewriter: PatternRewriter) -> None:
         op = dead.pop()
         pending = list(dict.fromkeys(_inputs(op)))
         rewriter.erase(op, safe_erase=False)
+        if isinstance(op, relay.ConstantOp):
+            op.properties.clear()  # Frees the data now, though the op is in a reference cycle.
         for value in pending:
             if not isinstance(value, OpResult) or value.op.parent is None or _is_used([value]):
                 continue

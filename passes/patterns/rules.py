@@ -14,8 +14,9 @@ from ...runtime.errors import TenloomError
 from .context import PatternContext
 from .graph import GraphPattern
 from .matcher import Matcher, Pattern
-from .nodes import DFPattern, NamedPattern, require_patterns
+from .nodes import DFPattern, require_patterns
 from .order import Order
+from .refinements import NamedPattern
 from .subjects import unwrap
 
 Bindings = Mapping[Hashable, Any]

@@ -1,0 +1,240 @@
+"""Partitioning: moving each match of a pattern into a function, or handing it to a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter
+
+from ...dialects import dataflow, relay
+from ...dialects.relay.attributes import symbols_in
+from ...dialects.relay.effects import is_removable
+from ...dialects.relay.relations import binders_of, is_graph_type, symbols_of
+from ...dialects.symbolic import fresh_name, symbol
+from .matcher import Matcher, Pattern
+from .nodes import DFPattern
+from .order import Order
+from .refinements import DominatorPattern
+from .replacement import Replacement
+from .rules import Bindings
+from .subjects import LITERALS, variable_name
+
+
+@dataclass(frozen=True)
+class Composite:
+    """A pattern whose matches each become one call.
+
+    The arguments are the pattern's inputs from left to right. The callee is a new function with
+    the attribute `Composite`, unless a `kernel` of the module or an `extern` implements it.
+    """
+
+    name: str
+    pattern: DFPattern
+    check: Callable[[Bindings], bool] | None = None
+    kernel: str | None = None
+    extern: str | None = None
+    attributes: Mapping[str, Attribute] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Group:
+    """The ops of one match, in order and with the root last, and the values that feed them."""
+
+    ops: list[Operation]
+    inputs: list[SSAValue]
+
+    @property
+    def root(self) -> OpResult:
+        return self.ops[-1].results[0]
+
+
+def partition(
+    module: ModuleOp, composites: Sequence[Composite], bind_constants: bool = True
+) -> None:
+    """Make a call of each match. An op goes to the first composite, and the last root, to take it."""
+    functions = _Functions(module, bind_constants)
+    for function in relay.graph_functions(module):
+        if "Composite" not in function.attributes:
+            replace_groups(function, composites, functions.call)
+
+
+def replace_groups(
+    scope: Operation, composites: Sequence[Composite], call: Callable[[Composite, Group], Operation]
+) -> None:
+    """Replace each group in `scope` by the detached op that `call` gives for it."""
+    order, calls = Order(), set[Operation]()
+    for composite in composites:
+        for op in reversed([it for it in scope.walk() if len(it.results) == 1]):
+            if op.parent is None or _is_in_composite(op):
+                continue
+            if (group := _find_group(composite, op.results[0], order, calls)) is not None:
+                replacement = Replacement(
+                    {group.root: call(composite, group).results[0]}, {}, order
+                )
+                if not replacement.is_empty and replacement.plan():
+                    replacement.commit(PatternRewriter(op))
+                    calls.update(replacement.new_ops)
+
+
+def _is_in_composite(op: Operation) -> bool:
+    function = op.parent_op()
+    return isinstance(function, relay.FnOp) and "PartitionedFromPattern" in function.attributes
+
+
+def _find_group(
+    composite: Composite, root: OpResult, order: Order, taken: set[Operation]
+) -> Group | None:
+    if isinstance(root.op, dataflow.BlockOp):
+        return None
+    matcher = Matcher(root)
+    matcher.block = root.op.parent
+    for _ in matcher.solutions(composite.pattern, root):
+        ops = _matched_ops(matcher.bindings)
+        if root.op not in ops or not taken.isdisjoint(ops) or not _can_move(ops, root, matcher):
+            continue
+        if composite.check is None or composite.check(matcher.bindings):
+            members = sorted(ops, key=order.rank)
+            return Group(members, _inputs(composite.pattern, matcher.bindings, members))
+    return None
+
+
+def _matched_ops(bindings: Bindings) -> set[Operation]:
+    ops: set[Operation] = set()
+    for key, subject in bindings.items():
+        if isinstance(key, DominatorPattern):
+            ops.update(bindings[key, "between"])
+        if isinstance(key, Pattern) and key.is_structural and isinstance(subject, OpResult):
+            ops.add(subject.op)
+    return {op for op in ops if not isinstance(op, (*LITERALS, relay.FnOp))}
+
+
+def _can_move(ops: set[Operation], root: OpResult, matcher: Matcher) -> bool:
+    """Whether the ops are plain graph ops in one block, and only the root is used outside."""
+    for op in ops:
+        if op.parent is not root.op.parent or op.regions or len(op.results) != 1:
+            return False
+        if not is_removable(op) or not is_graph_type(op.results[0].type):
+            return False
+        if op is not root.op and not ops.issuperset(matcher.consumers(op.results[0])):
+            return False
+    return True
+
+
+def _inputs(pattern: DFPattern, bindings: Bindings, ops: Sequence[Operation]) -> list[SSAValue]:
+    """A value for each input of the pattern, even where two are the same, and then any others."""
+    outer = [value for op in ops for value in op.operands if value.owner not in ops]
+    parts = [part for part in pattern.walk() if part in bindings]
+    positions = {_core(argument) for part in parts for argument in part.inputs}
+    stated = [bindings[it] for it in parts if it in positions and bindings[it] in outer]
+    return stated + [value for value in dict.fromkeys(outer) if value not in stated]
+
+
+def _core(pattern: Pattern) -> Pattern:
+    while pattern.aspects:
+        pattern = pattern.aspects[0]
+    return pattern
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A copy of a group as the body of a function, and the arguments to call it with."""
+
+    body: Region
+    names: list[str]
+    arguments: list[SSAValue]
+
+    @staticmethod
+    def of(group: Group, bind_constants: bool) -> Outline:
+        bound = [it for it in group.inputs if bind_constants and _is_constant(it)]
+        arguments = [value for value in group.inputs if value not in bound]
+        if sizes := _unbound_symbols(group, arguments):
+            arguments.append(dataflow.ShapeOp([symbol(name) for name in sizes]).result)
+        block = Block(arg_types=[value.type for value in arguments])
+        copies: dict[SSAValue, SSAValue] = dict(zip(arguments, block.args, strict=True))
+        for op in [*dict.fromkeys(it.owner for it in bound), *group.ops]:
+            assert isinstance(op, Operation)
+            block.add_op(op.clone(copies))
+        block.add_op(relay.ReturnOp(copies[group.root]))
+        names: list[str] = []
+        for value in arguments:
+            names.append(fresh_name(variable_name(value) or "param", names))
+        return Outline(Region(block), names, arguments)
+
+    def key(self) -> Hashable:
+        """Equal for outlines that compute the same."""
+        block = self.body.block
+        values = [*block.args, *(result for op in block.ops for result in op.results)]
+        numbers = {value: number for number, value in enumerate(values)}
+        ops = (
+            (op.name, *map(numbers.get, op.operands), *op.properties.items(), *op.result_types)
+            for op in block.ops
+        )
+        return (*block.arg_types, *ops)
+
+
+def _is_constant(value: SSAValue) -> bool:
+    return isinstance(value.owner, relay.ConstantOp)
+
+
+def _unbound_symbols(group: Group, arguments: Sequence[SSAValue]) -> list[str]:
+    """The sizes that the group uses and that no argument has as a dimension."""
+    types = [*(it.type for it in arguments), *(op.results[0].type for op in group.ops)]
+    used = {name for type_ in types for name in symbols_of(type_)}
+    used.update(
+        name for op in group.ops for it in op.properties.values() for name in symbols_in(it)
+    )
+    return sorted(used.difference(*(binders_of(value.type) for value in arguments)))
+
+
+class _Functions:
+    """Adds composite functions to a module, each distinct one once."""
+
+    def __init__(self, module: ModuleOp, bind_constants: bool) -> None:
+        self._module = module
+        self._bind_constants = bind_constants
+        symbols = (op.get_attr_or_prop("sym_name") for op in module.ops)
+        self._taken = {name.data for name in symbols if isinstance(name, StringAttr)}
+        self._names: dict[Hashable, str] = {}
+
+    def call(self, composite: Composite, group: Group) -> Operation:
+        result_type = group.root.type
+        if composite.kernel is not None:
+            return dataflow.CallTirOp(composite.kernel, group.inputs, result_type)
+        if composite.extern is not None:
+            return dataflow.CallDpsPackedOp(composite.extern, group.inputs, result_type)
+        outline = Outline.of(group, self._bind_constants)
+        key = composite.name, outline.key()
+        if key not in self._names:
+            self._names[key] = self._add(composite, group, outline)
+        return relay.CallOp(self._names[key], outline.arguments, result_type)
+
+    def _add(self, composite: Composite, group: Group, outline: Outline) -> str:
+        words = [op.name.rpartition(".")[2] for op in group.ops[:4]]
+        name = fresh_name("_".join(["fused", *words]), self._taken)
+        self._taken.add(name)
+        caller = group.root.op
+        while not isinstance(caller, relay.GlobalFunctionOp):
+            assert caller is not None
+            caller = caller.parent_op()
+        body = outline.body
+        if isinstance(caller, dataflow.FuncOp):
+            _wrap_in_block(body.block)
+        function = type(caller)(name, body, outline.names, group.root.type, private=True)
+        function.attributes.update(
+            {"Composite": StringAttr(composite.name), **composite.attributes}
+        )
+        function.location = group.root.op.location
+        self._module.body.block.insert_op_before(function, caller)
+        return name
+
+
+def _wrap_in_block(body: Block) -> None:
+    *ops, end = body.ops
+    for op in ops:
+        op.detach()
+    block = dataflow.BlockOp(Region(Block([*ops, dataflow.OutputOp(end.operands)])))
+    body.insert_op_before(block, end)
+    end.operands = block.results
