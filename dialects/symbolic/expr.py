@@ -425,6 +425,10 @@ def _floordiv(lhs: Expr, rhs: Expr) -> Expr:
     inner = (rest - rest.offset).atom
     if inner is not None and inner.kind == "floordiv" and (first := inner.args[1].constant):
         return quotient + (inner.args[0] + rest.offset * first) // (first * divisor)
+    if rest.atom is not None and rest.atom.kind == "mod":
+        number, period = rest.atom.args
+        if period.constant is not None and period.constant % divisor == 0:
+            return quotient + number // divisor % (period.constant // divisor)
     return quotient + Atom("floordiv", args=(rest, rhs)).expr
 
 

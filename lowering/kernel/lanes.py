@@ -5,17 +5,39 @@ from __future__ import annotations
 from xdsl.dialects import arith, cf, scf
 from xdsl.dialects.builtin import IndexType, VectorType, i1
 from xdsl.dialects.vector import BroadcastOp, CreateMaskOp
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects import tir
-from ...dialects.symbolic import ZERO, ArithEmitter, Expr, Ranges, symbol
+from ...dialects.symbolic import ZERO, ArithEmitter, Expr, Ranges, as_expr, symbol
 from ...dialects.tir import scope
 from ...dialects.upstream import arith as upstream_arith
 from ...dialects.upstream import vector
+from ...passes.tir.lower_blocks import guarded
 from ...passes.tir.structure import find_all
 from .indices import Indices
 
 MAX_LANES = 1024
+
+
+def make_lanes_regular(loop: tir.ForOp) -> None:
+    """Give a vectorized loop a power of two of lanes, as LLVM splits other vectors into scalars.
+
+    It becomes two loops if two powers add up to its extent, and gains idle lanes if not.
+    """
+    count = int(loop.extent)
+    if count.bit_count() < 2 or not is_vectorizable(loop):
+        return
+    larger = 1 << (count.bit_length() - 1)
+    if count.bit_count() == 2:
+        rest = loop.clone()
+        scope.substitute(rest.body, {loop.var: symbol(loop.var) + larger})
+        loop.extent, rest.extent = as_expr(larger), as_expr(count - larger)
+        Rewriter.insert_op(rest, InsertPoint.after(loop))
+    else:
+        loop.extent = as_expr(2 * larger)
+        body = loop.region.detach_block(0)
+        loop.region.add_block(Block(guarded([count - 1 - symbol(loop.var)], body)))
 
 
 def is_vectorizable(loop: tir.ForOp) -> bool:

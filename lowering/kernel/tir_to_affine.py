@@ -19,6 +19,7 @@ from ...passes.tir.access import accesses, buffers_written
 from ...passes.tir.structure import find_all, kernels, ranges_in
 from ...runtime.signature import Parameter, Signature
 from .indices import Indices
+from .lanes import make_lanes_regular
 from .memory import Memory, flatten, memref_type, wants_flat
 from .scalar import Kernel, ScalarLowering
 from .vector import lower_vector_loop
@@ -36,6 +37,9 @@ class TirToAffine(ModulePass):
 
 
 def lower_kernel(source: tir.FuncOp) -> func.FuncOp:
+    for loop in find_all(source, tir.ForOp):
+        if loop.kind == "vectorized":
+            make_lanes_regular(loop)
     types = [
         memref_type(tir.shape_of(arg), tir.buffer_dtype(arg))
         if tir.is_buffer(arg.type)

@@ -10,13 +10,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ...dialects import tir
+from ...dialects.symbolic import symbol
 from ..schedule import ScheduleError
-from ..schedule.stages import accumulates, own_loops
+from ..schedule.stages import accumulates, inputs_of, own_loops
 from ..tir.access import buffers_written
 from ..tir.reduction import reduction_symbols
 from ..tir.structure import find_all
 from .access_pattern import (
     estimate,
+    input_loads,
     largest_load,
     stride_along,
     strides,
@@ -25,6 +27,7 @@ from .access_pattern import (
     work,
 )
 from .choices import Planner
+from .contraction import index_map
 from .elementwise import split_lanes, vectorize_spatial
 from .threads import leading_tasks, parallelize
 
@@ -39,6 +42,8 @@ def schedule_rows(planner: Planner, stages: Sequence[tir.BlockOp]) -> None:
     if stages[-1].init is not None and len(buffers_written(stages[-1])) == 1:
         stages = [*stages, sch.cache_write(stages[-1], 0, "local")]
     *producers, last = stages
+    for block in (each for each in stages if each.reduce_axes and not _reduces_along_memory(each)):
+        _pack_small_operands(planner, block)
     rows, inside = _cut_into_rows(planner, last, producers)
     for producer in reversed(producers) if rows else ():
         with suppress(ScheduleError):
@@ -49,6 +54,26 @@ def schedule_rows(planner: Planner, stages: Sequence[tir.BlockOp]) -> None:
         )
     _vectorize_stage(planner, last, inside)
     parallelize(planner, last, rows, sum(map(work, stages)))
+
+
+def _pack_small_operands(planner: Planner, block: tir.BlockOp) -> None:
+    """Lay out an operand that many results share, such as a depthwise filter, for vector loads."""
+    sch = planner.sch
+    spatial = [axis.name for axis in block.spatial_axes if axis.extent != 1]
+    for load in input_loads(block) if spatial else ():
+        steps = strides(load, block)
+        if steps[spatial[-1]] in (0, 1) or all(steps[name] != 0 for name in spatial):
+            continue
+        if load is largest_load(block):
+            continue
+        with suppress(ScheduleError):
+            packing = sch.reindex(block, ("read", inputs_of(block).index(load.buffer)))
+            order = sorted(
+                (axis.name for axis in packing.axes), key=lambda name: name == spatial[-1]
+            )
+            layout = index_map(packing.axes, [symbol(name) for name in order])
+            sch.transform_layout(packing, ("write", 0), layout)
+            sch.transform_block_layout(packing, layout)
 
 
 def _cut_into_rows(
