@@ -21,13 +21,13 @@ from ..runtime.errors import SourceLocation, TenloomError
 _loaded: list[ModuleType] = []
 
 
-def plugin_exports() -> list[object]:
-    """The public top-level objects of every plug-in, importing the installed ones first."""
+def plugin_exports() -> list[tuple[str, object]]:
+    """The public top-level names and objects of every plug-in, importing the installed ones first."""
     # Each leaves the list before it loads, as a plug-in that parses text comes back here.
     while pending := _pending_entry_points():
         _load_entry_point(pending.pop(0))
     return [
-        value
+        (name, value)
         for module in _loaded
         for name, value in vars(module).items()
         if not name.startswith("_")

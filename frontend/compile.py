@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..passes.target import Target
 from ..runtime.errors import TenloomError
 from ..runtime.model import Model
+from .model_cache import cached_model
 from .progress import progress
 from .sources import Shapes, SourceFile, import_onnx, parse_text, with_shapes
 
@@ -55,12 +56,18 @@ def compile(source: Any, target: str | Target = "llvm", shapes: Shapes | None = 
 
 def compile_file(source: SourceFile, target: str | Target, shapes: Shapes | None = None) -> Model:
     """Compile a program that has been opened."""
-    from ..lowering.compiler import compile_module
+    cpu = Target.parse(target)
 
-    target = Target.parse(target)
-    with progress() as report:
-        report(f"reading {source.name}")
-        return compile_module(source.module(shapes=shapes), target, report)
+    def compile_model() -> Model:
+        with progress() as report:
+            report(f"reading {source.name}")
+            from ..lowering.compiler import compile_module
+
+            return compile_module(source.module(shapes=shapes), cpu, report)
+
+    if source.is_text or source.is_saved_model:
+        return compile_model()
+    return cached_model(source.name, cpu, shapes, compile_model)
 
 
 def _module_of(source: Any, shapes: Shapes | None) -> ModuleOp:

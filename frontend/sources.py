@@ -9,6 +9,7 @@ import codecs
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -37,7 +38,7 @@ class SourceFile:
     def read(path: str | PathLike[str]) -> SourceFile:
         """The file at `path`, or standard input if `path` is `-`."""
         if path == "-":
-            return SourceFile("<stdin>", _read_limited(sys.stdin.buffer, "<stdin>"))
+            return SourceFile("<stdin>", _read_stdin(sys.stdin.buffer))
         try:
             with Path(path).open("rb") as file:
                 is_binary = Path(path).suffix.lower() in _BINARY_SUFFIXES
@@ -56,14 +57,14 @@ class SourceFile:
     def text(self) -> str:
         """The content as text. A comment in another encoding does no harm."""
         content = self.content or b""
-        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return content.decode("utf-16", errors="replace")
-        if b"\0" in content[:4096]:
+        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        if not is_utf16 and b"\0" in content[:4096]:
             raise TenloomError(
                 f"'{self.name}' is not a text file",
                 notes=["the name of an ONNX model must end in .onnx, and of a saved one in .tlm"],
             )
-        return content.decode("utf-8-sig", errors="replace")
+        text = content.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+        return text.replace("\r\n", "\n").replace("\r", "\n")
 
     def module(self, ctx: Context | None = None, shapes: Shapes | None = None) -> ModuleOp:
         """The verified program, with the inputs that `shapes` names given those shapes."""
@@ -72,6 +73,12 @@ class SourceFile:
         if self.is_saved_model:
             return with_shapes(_saved_module(self.name, ctx), shapes)
         return import_onnx(self.name, shapes)
+
+
+@lru_cache(maxsize=1)
+def _read_stdin(stream: BinaryIO) -> bytes:
+    """A pipe can be read only once, but a command may need its program twice."""
+    return _read_limited(stream, "<stdin>")
 
 
 def _read_limited(file: BinaryIO, name: str) -> bytes:
@@ -95,9 +102,12 @@ def parse_text(text: str, name: str = "<string>", ctx: Context | None = None) ->
 
 def _saved_module(path: str, ctx: Context | None) -> ModuleOp:
     from ..dialects.text import parse_module
-    from ..runtime.archive import load
+    from ..runtime.archive import read_archive
 
-    source = load(path).source()
+    _, get_source = read_archive(path)
+    if get_source is None:
+        raise TenloomError(f"'{path}' was saved without its IR")
+    source = get_source()
     return parse_module(source.text, f"{path} (its IR)", ctx, source.resources)
 
 

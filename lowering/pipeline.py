@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import ClassVar, NamedTuple
 
 from xdsl.context import Context
@@ -14,8 +15,9 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.utils.arg_spec import ArgSpec
 
-from ..passes.context import PassContext
+from ..passes.context import PassContext, pass_key
 from ..passes.runner import Instrument, run_passes
+from ..runtime.errors import TenloomError
 from .registry import create_pass, own_passes
 
 
@@ -28,6 +30,7 @@ class Step(NamedTuple):
 
 STAGES: dict[str, tuple[Step, ...]] = {
     "affine": (
+        Step("tir-check-bounds"),
         Step("infer-types"),
         Step("relay-to-dataflow"),
         Step("fuse-ops", opt_level=1),
@@ -68,6 +71,17 @@ def opt_level_of(name: str) -> int:
     """The lowest `opt_level` at which the pipeline runs the pass `name`; 0 if it has none."""
     levels = [step.opt_level for steps in STAGES.values() for step in steps if step.name == name]
     return min((level or 0 for level in levels), default=0)
+
+
+def require_optional(names: Iterable[str]) -> None:
+    """Refuse a name that is not that of an optimisation in the pipeline."""
+    steps = (step for stage in STAGES.values() for step in stage)
+    optional = list(dict.fromkeys(step.name for step in steps if step.opt_level is not None))
+    for name in names:
+        if pass_key(name) not in map(pass_key, optional):
+            notes = [f"did you mean '{near}'?" for near in get_close_matches(name, optional, 1)]
+            notes.append(f"these can be disabled: {', '.join(optional)}")
+            raise TenloomError(f"'{name}' is not an optional pass of the pipeline", notes=notes)
 
 
 def lower(

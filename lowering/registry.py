@@ -48,7 +48,7 @@ def plugin_passes() -> dict[str, PassLoader]:
     """The passes that plug-ins define."""
     builtin = get_all_passes() | own_passes()
     loaders: dict[str, PassLoader] = {}
-    for export in plugin_exports():
+    for _, export in plugin_exports():
         if isinstance(export, type) and issubclass(export, ModulePass) and hasattr(export, "name"):
             if export.name not in builtin:
                 loaders[export.name] = lambda pass_class=export: pass_class

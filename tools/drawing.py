@@ -72,7 +72,7 @@ def _quoted(*lines: str) -> str:
 
 
 def _is_fused_group(function: relay.FunctionOp) -> bool:
-    return "Primitive" in function.attributes
+    return "primitive" in function.attributes
 
 
 class _Drawing:

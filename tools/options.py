@@ -35,12 +35,18 @@ def add_input_options(parser: ArgumentParser, title: str = "inputs") -> None:
     group.add_argument(
         "-i",
         "--input",
-        "--inputs",
-        action="extend",
-        nargs="+",
+        action="append",
         default=[],
         metavar="[NAME=]VALUE",
         help="a .npy file, a .npz file of named arrays, or numbers such as [1,2]",
+    )
+    group.add_argument(
+        "--inputs",
+        action="extend",
+        nargs="+",
+        dest="input",
+        metavar="VALUE",
+        help="several of those",
     )
     group.add_argument("--seed", type=_natural, default=0, help="for random inputs (default: 0)")
     group.add_argument(
@@ -109,6 +115,10 @@ def compiler_context(args: Namespace) -> PassContext:
 
     for path in args.load:
         load_plugin_file(path)
+    if args.disable_pass:
+        from ..lowering.pipeline import require_optional
+
+        require_optional(args.disable_pass)
     return PassContext(args.opt_level, disabled_pass=args.disable_pass)
 
 

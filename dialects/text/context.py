@@ -30,7 +30,7 @@ OWN_DIALECTS: dict[str, Callable[[], Dialect]] = {
 def make_context() -> Context:
     """A context with our dialects, xDSL's and plug-ins', each imported when it is first needed."""
     loaders = get_all_dialects() | upstream.DIALECTS | OWN_DIALECTS
-    for export in plugin_exports():
+    for _, export in plugin_exports():
         if isinstance(export, Dialect):
             loaders.setdefault(export.name, lambda dialect=export: dialect)
     ctx = Context()

@@ -51,7 +51,7 @@ def parse_module(
 
     `resources` gives the data of weights that the text only names.
     """
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     module = _LocatingParser(ctx or make_context(), text, name, resources or {}).parse_file()
     verify(module)
     return module

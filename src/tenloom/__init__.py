@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 if _TYPE_CHECKING:
     from .frontend.compile import compile, parse
     from .frontend.module import IRModule
+    from .lowering.backend.cache import get_cache_dir, set_cache_dir
     from .runtime.archive import load
     from .runtime.errors import TenloomError
     from .runtime.model import Model
@@ -29,11 +30,13 @@ __all__ = [
     "context",
     "cpu",
     "device",
+    "get_cache_dir",
     "get_global_func",
     "get_num_threads",
     "load",
     "parse",
     "register_func",
+    "set_cache_dir",
     "set_num_threads",
 ]
 
@@ -45,11 +48,13 @@ _HOMES = {
     "context": "runtime.ndarray:device",
     "cpu": "runtime.ndarray:cpu",
     "device": "runtime.ndarray:device",
+    "get_cache_dir": "lowering.backend.cache:get_cache_dir",
     "get_global_func": "runtime.packed:get_global_func",
     "get_num_threads": "runtime.threads:get_num_threads",
     "load": "runtime.archive:load",
     "parse": "frontend.compile:parse",
     "register_func": "runtime.packed:register_func",
+    "set_cache_dir": "lowering.backend.cache:set_cache_dir",
     "set_num_threads": "runtime.threads:set_num_threads",
 }
 

@@ -55,7 +55,7 @@ def _split(source: SourceFile) -> list[SourceFile]:
     """The parts of a file, each padded with blank lines so that its line numbers hold."""
     parts: list[SourceFile] = []
     lines_before = 0
-    for part in re.split(rf"(?m)^[ \t]*{_SEPARATOR}-*[ \t\r]*$", source.text()):
+    for part in re.split(rf"(?m)^[ \t]*{_SEPARATOR}[ \t]*$", source.text()):
         parts.append(replace(source, content=("\n" * lines_before + part).encode()))
         lines_before += part.count("\n")
     return parts

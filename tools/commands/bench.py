@@ -1,0 +1,89 @@
+"""Time a program, and show each kernel's time and rates beside the machine's peaks.
+
+The latency is that of the model as `tenloom compile` builds it. The kernels' times come from a
+second build with a timer around each call. Rates count the float operations in a kernel's
+definition and the bytes of its arguments, so data that stays in cache can exceed the memory's peak.
+
+  tenloom bench model.onnx --size batch=1 --threads 1
+"""
+
+from __future__ import annotations
+
+import json
+import time
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+from typing import Any
+
+from ..options import (
+    add_compiler_options,
+    add_input_options,
+    add_program_argument,
+    compiler_context,
+    open_model,
+)
+
+_SAMPLES = 20
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_program_argument(parser)
+    parser.add_argument("--threads", type=int, metavar="N", help="default: every core")
+    parser.add_argument("--seconds", type=float, default=2, help="how long to time (default: 2)")
+    parser.add_argument("--no-profile", action="store_true", help="give the latency alone")
+    parser.add_argument("--json", action="store_true", help="print JSON, in seconds")
+    add_input_options(parser)
+    add_compiler_options(parser)
+
+
+def run(args: Namespace) -> None:
+    from ...runtime.arguments import bind_symbols
+    from ...runtime.threads import get_num_threads, set_num_threads
+    from ..inputs import Inputs, nest_arguments
+
+    set_num_threads(args.threads)
+    start = time.perf_counter()
+    model = open_model(args)
+    ready = time.perf_counter() - start
+    entry = args.entry or model.entry_name
+    parameters = model[entry].signature.arguments
+    arrays, _ = Inputs.from_options(args).call(model[entry])
+    arguments = nest_arguments(parameters, arrays)
+    sample_ms = min(max(args.seconds, 0), 3600) * 1e3 / _SAMPLES
+    times = model.time_evaluator(entry, None, 1, _SAMPLES, sample_ms)(*arguments)
+
+    report: dict[str, Any] = {"threads": get_num_threads(), "ready": ready}
+    report["latency"] = {"median": times.median, "min": times.min, "max": times.max}
+    lines = [
+        f"ready in  {ready:.2f} s",
+        f"latency   {times.median * 1e3:.4g} ms (min {times.min * 1e3:.4g}, "
+        f"max {times.max * 1e3:.4g}) with {get_num_threads()} thread(s)",
+    ]
+    if not args.no_profile and model.source is not None:
+        runs = max(3, min(int(sample_ms / 100 / times.median), 10_000))
+        sizes = bind_symbols(parameters, arrays)
+        lines += _profile(args, entry, arguments, sizes, runs, report)
+    print(json.dumps(report, indent=1) if args.json else "\n".join(lines))
+
+
+def _profile(
+    args: Namespace,
+    entry: str,
+    arguments: list[Any],
+    sizes: dict[str, int],
+    runs: int,
+    report: dict[str, Any],
+) -> list[str]:
+    """Add the peaks and the kernels to `report`, and give them as lines of text."""
+    from ...frontend.sources import SourceFile
+    from ...passes.target import Target
+    from ..peaks import measure_peaks
+    from ..profile import profile, profile_table
+
+    with compiler_context(args):
+        module = SourceFile.read(args.file).module(shapes=dict(args.shape) or None)
+        kernels = profile(module, args.target, entry, arguments, sizes, runs)
+    peaks = measure_peaks(Target.parse(args.target))
+    report |= {"peaks": asdict(peaks), "kernels": [asdict(kernel) for kernel in kernels]}
+    line = f"peaks     {peaks.flops / 1e9:.0f} GFLOP/s in float32, {peaks.bytes / 1e9:.0f} GB/s"
+    return [line, "", profile_table(kernels, peaks)] if kernels else [line]
