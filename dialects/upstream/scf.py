@@ -1,12 +1,12 @@
-"""`scf.parallel` with MLIR's syntax, and the `scf.reduce` that ends it."""
+"""`scf` ops with the syntax that MLIR gives them."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import IndexType
+from xdsl.dialects.builtin import IndexType, i1
 from xdsl.ir import Operation, Region, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -19,7 +19,7 @@ from xdsl.irdl import (
     var_region_def,
     var_result_def,
 )
-from xdsl.parser import Parser
+from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
@@ -140,4 +140,54 @@ class ParallelOp(IRDLOperation):
         printer.print_op_attributes(self.attributes)
 
 
-DIALECT = extend(scf.Scf, [ParallelOp, ReduceOp, ReduceReturnOp])
+class IfSyntax(scf.IfOp):
+    """Also reads one result type without parentheses. The ops that it makes are xDSL's."""
+
+    @classmethod
+    def create(cls, **parts: Any) -> Any:
+        return scf.IfOp.create(**parts)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Any:
+        condition, types = parser.parse_operand(i1), parse_result_types(parser)
+        then, otherwise = parse_body(parser, (), scf.YieldOp), Region()
+        if parser.parse_optional_keyword("else"):
+            otherwise = parse_body(parser, (), scf.YieldOp)
+        return scf.IfOp(condition, types, then, otherwise, parser.parse_optional_attr_dict())
+
+
+class ForSyntax(scf.ForOp):
+    """Also reads one result type without parentheses. The ops that it makes are xDSL's."""
+
+    @classmethod
+    def create(cls, **parts: Any) -> Any:
+        return scf.ForOp.create(**parts)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Any:
+        def assignment() -> tuple[Parser.UnresolvedArgument, UnresolvedOperand]:
+            name = parser.parse_argument(expect_type=False)
+            parser.parse_punctuation("=")
+            return name, parser.parse_unresolved_operand()
+
+        start, (counter, lower) = parser.pos, assignment()
+        values = [lower]
+        for keyword in ("to", "step"):
+            parser.parse_keyword(keyword)
+            values.append(parser.parse_unresolved_operand())
+        carried = []
+        if parser.parse_optional_keyword("iter_args"):
+            carried = parser.parse_comma_separated_list(parser.Delimiter.PAREN, assignment)
+        types = parse_result_types(parser)
+        index = parser.parse_type() if parser.parse_optional_punctuation(":") else IndexType()
+
+        values += (value for _, value in carried)
+        operands = parser.resolve_operands(values, [index] * 3 + types, start)
+        arguments = [name.resolve(type_) for (name, _), type_ in zip(carried, types, strict=True)]
+        body = parse_body(parser, [counter.resolve(index), *arguments], scf.YieldOp)
+        op = scf.ForOp(operands[0], operands[1], operands[2], operands[3:], body)
+        op.attributes |= parser.parse_optional_attr_dict()
+        return op
+
+
+DIALECT = extend(scf.Scf, [IfSyntax, ForSyntax, ParallelOp, ReduceOp, ReduceReturnOp])

@@ -7,7 +7,8 @@ from typing import ClassVar
 
 from xdsl.dialects import vector
 from xdsl.dialects.builtin import IndexType, IntegerType, MemRefType, VectorType, i1
-from xdsl.ir import Attribute, EnumAttribute, SSAValue
+from xdsl.dialects.utils import EnumAttribute
+from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
     AnyAttr,
     IRDLOperation,

@@ -1,4 +1,4 @@
-"""Object code and models on disk, by content. Any trouble with the cache only costs a recompilation."""
+"""Object code and models on disk, by content. Any trouble here only costs a recompilation."""
 
 from __future__ import annotations
 
