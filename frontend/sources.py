@@ -118,4 +118,8 @@ def import_onnx(model: object, shapes: Shapes | None) -> ModuleOp:
 
 def with_shapes(module: ModuleOp, shapes: Shapes | None) -> ModuleOp:
     """`module`, changed so that the inputs that `shapes` names have those shapes."""
+    if shapes:
+        from ..passes.relay.bind import bind_shapes
+
+        bind_shapes(module, shapes)
     return module

@@ -43,6 +43,7 @@ STAGES: dict[str, tuple[Step, ...]] = {
         Step("tir-simplify"),
         Step("tir-compact-buffers"),
         Step("tir-to-affine"),
+        Step("link-kernels"),
     ),
     "scf": (Step("affine-to-scf"),),
     "llvm": (

@@ -6,11 +6,18 @@ Types, operators, tuples, calls and `if` are those of the `relay` dialect.
 from xdsl.ir import Dialect
 
 from .blocks import BlockOp, FuncOp, OutputOp
-from .calls import CallDpsPackedOp, CallPackedOp, CallTirOp, DestinationPassingOp, ExternOp
+from .calls import (
+    CallDpsPackedOp,
+    CallPackedOp,
+    CallTirOp,
+    DestinationPassingOp,
+    ExternOp,
+    LaunchOp,
+)
 from .shapes import AssertOp, MatchCastOp, ShapeOfOp, ShapeOp, ToShapeOp
 
 _STRUCTURE = [FuncOp, BlockOp, OutputOp]
-_CALLS = [CallTirOp, CallDpsPackedOp, CallPackedOp, ExternOp]
+_CALLS = [CallTirOp, CallDpsPackedOp, CallPackedOp, ExternOp, LaunchOp]
 _SHAPES = [ShapeOp, ShapeOfOp, ToShapeOp, MatchCastOp, AssertOp]
 
 Dataflow = Dialect("dataflow", [*_STRUCTURE, *_CALLS, *_SHAPES])
@@ -25,6 +32,7 @@ __all__ = [
     "DestinationPassingOp",
     "ExternOp",
     "FuncOp",
+    "LaunchOp",
     "MatchCastOp",
     "OutputOp",
     "ShapeOfOp",

@@ -113,6 +113,34 @@ class CallTirOp(DestinationPassingOp):
 
 
 @irdl_op_definition
+class LaunchOp(IRDLOperation):
+    """Runs a kernel on memory: `dataflow.launch @kernel(%input, %output, %n)`.
+
+    It stands for a `func.call` for as long as the kernel is still a `tir.func`.
+    """
+
+    name = "dataflow.launch"
+    callee = prop_def(SymbolRefAttr)
+    args = var_operand_def()
+
+    def __init__(self, callee: str, args: Sequence[SSAValue]) -> None:
+        super().__init__(operands=[args], properties={"callee": SymbolRefAttr(callee)})
+
+    def verify_symbol_uses(self, symbols: Mapping[str, Operation]) -> None:
+        kernel = symbols.get(self.callee.root_reference.data)
+        if kernel is None or kernel.name not in ("tir.func", "func.func"):
+            raise VerifyException(f"the module has no kernel {self.callee}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        return cls(parser.parse_symbol_name().data, parse_arguments(parser))
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(f" {self.callee}")
+        print_arguments(printer, self.args)
+
+
+@irdl_op_definition
 class CallDpsPackedOp(DestinationPassingOp):
     """Runs a registered function, taken to be pure, on its inputs and fresh outputs.
 

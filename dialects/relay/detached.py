@@ -21,7 +21,7 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
-from .relations import join
+from .relations import conflict, join
 from .types import UNKNOWN, function_type
 
 
@@ -67,10 +67,13 @@ class IfExprOp(IRDLOperation):
     otherwise = operand_def()
     result = result_def()
 
-    def __init__(self, condition: SSAValue, then: SSAValue, otherwise: SSAValue) -> None:
-        super().__init__(
-            operands=[condition, then, otherwise], result_types=[join(then.type, otherwise.type)]
-        )
+    def __init__(
+        self, condition: SSAValue, then: SSAValue, otherwise: SSAValue, type_: Attribute = UNKNOWN
+    ) -> None:
+        """Branches of different sizes are left for inference to refuse, unless a type is given."""
+        if type_ == UNKNOWN and not conflict(then.type, otherwise.type):
+            type_ = join(then.type, otherwise.type)
+        super().__init__(operands=[condition, then, otherwise], result_types=[type_])
 
 
 @irdl_op_definition

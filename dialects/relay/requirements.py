@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from ..symbolic import Expr
+from ..symbolic import Expr, Ranges
 
 Relation = Literal["==", "!=", "<", "<=", ">", ">="]
 
@@ -38,6 +38,16 @@ class Requirement:
         """Whether it holds, or None if that depends on the symbols."""
         difference = (self.left - self.right).constant
         return None if difference is None else RELATIONS[self.relation](difference, 0)
+
+    def is_proved(self, ranges: Ranges) -> bool:
+        """Whether it holds for all values of the symbols in `ranges`."""
+        gap = self.left - self.right
+        if gap.constant is not None:
+            return bool(self.decide())
+        if self.relation == "==":
+            return ranges.proves_equal(self.left, self.right)
+        goals = {"<": [-gap - 1], "<=": [-gap], ">": [gap - 1], ">=": [gap]}
+        return any(map(ranges.proves, goals.get(self.relation, [gap - 1, -gap - 1])))
 
     def holds(self, sizes: Mapping[str, int]) -> bool:
         return RELATIONS[self.relation](self.left.evaluate(sizes), self.right.evaluate(sizes))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...passes.relay.bind_params import bind_params
+from ...passes.relay.bind import bind_params
 from ...passes.target import Target
 from ...runtime.manifest import fingerprint
 from ...runtime.model import Model
@@ -47,9 +47,9 @@ def build(
     There is only one processor, so `target_host` matters only if `target` is not given.
     """
     module = ir_mod.clone() if isinstance(ir_mod, IRModule) else IRModule.from_expr(ir_mod)
-    arrays = {name: np.array(value) for name, value in (params or {}).items()}
+    arrays = {name: np.asarray(value) for name, value in (params or {}).items()}
     if arrays:
-        bind_params(module.function_op("main"), arrays)
+        bind_params(module.op, arrays)
     model = compile(module, Target.parse(target or target_host))
     bound = {name: fingerprint(array) for name, array in arrays.items()}
     return GraphExecutorFactory(replace(model.program, bound=bound), model.source, model.listing)

@@ -60,7 +60,7 @@ class _Scatterer:
             return self.function(op).result
         if isinstance(op, IfOp):
             then, otherwise = (self._block(region.block) for region in op.regions)
-            new = IfExprOp(self._copies[op.condition], then, otherwise)
+            new = IfExprOp(self._copies[op.condition], then, otherwise, op.result.type)
             new.location = op.location
             return new.result
         return op.clone_without_regions(self._copies).results[0]

@@ -1,6 +1,7 @@
 """Relay: build, print and run programs of tensor operators."""
 
 from ..frontend.relay import op
+from ..frontend.relay.build import build
 from ..frontend.relay.expr import (
     Call,
     Constant,
@@ -19,6 +20,8 @@ from ..frontend.relay.expr import (
 from ..frontend.relay.op import *  # noqa: F403
 from ..frontend.relay.scope_builder import ScopeBuilder
 from ..frontend.relay.ty import Any, FuncType, TensorType, TupleType, Type, scalar_type
+from ..frontend.transform import build_config
+from ..runtime.parameters import load_param_dict, save_param_dict
 
 __all__ = [
     "Any",
@@ -38,8 +41,12 @@ __all__ = [
     "TupleType",
     "Type",
     "Var",
+    "build",
+    "build_config",
     "const",
+    "load_param_dict",
     "op",
+    "save_param_dict",
     "scalar_type",
     "var",
 ]

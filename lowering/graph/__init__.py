@@ -1,0 +1,1 @@
+"""From Relay to dataflow, and from dataflow to functions over planned memory."""

@@ -1,0 +1,112 @@
+"""The signature that a graph function has once it is lowered."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import DenseResourceAttr, TupleType
+from xdsl.ir import Attribute
+
+from ...dialects.relay import ANY, GlobalFunctionOp, Tensor, tensor_of
+from ...dialects.relay.relations import bare_symbol
+from ...dialects.text import TensorData
+from ...runtime.signature import Kind, Parameter, Signature, Tree
+from ..kernel.memory import memref_type
+from .values import leaf_types, stored_as
+
+
+@dataclass(frozen=True)
+class Convention:
+    """A function takes its inputs, its destinations and its weights, and returns other results."""
+
+    function: GlobalFunctionOp
+    inputs: Sequence[Attribute]
+    """The leaves of the parameters' types."""
+    results: Sequence[Tensor]
+    has_destination: Sequence[bool]
+    weights: Sequence[TensorData]
+
+    @staticmethod
+    def of(function: GlobalFunctionOp, weights: Sequence[TensorData]) -> Convention:
+        inputs = [leaf for param in function.params for leaf in leaf_types(param.type)]
+        known = {bare_symbol(dim) for leaf in inputs for dim in stored_as(leaf).shape}
+        results = [stored_as(leaf) for leaf in leaf_types(function.result_type)]
+        is_known = [all(dim.symbols <= known for dim in result.shape) for result in results]
+        return Convention(function, inputs, results, is_known, weights)
+
+    @property
+    def destinations(self) -> list[Tensor]:
+        return list(itertools.compress(self.results, self.has_destination))
+
+    @property
+    def returned(self) -> list[Tensor]:
+        return [it for it, has in zip(self.results, self.has_destination, strict=True) if not has]
+
+    @property
+    def parameters(self) -> list[Tensor]:
+        weights = (tensor_of(weight.type) for weight in self.weights)
+        return [*map(stored_as, self.inputs), *self.destinations, *weights]
+
+    def signature(self) -> tuple[Signature, Mapping[str, TensorData]]:
+        """What the runtime needs to call the function as an entry, and its weights by name."""
+        function, names = self.function, _Names()
+        inputs = [
+            parameter("input", name, stored_as(leaf), path)
+            for name, param in zip(map(names.unique, function.names), function.params, strict=True)
+            for path, leaf in _paths(param.type, ())
+        ]
+        outputs = [parameter("output", names.unique("output"), it) for it in self.destinations]
+        weights = {names.unique(_weight_name(weight)): weight for weight in self.weights}
+        listed = [*inputs, *outputs]
+        listed += [parameter("weight", name, tensor_of(it.type)) for name, it in weights.items()]
+        places = {True: itertools.count(len(inputs)), False: itertools.count(len(listed))}
+        listed += [parameter("result", names.unique("result"), it) for it in self.returned]
+        positions = (next(places[has]) for has in self.has_destination)
+        return Signature(tuple(listed), _tree(function.result_type, positions)), weights
+
+
+def parameter(kind: Kind, name: str, tensor: Tensor, path: tuple[int, ...] = ()) -> Parameter:
+    """The runtime's description of a tensor. Only an argument's or an output's names symbols."""
+    is_named = kind in ("input", "output")
+    dims = [
+        dim.constant if dim.constant is not None or dim == ANY or not is_named else str(dim)
+        for dim in tensor.shape
+    ]
+    return Parameter(kind, name, tensor.dtype, tuple(dims), path=path)
+
+
+def memref_types(tensors: Sequence[Tensor]) -> list[Attribute]:
+    return [memref_type(tensor.shape, tensor.dtype) for tensor in tensors]
+
+
+class _Names:
+    def __init__(self) -> None:
+        self._counts: dict[str, Iterator[int]] = {}
+
+    def unique(self, stem: str) -> str:
+        name = stem
+        while name in self._counts:
+            name = f"{stem}_{next(self._counts[stem])}"
+        self._counts[name] = itertools.count(1)
+        return name
+
+
+def _weight_name(weight: TensorData) -> str:
+    is_named = isinstance(weight, DenseResourceAttr)
+    return "".join(weight.resource_handle.data) if is_named else "constant"
+
+
+def _paths(type_: Attribute, path: tuple[int, ...]) -> Iterator[tuple[tuple[int, ...], Attribute]]:
+    if isinstance(type_, TupleType):
+        for index, field in enumerate(type_.types):
+            yield from _paths(field, (*path, index))
+    else:
+        yield path, type_
+
+
+def _tree(type_: Attribute, positions: Iterator[int]) -> Tree:
+    if isinstance(type_, TupleType):
+        return tuple(_tree(field, positions) for field in type_.types)
+    return next(positions)

@@ -1,0 +1,148 @@
+"""Lowers the calls of kernels and of registered Python functions."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import IndexType, ModuleOp, StringAttr
+from xdsl.ir import Attribute, Region, SSAValue
+
+from ...dialects import dataflow, tir
+from ...dialects.relay import UNKNOWN, ShapeType, Tensor
+from ...dialects.relay.relations import forget_symbols
+from ...dialects.signature import PACKED, set_signature
+from ...dialects.symbolic import fresh_name, symbol
+from ...dialects.upstream.arith import IndexCastOp
+from ...passes.tir.access import buffers_written
+from ...runtime.errors import TenloomError
+from ...runtime.signature import Kind, Signature
+from .boundary import conform, in_memory, receive, resolve, unread
+from .convention import memref_types, parameter
+from .scope import Scope
+from .values import Buffer, Leaf, Sizes, leaf_types, stored_as
+
+
+class _Kernel:
+    """The parameters of a `tir.func`, as a caller must match them."""
+
+    def __init__(self, function: tir.FuncOp) -> None:
+        self.name = function.sym_name.data
+        self.buffers = function.buffers
+        self.tensors = [Tensor(tir.shape_of(it), tir.buffer_dtype(it)) for it in self.buffers]
+        self.scalars = function.scalar_symbols
+        self.params = function.params
+        self._function = function
+
+    @functools.cached_property
+    def first_written(self) -> int:
+        written = buffers_written(self._function.body)
+        return next((at for at, it in enumerate(self.buffers) if it in written), len(self.buffers))
+
+    def check(self, inputs: int, outputs: int, sizes: int) -> None:
+        others = len(self.params) - len(self.buffers)
+        if (inputs + outputs, sizes, sizes) != (len(self.buffers), len(self.scalars), others):
+            raise TenloomError(
+                f"@{self.name} takes ({', '.join(self.params)}), but is given "
+                f"{inputs} inputs, {outputs} outputs and {sizes} integer tir_vars"
+            )
+        if self.first_written < inputs:
+            raise TenloomError(f"@{self.name} writes to its input {self.first_written + 1}")
+
+
+class ExternalCalls:
+    """Lowers the calls in one module, and declares the Python functions that they need."""
+
+    def __init__(self, module: ModuleOp) -> None:
+        self._module = module
+        names = (op.get_attr_or_prop("sym_name") for op in module.ops)
+        self._taken = {name.data for name in names if isinstance(name, StringAttr)}
+        self._kernels = {
+            op.sym_name.data: _Kernel(op) for op in module.ops if isinstance(op, tir.FuncOp)
+        }
+        self._declarations: dict[tuple[str, Signature], func.FuncOp] = {}
+
+    def call_tir(
+        self, scope: Scope, op: dataflow.CallTirOp, inputs: Sequence[Leaf]
+    ) -> list[Buffer]:
+        if op.callee_name not in self._kernels:
+            raise TenloomError(f"the module has no tir.func {op.callee}")
+        kernel = self._kernels[op.callee_name]
+        outputs = _allocate_outputs(scope, op)
+        sizes = Sizes(tuple(resolve(size, scope.symbols) for size in op.tir_vars))
+        kernel.check(len(inputs), len(outputs), len(sizes.dims))
+        buffers = [*(in_memory(scope, leaf) for leaf in inputs), *outputs]
+        types: list[Attribute] = [tensor.type for tensor in kernel.tensors]
+        types.append(ShapeType(tuple(map(symbol, kernel.scalars))))
+        conform(scope, [*buffers, sizes], types, {}, f"an argument of @{kernel.name}")
+        passed: dict[SSAValue, SSAValue] = dict(
+            zip(kernel.buffers, map(scope.use, buffers, kernel.tensors), strict=True)
+        )
+        for param, size in zip(kernel.scalars.values(), sizes.dims, strict=True):
+            passed[param] = scope.index(size)
+            if not isinstance(param.type, IndexType):
+                passed[param] = scope.value(IndexCastOp(passed[param], param.type))
+        scope.insert(dataflow.LaunchOp(kernel.name, [passed[it] for it in kernel.params.values()]))
+        return outputs
+
+    def call_dps_packed(
+        self, scope: Scope, op: dataflow.CallDpsPackedOp, inputs: Sequence[Leaf]
+    ) -> list[Buffer]:
+        outputs = _allocate_outputs(scope, op)
+        self._call_python(scope, op.callee_name, inputs, outputs, ())
+        return outputs
+
+    def call_packed(
+        self, scope: Scope, op: dataflow.CallPackedOp, inputs: Sequence[Leaf]
+    ) -> list[Leaf]:
+        """The leaves of the result, not yet checked against the symbols in its type."""
+        is_ignored = op.result.type == UNKNOWN and op.result.first_use is None
+        types = [] if is_ignored else leaf_types(forget_symbols(op.result.type, lambda _: False))
+        results = self._call_python(scope, op.callee_name, inputs, (), list(map(stored_as, types)))
+        return [
+            receive(scope, memory, unread(type_), scope.own(memory))
+            for memory, type_ in zip(results, types, strict=True)
+        ]
+
+    def _call_python(
+        self,
+        scope: Scope,
+        name: str,
+        inputs: Sequence[Leaf],
+        outputs: Sequence[Buffer],
+        results: Sequence[Tensor],
+    ) -> Sequence[SSAValue]:
+        buffers = [*(in_memory(scope, leaf) for leaf in inputs), *outputs]
+        tensors = [stored_as(forget_symbols(it.tensor.type, lambda _: False)) for it in buffers]
+        kinds: list[Kind] = ["input" for _ in inputs]
+        kinds += ["buffer" for _ in outputs]
+        kinds += ["result" for _ in results]
+        described = enumerate(zip(kinds, [*tensors, *results], strict=True))
+        signature = Signature(
+            tuple(parameter(kind, f"{kind}{at}", it) for at, (kind, it) in described)
+        )
+        if (name, signature) not in self._declarations:
+            self._declarations[name, signature] = self._declare(name, signature, tensors, results)
+        callee = self._declarations[name, signature].sym_name.data
+        args = list(map(scope.use, buffers, tensors))
+        return scope.insert(func.CallOp(callee, args, memref_types(results))).results
+
+    def _declare(
+        self, name: str, signature: Signature, params: Sequence[Tensor], results: Sequence[Tensor]
+    ) -> func.FuncOp:
+        local_name = fresh_name(f"packed_{name}", self._taken)
+        self._taken.add(local_name)
+        types = memref_types(params), memref_types(results)
+        declaration = func.FuncOp(local_name, types, Region(), "private")
+        declaration.attributes[PACKED] = StringAttr(name)
+        set_signature(declaration, signature)
+        self._module.body.block.add_op(declaration)
+        return declaration
+
+
+def _allocate_outputs(scope: Scope, op: dataflow.DestinationPassingOp) -> list[Buffer]:
+    return [
+        scope.allocate(Tensor([resolve(dim, scope.symbols) for dim in it.shape], it.dtype))
+        for it in op.outputs
+    ]

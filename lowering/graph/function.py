@@ -1,0 +1,315 @@
+"""Lowers one graph function to a `func.func`.
+
+An `if` becomes branches between blocks. Functions that call each other in tail position are
+lowered together, a block for each, so that such a call is a branch too.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from xdsl.dialects import cf, func, memref
+from xdsl.dialects.builtin import i1, i8
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from ...dialects import dataflow, relay
+from ...dialects.relay import ANY, Requirement, Tensor, tensor_of
+from ...dialects.relay.values import suggest_name
+from ...dialects.signature import set_signature
+from ...dialects.symbolic import Expr
+from ...dialects.text import located
+from ...dialects.upstream.arith import CmpiOp
+from ...runtime.errors import TenloomError
+from . import closures
+from .boundary import (
+    Exit,
+    Handover,
+    conform,
+    in_memory,
+    read_size,
+    receive,
+    receive_arguments,
+    resolve,
+    resolve_type,
+)
+from .convention import Convention, memref_types
+from .external_calls import ExternalCalls
+from .placement import place_allocations
+from .scope import Frame, Scope
+from .values import Buffer, Leaf, Sizes, Storage, Value, flatten, leaf_types, nest, stored_as
+
+_LOOP_DEPTH = 1
+
+
+def tail_op(block: Block) -> Operation | None:
+    """The last op that `block` runs, if its result is the block's."""
+    end = block.last_op
+    return end.prev_op if end is not None and end.operands[0].owner is end.prev_op else None
+
+
+class FunctionLowering:
+    """Lowers the function `name`. `loop` names those whose tail calls lead back to it."""
+
+    def __init__(
+        self,
+        name: str,
+        loop: Sequence[str],
+        conventions: Mapping[str, Convention],
+        external: ExternalCalls,
+    ) -> None:
+        self._convention = conventions[name]
+        self._conventions, self._external = conventions, external
+        self._frame = Frame(Region(), self._convention.function)
+        self._entry = self._frame.new_block(memref_types(self._convention.parameters))
+        self._headers = {member: self._new_header(conventions[member]) for member in loop}
+        self._values: dict[SSAValue, Value] = {}
+        self._weights: dict[Attribute, Buffer] = {}
+
+    def lower(self) -> func.FuncOp:
+        source, scope = self._convention.function, Scope(self._frame, self._entry)
+        count = len(self._convention.inputs)
+        with located(source):
+            borrowed = [Storage() for _ in range(count)]
+            inputs = receive_arguments(
+                scope, self._entry.args[:count], self._convention.inputs, borrowed
+            )
+            exit_ = self._return(scope, self._entry.args[count:])
+        if self._headers:
+            self._jump(scope, source.sym_name.data, inputs)
+            place_allocations(scope)
+            for name, header in self._headers.items():
+                self._loop_member(
+                    self._conventions[name], Scope(self._frame, header, scope), header, exit_
+                )
+        else:
+            self._bind_params(source, inputs)
+            self._block(source.block, scope, exit_)
+        return self._finish()
+
+    def _finish(self) -> func.FuncOp:
+        convention, source = self._convention, self._convention.function
+        types = self._entry.arg_types, memref_types(convention.returned)
+        visibility = "private" if source.is_private else None
+        lowered = func.FuncOp(source.sym_name.data, types, self._frame.region, visibility)
+        lowered.location = source.location
+        if not source.is_private:
+            with located(source):
+                signature, weights = convention.signature()
+            set_signature(lowered, signature, weights)
+            for argument, parameter in zip(self._entry.args, signature.parameters, strict=False):
+                suggest_name(argument, parameter.name)
+        return lowered
+
+    def _return(self, scope: Scope, arguments: Sequence[SSAValue]) -> Exit:
+        """The function's exit. `arguments` are its destinations and then its weights."""
+        convention, memrefs = self._convention, iter(arguments)
+        type_ = resolve_type(convention.function.result_type, scope.symbols)
+        destinations = [
+            Buffer(next(memrefs), stored_as(leaf), Storage()) if has_destination else None
+            for leaf, has_destination in zip(
+                leaf_types(type_), convention.has_destination, strict=True
+            )
+        ]
+        for weight, memory in zip(convention.weights, memrefs, strict=True):
+            self._weights[weight] = Buffer(memory, tensor_of(weight.type), Storage())
+        return Exit(type_, destinations, 0, lambda it: func.ReturnOp(*it), convention.returned)
+
+    def _bind_params(self, function: relay.FunctionOp, leaves: Sequence[Leaf]) -> None:
+        remaining = iter(leaves)
+        self._values.update({param: nest(param.type, remaining) for param in function.params})
+
+    def _new_header(self, member: Convention) -> Block:
+        """A block that takes the inputs of `member`, and for each whether to release it."""
+        types = memref_types([stored_as(leaf) for leaf in member.inputs])
+        return self._frame.new_block([*types, *(i1 for _ in types)])
+
+    def _loop_member(self, member: Convention, scope: Scope, header: Block, exit_: Exit) -> None:
+        count = len(member.inputs)
+        memrefs, flags = header.args[:count], header.args[count:]
+        self._frame.source = member.function
+        storages = list(map(scope.own, memrefs, flags))
+        self._bind_params(
+            member.function, receive_arguments(scope, memrefs, member.inputs, storages)
+        )
+        self._block(member.function.block, scope, exit_)
+
+    def _jump(self, scope: Scope, name: str, arguments: Sequence[Leaf]) -> None:
+        inputs = self._conventions[name].inputs
+        arguments = conform(scope, arguments, inputs, {}, f"an argument of @{name}")
+        handover = Handover(scope, min(scope.depth, _LOOP_DEPTH))
+        carried = [handover.carried(in_memory(scope, leaf)) for leaf in arguments]
+        memrefs = [
+            scope.use(it, stored_as(leaf)) for (it, _), leaf in zip(carried, inputs, strict=True)
+        ]
+        handover.leave(cf.BranchOp(self._headers[name], *memrefs, *(flag for _, flag in carried)))
+
+    def _block(self, block: Block, scope: Scope, exit_: Exit) -> None:
+        tail = tail_op(block)
+        for op in block.ops:
+            self._frame.clock += 1
+            self._frame.source = op
+            with located(op):
+                if op is block.last_op:
+                    exit_.take(scope, self._leaves(op.operands))
+                elif op is tail and isinstance(op, relay.IfOp):
+                    self._branch(op, scope, exit_)
+                    break
+                elif op is tail and self._is_jump(op, exit_):
+                    assert isinstance(op, relay.CallOp)
+                    self._jump(scope, op.callee_name, self._leaves(op.args))
+                    break
+                else:
+                    self._op(op, scope)
+        place_allocations(scope)
+
+    def _is_jump(self, op: Operation, exit_: Exit) -> bool:
+        return isinstance(op, relay.CallOp) and op.callee_name in self._headers and exit_.depth == 0
+
+    def _leaves(self, values: Sequence[SSAValue]) -> list[Leaf]:
+        return [leaf for value in values for leaf in flatten(self._values[value])]
+
+    def _buffer(self, value: SSAValue) -> Buffer:
+        buffer = self._values[value]
+        assert isinstance(buffer, Buffer)
+        return buffer
+
+    def _op(self, op: Operation, scope: Scope) -> None:
+        match op:
+            case dataflow.AssertOp(requirement=it):
+                left, right = resolve(it.left, scope.symbols), resolve(it.right, scope.symbols)
+                scope.require(replace(it, left=left, right=right))
+            case relay.TupleOp():
+                self._values[op.result] = tuple(self._values[field] for field in op.fields)
+            case relay.ItemOp():
+                fields = self._values[op.source]
+                assert isinstance(fields, tuple)
+                self._values[op.result] = fields[op.index]
+            case closures.TagBelowOp():
+                pass  # Its `if` emits it.
+            case _ if leaves := self._result_leaves(op, scope):
+                self._values[op.results[0]] = nest(op.results[0].type, iter(leaves))
+            case _ if op.results[0].first_use is not None:
+                self._values[op.results[0]] = nest(op.results[0].type, iter(()))
+
+    def _result_leaves(self, op: Operation, scope: Scope) -> Sequence[Leaf]:
+        match op:
+            case dataflow.CallTirOp():
+                return self._external.call_tir(scope, op, self._leaves(op.args))
+            case dataflow.CallDpsPackedOp():
+                return self._external.call_dps_packed(scope, op, self._leaves(op.args))
+            case dataflow.CallPackedOp():
+                leaves = self._external.call_packed(scope, op, self._leaves(op.args))
+                return leaves and _cast(
+                    scope, leaves, op.result.type, f"what '{op.callee_name}' returns"
+                )
+            case dataflow.MatchCastOp():
+                return _cast(
+                    scope, self._leaves([op.value]), op.result.type, "the value of a match_cast"
+                )
+            case relay.ConstantOp():
+                return [self._weights[op.value]]
+            case relay.Operator() if op.is_view:
+                return [_view(scope, self._buffer(op.operands[0]), op.output)]
+            case relay.CallOp():
+                return self._call(op, scope)
+            case relay.IfOp():
+                return self._if(op, scope)
+            case dataflow.ShapeOp():
+                return [Sizes(tuple(resolve(dim, scope.symbols) for dim in op.dims))]
+            case dataflow.ShapeOfOp():
+                return [Sizes(self._buffer(op.source).tensor.shape)]
+            case dataflow.ToShapeOp():
+                return [_read_shape(scope, self._buffer(op.source))]
+            case closures.PackOp():
+                return [closures.pack(scope, op, self._leaves(op.captured))]
+            case closures.UnpackOp():
+                return closures.unpack(scope, op, self._buffer(op.closure))
+        notes = ["run legalize-ops first"] if isinstance(op, relay.Operator) else []
+        raise TenloomError(f"{op.name} cannot be lowered to memrefs", notes=notes)
+
+    def _call(self, op: relay.CallOp, scope: Scope) -> list[Leaf]:
+        callee, symbols = self._conventions[op.callee_name], dict[str, Expr]()
+        subject = f"an argument of {op.callee}"
+        inputs = conform(scope, self._leaves(op.args), callee.inputs, symbols, subject)
+        types = leaf_types(resolve_type(callee.function.result_type, symbols))
+        destinations = _destinations(scope, types, callee.has_destination)
+        buffers = [in_memory(scope, leaf) for leaf in inputs]
+        buffers += [it for it in destinations if it is not None]
+        buffers += [self._weights[weight] for weight in callee.weights]
+        args = list(map(scope.use, buffers, callee.parameters))
+        call = scope.insert(func.CallOp(op.callee_name, args, memref_types(callee.returned)))
+        return _results(scope, types, destinations, call.results)
+
+    def _if(self, op: relay.IfOp, scope: Scope) -> list[Leaf]:
+        type_ = resolve_type(op.result.type, scope.symbols)
+        types = leaf_types(type_)
+        destinations = _destinations(scope, types, [ANY not in stored_as(it).shape for it in types])
+        returned = [stored_as(it) for it, to in zip(types, destinations, strict=True) if to is None]
+        join = Block(arg_types=memref_types(returned))
+        leave = partial(_branch_to, join)
+        self._branch(op, scope, Exit(type_, destinations, scope.depth + 1, leave, returned))
+        self._frame.region.add_block(join)
+        self._frame.source = op
+        scope.continue_in(join)
+        return _results(scope, types, destinations, join.args)
+
+    def _branch(self, op: relay.IfOp, scope: Scope, exit_: Exit) -> None:
+        if isinstance(test := op.condition.owner, closures.TagBelowOp):
+            condition = closures.tag_is_below(scope, test, self._buffer(test.closure))
+        else:
+            byte = scope.value(memref.LoadOp.get(scope.use(self._buffer(op.condition)), []))
+            condition = scope.value(CmpiOp(byte, scope.integer(0, i8), "ne"))
+        then, otherwise = Block(), Block()
+        scope.insert(cf.ConditionalBranchOp(condition, then, [], otherwise, []))
+        for block, region in zip((then, otherwise), op.regions, strict=True):
+            self._frame.region.add_block(block)
+            self._block(region.block, Scope(self._frame, block, scope), exit_)
+
+
+def _branch_to(block: Block, values: Sequence[SSAValue]) -> Operation:
+    return cf.BranchOp(block, *values)
+
+
+def _cast(scope: Scope, leaves: Sequence[Leaf], type_: Attribute, subject: str) -> list[Leaf]:
+    return conform(scope, leaves, leaf_types(type_), scope.symbols, subject)
+
+
+def _destinations(
+    scope: Scope, types: Sequence[Attribute], needed: Sequence[bool]
+) -> list[Buffer | None]:
+    pairs = zip(types, needed, strict=True)
+    return [scope.allocate(stored_as(type_)) if is_needed else None for type_, is_needed in pairs]
+
+
+def _results(
+    scope: Scope,
+    types: Sequence[Attribute],
+    destinations: Sequence[Buffer | None],
+    returned: Sequence[SSAValue],
+) -> list[Leaf]:
+    """The leaves of a result: each is in its destination, or is the next one `returned`."""
+    scope.frame.clock += 1
+    leaves: list[Leaf] = []
+    remaining = iter(returned)
+    for type_, destination in zip(types, destinations, strict=True):
+        memory = next(remaining) if destination is None else destination.memref
+        storage = scope.own(memory) if destination is None else destination.storage
+        leaves.append(receive(scope, memory, type_, storage))
+    return leaves
+
+
+def _view(scope: Scope, source: Buffer, result: Tensor) -> Buffer:
+    tensor = Tensor([resolve(dim, scope.symbols) for dim in result.shape], result.dtype)
+    scope.require_shape(tensor.shape)
+    scope.require(Requirement(tensor.size, "==", source.tensor.size, "a view must keep the size"))
+    return replace(source, memref=scope.reshaped(source, tensor), tensor=tensor)
+
+
+def _read_shape(scope: Scope, sizes: Buffer) -> Sizes:
+    shape = sizes.tensor.static_shape
+    if shape is None:
+        raise TenloomError("dataflow.to_shape needs a vector of fixed length")
+    positions = [[at] for at in range(shape[0])] if shape else [[]]
+    return Sizes(tuple(read_size(scope, scope.use(sizes), it) for it in positions))

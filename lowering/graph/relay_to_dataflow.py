@@ -1,0 +1,167 @@
+"""From Relay's expression language to dataflow blocks, in a form that is ready to compile."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.traits import IsTerminator
+
+from ...dialects import dataflow, relay
+from ...dialects.relay import Requirement, has_effects
+from ...dialects.symbolic import Ranges
+from ...dialects.text import located
+from ...passes.relay.call_graph import functions_by_name, recursive_functions
+from ...passes.relay.infer_types import infer_types
+from ...passes.relay.lift_lambdas import lift_lambdas
+from ...passes.relay.normal_forms import remove_lets
+from ...passes.relay.sizes import symbols_bound_by
+from .entries import keep_entries
+
+_SIZES = Ranges(sizes=True)
+
+
+@dataclass(frozen=True)
+class RelayToDataflow(ModulePass):
+    """Turn Relay functions into dataflow functions, and assert what operators require of sizes.
+
+    Local functions are lifted, `let` goes, and each run of pure ops becomes a dataflow block.
+    Functions that were in the dataflow dialect already get their assertions too.
+    """
+
+    name = "relay-to-dataflow"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if not relay.graph_functions(op):
+            return
+        infer_types(op)
+        keep_entries(op)
+        lift_lambdas(op)
+        functions = functions_by_name(op)
+        recursive = recursive_functions(functions)
+        for function in functions.values():
+            remove_lets(function)
+            _Assertions(set()).add_to(function.block)
+            if isinstance(function, relay.FuncOp):
+                _form_blocks(function.block, recursive)
+                _change_dialect(function)
+
+
+class _Assertions:
+    """Asserts each requirement once, as early as its symbols and the effects before it allow."""
+
+    def __init__(self, asserted: set[Requirement]) -> None:
+        self._asserted = asserted
+        self._after: Operation | None = None
+
+    def add_to(self, block: Block) -> None:
+        for op in list(block.ops):
+            self._visit(op, block)
+
+    def _visit(self, op: Operation, top: Block) -> None:
+        if isinstance(op, relay.Operator):
+            with located(op):
+                requirements = op.requirements()
+            for requirement in requirements:
+                self._assert(requirement, op, top)
+        elif isinstance(op, dataflow.BlockOp):
+            for inner in list(op.block.ops):
+                self._visit(inner, top)
+        elif op.regions:
+            for region in op.regions:
+                _Assertions(set(self._asserted)).add_to(region.block)
+        if isinstance(op, dataflow.AssertOp):
+            self._asserted.add(op.requirement)
+        if isinstance(op, dataflow.AssertOp) or symbols_bound_by(op) or has_effects(op):
+            self._after = op
+
+    def _assert(self, requirement: Requirement, op: relay.Operator, top: Block) -> None:
+        why = f"cannot apply {op.short_name}: {requirement.why}"
+        requirement = Requirement(requirement.left, requirement.relation, requirement.right, why)
+        if requirement in self._asserted or requirement.is_proved(_SIZES):
+            return
+        self._asserted.add(requirement)
+        check = dataflow.AssertOp(requirement)
+        check.location = op.location
+        where = InsertPoint.at_start(top) if self._after is None else InsertPoint.after(self._after)
+        Rewriter.insert_op(check, where)
+        self._after = check
+
+
+def _form_blocks(block: Block, recursive: Container[str]) -> None:
+    def belongs_in_block(op: Operation) -> bool:
+        if isinstance(op, relay.CallOp) and op.callee_name in recursive:
+            return False
+        is_control = bool(op.regions) or isinstance(op, relay.ApplyOp) or op.has_trait(IsTerminator)
+        return not (is_control or has_effects(op))
+
+    op = block.first_op
+    while op is not None:
+        run: list[Operation] = []
+        while op is not None and belongs_in_block(op):
+            run.append(op)
+            op = op.next_op
+        assert op is not None
+        _wrap(list(itertools.dropwhile(_stays_in_front, run)))
+        for region in op.regions if isinstance(op, relay.IfOp) else ():
+            _form_blocks(region.block, recursive)
+        op = op.next_op
+
+
+def _stays_in_front(op: Operation) -> bool:
+    return isinstance(op, dataflow.AssertOp)
+
+
+def _wrap(ops: Sequence[Operation]) -> None:
+    if not ops:
+        return
+    members, following = set(ops), ops[-1].next_op
+    assert following is not None
+    body = Block()
+    for op in ops:
+        if isinstance(op, relay.ConstantOp) and _copy_for_others(op, members):
+            continue
+        op.detach()
+        body.add_op(op)
+    results = (result for op in body.ops for result in op.results)
+    outputs = [it for it in results if any(use.operation not in members for use in it.uses)]
+    if body.is_empty:
+        return
+    end = dataflow.OutputOp(outputs)
+    members.add(end)
+    body.add_op(end)
+    wrapper = dataflow.BlockOp(Region(body))
+    Rewriter.insert_op(wrapper, InsertPoint.before(following))
+    for output, result in zip(outputs, wrapper.results, strict=True):
+        output.replace_uses_with_if(result, lambda use: use.operation not in members)
+
+
+def _copy_for_others(constant: relay.ConstantOp, members: set[Operation]) -> bool:
+    """Give each user outside a copy, so that it too sees a constant. True if none is left."""
+    copies: dict[Operation, SSAValue] = {}
+    for use in list(constant.result.uses):
+        user = use.operation
+        if user not in members:
+            if user not in copies:
+                Rewriter.insert_op(copy := constant.clone(), InsertPoint.before(user))
+                copies[user] = copy.result
+            user.operands[use.index] = copies[user]
+    if constant.result.first_use is None:
+        Rewriter.erase_op(constant)
+    return constant.parent is None
+
+
+def _change_dialect(function: relay.FuncOp) -> None:
+    new = dataflow.FuncOp.create(
+        properties=function.properties,
+        attributes=function.attributes,
+        location=function.location,
+        regions=[function.detach_region(0)],
+    )
+    Rewriter.replace_op(function, new)
