@@ -16,6 +16,7 @@ from ..tir.structure import find_all, ranges_at
 
 _TYPICAL_SIZE = 128
 """What an unknown size is taken to be when weighing one schedule against another."""
+_FEW_VALUES = 8
 _SLOW_ARITHMETIC = (arith.DivfOp, arith.DivSIOp, arith.DivUIOp, arith.FloorDivSIOp, arith.RemSIOp)
 
 
@@ -79,3 +80,26 @@ def work(block: tir.BlockOp) -> int:
 def is_copy(block: tir.BlockOp) -> bool:
     """Whether the block only moves elements."""
     return [type(op) for op in block.body.ops] == [tir.LoadOp, tir.StoreOp]
+
+
+def reduces_along_memory(block: tir.BlockOp) -> bool:
+    """Whether the main input's neighbouring elements go into the same total."""
+    if (load := largest_load(block)) is None:
+        return False
+    steps = strides(load, block)
+    along = [axis for axis in block.axes if axis.extent != 1 and steps[axis.name] == 1]
+    return bool(along) and all(
+        axis.kind == "reduce" and estimate(axis.extent) > 3 for axis in along
+    )
+
+
+def choosing_axes(block: tir.BlockOp) -> set[str]:
+    """The axes whose few values each select a different formula, as the rows of a transform do."""
+    ranges, names = domain_ranges(block), set[str]()
+    for select in block.body.ops:
+        test = select.operands[0].owner if select.name == "arith.select" else None
+        for condition in test.conditions.data if isinstance(test, tir.TestOp) else ():
+            low, high = ranges.interval(condition)
+            if len(condition.symbols) == 1 and high - low < _FEW_VALUES:
+                names |= condition.symbols
+    return names

@@ -36,6 +36,8 @@ def _pays_to_inline(block: tir.BlockOp) -> bool:
     evaluations = sum(volume(axis.extent for axis in each.axes) for each in consumers)
     if len(reads) == 1 and evaluations <= volume(axis.extent for axis in block.axes):
         return True
+    if len(reads) > 1 and find_all(block, tir.TestOp):
+        return False
     return cost_per_point(block) <= _CHEAP and not _branches_between_lanes(block)
 
 

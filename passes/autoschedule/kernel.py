@@ -9,16 +9,19 @@ from xdsl.ir import SSAValue
 
 from ...dialects import tir
 from ..schedule import Schedule, ScheduleError
-from ..schedule.stages import block_of, own_loops
+from ..schedule.stages import own_loops
 from ..target import Target
 from ..tir.access import buffers_written
 from ..tir.structure import find_all
+from .access_pattern import volume
 from .choices import Choices, Planner
 from .contraction import schedule_contraction
 from .elementwise import schedule_elementwise
 from .inline import inline_elementwise
-from .reduction import schedule_rows
+from .rows import schedule_rows
 from .weight_packing import packed_constant
+
+_SIMILAR_SIZE = 4
 
 
 def auto_schedule(
@@ -40,7 +43,7 @@ def auto_schedule(
         sch, [each for each in _plain_stages(sch) if not _is_packing(each, planner)]
     ):
         with suppress(ScheduleError):
-            if any(block.reduce_axes for block in group):
+            if len(group) > 1 or group[0].reduce_axes:
                 schedule_rows(planner, group)
             else:
                 schedule_elementwise(planner, group[0])
@@ -72,7 +75,7 @@ def _is_packing(block: tir.BlockOp, planner: Planner) -> bool:
 
 
 def _groups(sch: Schedule, stages: list[tir.BlockOp]) -> list[list[tir.BlockOp]]:
-    """Gather each reduction with the stages that lead from it to one result."""
+    """Gather the stages that lead to one result, and can share its outer loops."""
     group_of: dict[tir.BlockOp, list[tir.BlockOp]] = {}
     groups: list[list[tir.BlockOp]] = []
     for block in reversed(stages):
@@ -89,14 +92,10 @@ def _groups(sch: Schedule, stages: list[tir.BlockOp]) -> list[list[tir.BlockOp]]
 
 
 def _joins(block: tir.BlockOp, group: list[tir.BlockOp], sch: Schedule) -> bool:
-    """A stage joins its consumers unless they would compute it many times, as a window does."""
+    """A stage joins its consumers unless it is much smaller than they, or read through a window."""
     outputs = buffers_written(block)
     reads = [op for each in group for op in find_all(each, tir.LoadOp) if op.buffer in outputs]
     if any(len(index.symbols - sch.func.symbols) > 1 for op in reads for index in op.symbolic.data):
         return False
-    consumers = {block_of(op) for op in reads}
-    if block.reduce_axes:
-        return True
-    if any(each is not None and each.reduce_axes for each in consumers):
-        return len(consumers) > 1
-    return any(each.reduce_axes for each in sch.get_producers(block))
+    points, theirs = (volume(axis.extent for axis in each.axes) for each in (block, group[-1]))
+    return points * _SIMILAR_SIZE >= theirs

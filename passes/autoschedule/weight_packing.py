@@ -72,9 +72,10 @@ def packed_constant(block: tir.BlockOp, constants: Container[SSAValue]) -> Block
     if source not in constants or not source.has_one_use() or not isinstance(source, BlockArgument):
         return None
     shape = tir.shape_of(store.buffer)
-    fills = [(a.name, a.extent) for a in block.axes] == [
-        (i.name, n) for i, n in zip(store.symbolic.data, shape, strict=True)
-    ]
+    fills = tuple(axis.extent for axis in block.axes) == shape and all(
+        index.name == axis.name or (index == 0 and axis.extent == 1)
+        for index, axis in zip(store.symbolic.data, block.axes, strict=True)
+    )
     is_fixed = not any(extent.symbols for extent in (*shape, *tir.shape_of(source)))
     is_scratch = isinstance(store.buffer.owner, tir.AllocOp) and writers(store.buffer) == [store]
     if not (fills and is_fixed and is_scratch and loops and loops[0].parent is source.owner):

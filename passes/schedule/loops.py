@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -97,7 +98,7 @@ def reorder(*loops: tir.ForOp) -> None:
     band[-1].region.add_block(Block())
     for loop in band:
         loop.detach()
-    for outer, inner in zip(order, order[1:], strict=False):
+    for outer, inner in itertools.pairwise(order):
         outer.body.add_op(inner)
     Rewriter.inline_block(innermost, InsertPoint.at_end(order[-1].body))
     assert place[1] is not None
@@ -209,7 +210,7 @@ def _require_serial(loop: tir.ForOp, action: str) -> None:
 
 
 def _require_perfect_nest(loops: Sequence[tir.ForOp], action: str) -> None:
-    for outer, inner in zip(loops, loops[1:], strict=False):
+    for outer, inner in itertools.pairwise(loops):
         if only_child(outer.body) is not inner:
             raise refusal(
                 outer,

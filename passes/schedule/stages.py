@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator
 
 from xdsl.dialects import cf, scf
@@ -259,7 +260,7 @@ def symbols_at(op: Operation) -> set[str]:
     """The names that a statement placed beside `op` must not define."""
     chain = [*ancestors(op), op]
     names = set(function_of(op).symbols)
-    for outer, inner in zip(chain, chain[1:], strict=False):
+    for outer, inner in itertools.pairwise(chain):
         assert inner.parent is not None
         names.update(scope.definitions(outer))
         names.update(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from typing import TypeVar
 
@@ -109,7 +110,7 @@ def ranges_at(op: Operation) -> Ranges:
     """What is known about the symbols in scope at `op`."""
     ranges = Ranges()
     chain = [*ancestors(op), op]
-    for outer, inner in zip(chain, chain[1:], strict=False):
+    for outer, inner in itertools.pairwise(chain):
         assert inner.parent is not None
         ranges = enter(outer, inner.parent, ranges)
     return ranges

@@ -1,0 +1,99 @@
+"""Vectorizing one stage of a row, along its results or along its terms."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from ...dialects import tir
+from ..schedule import ScheduleError
+from ..schedule.stages import accumulates, own_loops
+from ..tir.reduction import reduction_symbols
+from .access_pattern import (
+    choosing_axes,
+    largest_load,
+    reduces_along_memory,
+    stride_along,
+    volume,
+    widest_dtype,
+)
+from .choices import Planner
+from .elementwise import split_lanes, vectorize_spatial
+
+VECTORS_IN_FLIGHT = 4
+"""Independent totals, so that each addition need not wait for the one before."""
+_WIDEST_ROW = 8
+_UNROLLED_WINDOW = 9
+
+
+def vectorize_stage(planner: Planner, block: tir.BlockOp, loops: list[tir.ForOp]) -> None:
+    """Vectorize `block` within `loops`, which are the innermost ones around it."""
+    reduced = [loop for loop in loops if loop.var in reduction_symbols(block)]
+    spatial = [loop for loop in loops if loop not in reduced]
+    with suppress(ScheduleError):
+        if not reduced:
+            _vectorize_row(planner, block, spatial)
+        elif reduces_along_memory(block) or not spatial:
+            _vectorize_terms(planner, block, reduced)
+        else:
+            _vectorize_totals(planner, block, spatial[-1], reduced)
+
+
+def _is_short(planner: Planner, block: tir.BlockOp, loop: tir.ForOp) -> bool:
+    extent = loop.extent.constant
+    return extent is not None and extent <= planner.lanes(widest_dtype(block)) * _WIDEST_ROW
+
+
+def _vectorize_row(planner: Planner, block: tir.BlockOp, loops: list[tir.ForOp]) -> None:
+    """A loop that chooses between formulas is unrolled, which leaves each copy just its own."""
+    sch = planner.sch
+    chosen = {
+        name
+        for axis in block.axes
+        if axis.name in choosing_axes(block)
+        for name in axis.binding.symbols
+    }
+    choosing = [
+        loop
+        for loop in loops[:-1]
+        if loop.var in chosen and (loop.extent.constant or 99) <= _UNROLLED_WINDOW
+    ]
+    if not loops or not _is_short(planner, block, loops[-1]):
+        vectorize_spatial(planner, block, loops)
+        return
+    sch.reorder(*(loop for loop in loops[:-1] if loop not in choosing), *choosing)
+    sch.vectorize(loops[-1])
+    for loop in choosing:
+        sch.unroll(loop)
+
+
+def _vectorize_totals(
+    planner: Planner, block: tir.BlockOp, loop: tir.ForOp, reduced: list[tir.ForOp]
+) -> None:
+    """Each lane has a result of its own."""
+    sch = planner.sch
+    if not _is_short(planner, block, loop):
+        _, loop = split_lanes(planner, loop, planner.lanes(widest_dtype(block)) * VECTORS_IN_FLIGHT)
+    sch.reorder(*reduced, loop)
+    sch.vectorize(loop)
+    extents = [each.extent for each in reduced]
+    if not any(extent.symbols for extent in extents) and volume(extents) <= _UNROLLED_WINDOW:
+        for each in reduced:
+            sch.unroll(each)
+
+
+def _vectorize_terms(planner: Planner, block: tir.BlockOp, reduced: list[tir.ForOp]) -> None:
+    """Each lane has a part of one result."""
+    sch, load = planner.sch, largest_load(block)
+    if not accumulates(block) or load is None:
+        return
+    while len(reduced) > 1 and stride_along(load, block, reduced[-2]) is reduced[-1].extent:
+        reduced[-2:] = [sch.fuse(*reduced[-2:])]
+    lanes, length = planner.lanes(widest_dtype(block)), reduced[-1].extent.constant
+    if len(reduced) == 1 and length is not None and length <= 2 * lanes:
+        sch.vectorize(reduced[0])
+        return
+    is_long = length is not None and length >= 2 * lanes * VECTORS_IN_FLIGHT
+    _, parts = split_lanes(planner, reduced[-1], lanes * (VECTORS_IN_FLIGHT if is_long else 1))
+    sch.rfactor(parts, -1)
+    sch.vectorize(parts)
+    sch.vectorize(own_loops(block)[-1])
