@@ -1,39 +1,54 @@
-"""NumPy's broadcasting, on symbolic shapes."""
+"""NumPy's broadcasting, on symbolic shapes.
+
+A named size stands for a whole axis, so it must equal the size that it meets. A size that was a
+`?` may also turn out to be 1.
+"""
 
 from __future__ import annotations
 
 import functools
 import itertools
 
-from ...symbolic import Expr, as_expr, maximum
+from ....runtime.errors import TenloomError
+from ...symbolic import ONE, Expr, maximum, minimum
 from ..operator import Operator
 from ..types import Shape, is_anonymous
 
 _WHY = "the shapes do not broadcast"
 
 
+def common_shape(*shapes: Shape) -> Shape:
+    """The shape that `shapes` broadcast to, given that their symbolic sizes agree."""
+    columns = itertools.zip_longest(*map(reversed, shapes), fillvalue=ONE)
+    return tuple(reversed([functools.reduce(_common_size, sizes) for sizes in columns]))
+
+
 def broadcast_shapes(op: Operator, *shapes: Shape) -> Shape:
-    """The shape that `shapes` broadcast to.
-
-    A named size stands for a whole axis, so it must equal the size it meets. A size that was a
-    `?` may also turn out to be 1. An operand axis of size `d` is read at `min(i, d - 1)`.
-    """
-    columns = itertools.zip_longest(*map(reversed, shapes), fillvalue=as_expr(1))
-    dims = [functools.reduce(lambda a, b: _broadcast_dims(op, a, b), dims) for dims in columns]
-    return tuple(reversed(dims))
-
-
-def _broadcast_dims(op: Operator, left: Expr, right: Expr) -> Expr:
-    if left == right or right.constant == 1:
-        return left
-    if left.constant == 1:
-        return right
-    if is_anonymous(left) and is_anonymous(right):
-        result = maximum(left, right)
-    else:
-        result = right if is_anonymous(left) or right.constant is not None else left
-    if not is_anonymous(left) and not is_anonymous(right):
-        op.require(left, "==", right, _WHY)
-    for dim in filter(is_anonymous, (left, right)):
-        op.require((dim - 1) * (dim - result), "==", 0, _WHY)
+    """The shape that `shapes` broadcast to, with what that requires of their sizes."""
+    result = common_shape(*shapes)
+    for shape in shapes:
+        check_broadcast(op, shape, result)
     return result
+
+
+def check_broadcast(op: Operator, shape: Shape, target: Shape) -> None:
+    """Require that `shape` can be stretched to `target`."""
+    if len(shape) > len(target):
+        raise TenloomError(f"{_WHY}: the rank cannot fall from {len(shape)} to {len(target)}")
+    for size, wanted in zip(reversed(shape), reversed(target), strict=False):
+        if is_anonymous(size):
+            op.require((size - 1) * (size - wanted), "==", 0, _WHY)
+        elif size != 1:
+            op.require(size, "==", wanted, _WHY)
+
+
+def _common_size(left: Expr, right: Expr) -> Expr:
+    if left == right or right == 1:
+        return left
+    if left == 1:
+        return right
+    if left.constant is not None and right.constant is not None:
+        raise TenloomError(f"{_WHY} (requires {left} == {right})")
+    if is_anonymous(left) and is_anonymous(right):
+        return maximum(left, right) * minimum(minimum(left, right), 1)
+    return right if is_anonymous(left) or right.constant is not None else left

@@ -1,0 +1,77 @@
+"""What the operators mean in the corners where NumPy is undefined, or means something else."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+
+def working_dtype(dtype: str) -> str:
+    """The dtype in which sums and formulas are worked out: float16 is only for storage."""
+    return "float32" if dtype == "float16" else dtype
+
+
+def widen(array: np.ndarray) -> np.ndarray:
+    """`array` in its working dtype."""
+    return array.astype(working_dtype(array.dtype.name), copy=False)
+
+
+def convert(array: np.ndarray, dtype: str) -> np.ndarray:
+    """Cast `array`. A float that an integer cannot hold saturates, and NaN gives zero."""
+    if array.dtype.kind != "f" or np.dtype(dtype).kind not in "iu":
+        return array.astype(dtype, copy=False)
+    limits, exact = np.iinfo(dtype), array.astype(np.float64)
+    too_low, too_high = exact <= limits.min, exact >= limits.max
+    result = np.where(too_low | too_high | np.isnan(exact), 0, exact).astype(dtype)
+    result[too_low], result[too_high] = limits.min, limits.max
+    return result
+
+
+def lowest(dtype: np.dtype) -> np.ndarray:
+    """The identity of `maximum`."""
+    value = {"f": -np.inf, "b": False}.get(dtype.kind)
+    return np.asarray(np.iinfo(dtype).min if value is None else value, dtype)
+
+
+def highest(dtype: np.dtype) -> np.ndarray:
+    """The identity of `minimum`."""
+    value = {"f": np.inf, "b": True}.get(dtype.kind)
+    return np.asarray(np.iinfo(dtype).max if value is None else value, dtype)
+
+
+def maximum(lhs: np.ndarray, rhs: np.ndarray) -> np.ndarray:
+    """IEEE 754's maximum: NaN wins, and 0.0 is above -0.0."""
+    return np.where((lhs == 0) & (rhs == 0), lhs + rhs, np.maximum(lhs, rhs))
+
+
+def minimum(lhs: np.ndarray, rhs: np.ndarray) -> np.ndarray:
+    """IEEE 754's minimum: NaN wins, and -0.0 is below 0.0."""
+    return -maximum(-lhs, -rhs) if lhs.dtype.kind == "f" else np.minimum(lhs, rhs)
+
+
+def largest(array: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
+    """`maximum` along `axes`."""
+    result = array.max(axes, initial=lowest(array.dtype))
+    if array.dtype.kind != "f":
+        return result
+    has_zero = ((array == 0) & ~np.signbit(array)).any(axes)
+    return np.where((result == 0) & has_zero, abs(result), result)
+
+
+def smallest(array: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
+    """`minimum` along `axes`."""
+    if array.dtype.kind == "f":
+        return -largest(-array, axes)
+    return array.min(axes, initial=highest(array.dtype))
+
+
+def divide_towards_zero(lhs: np.ndarray, rhs: np.ndarray) -> np.ndarray:
+    """The quotient of integers as in C, without a detour through floats."""
+    return (lhs - np.fmod(lhs, rhs)) // rhs
+
+
+def erf(array: np.ndarray) -> np.ndarray:
+    """The error function, which NumPy lacks."""
+    values = np.fromiter(map(math.erf, array.ravel().tolist()), np.float64, array.size)
+    return values.reshape(array.shape)

@@ -1,0 +1,3 @@
+"""The passes of this package, by name."""
+
+PASSES = {"legalize-ops": "legalize_ops:LegalizeOps"}

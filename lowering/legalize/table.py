@@ -1,0 +1,175 @@
+"""The loop form of each operator.
+
+A row takes the op and a TE tensor for each of its operands, and gives a tensor for each result.
+Views need no row: they are all reshapes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+from ...dialects.relay import Operator
+from ...runtime.errors import TenloomError
+from .. import te, topi
+
+LoopForm: TypeAlias = Callable[..., te.Tensor | Sequence[te.Tensor]]
+FormT = TypeVar("FormT", bound=LoopForm)
+
+
+def register_loop_form(operator: type[Operator]) -> Callable[[FormT], FormT]:
+    """A decorator that makes a function the row of `operator`, in place of any that it has."""
+
+    def register(form: FormT) -> FormT:
+        LOOP_FORMS[operator.short_name] = form
+        return form
+
+    return register
+
+
+def loop_form_of(op: Operator) -> LoopForm:
+    """The row for `op`."""
+    form = LOOP_FORMS.get(op.short_name, _view if op.is_view else None)
+    if form is None:
+        note = "give it one with tenloom.lowering.legalize.register_loop_form"
+        raise TenloomError(f"{op.short_name} has no loop form", notes=[note])
+    return form
+
+
+def _view(op: Operator, data: te.Tensor, *_: te.Tensor) -> te.Tensor:
+    return topi.reshape(data, op.output.shape)
+
+
+def _call(function: Callable[..., Any], *attributes: str) -> LoopForm:
+    """The row that passes the operands to `function`, and then the named attributes."""
+    return lambda op, *operands: function(*operands, *(getattr(op, name) for name in attributes))
+
+
+def _reduction(function: Callable[..., te.Tensor], *attributes: str) -> LoopForm:
+    def form(op: Any, data: te.Tensor) -> te.Tensor:
+        options = (getattr(op, name) for name in attributes)
+        return function(data, op.reduced_axes(data.ndim), op.keepdims, *options)
+
+    return form
+
+
+def _product(op: Any, lhs: te.Tensor, rhs: te.Tensor) -> te.Tensor:
+    name = op.short_name.removeprefix("nn.")
+    return topi.matmul(lhs, rhs, *op.transposes, out_dtype=op.out_dtype, name=name)
+
+
+def _in_out_layout(op: Any, pooled: te.Tensor) -> te.Tensor:
+    if op.out_layout in ("", op.layout):
+        return pooled
+    return topi.layout_transform(pooled, op.layout, op.out_layout)
+
+
+def _pool(kind: str) -> LoopForm:
+    def form(op: Any, data: te.Tensor) -> te.Tensor:
+        window = op.pool_size, op.strides, op.dilation, op.padding
+        counts_padding = kind == "avg" and op.count_include_pad
+        pooled = topi.nn.pool(data, *window, kind, op.ceil_mode, op.layout, counts_padding)
+        return _in_out_layout(op, pooled)
+
+    return form
+
+
+def _max_pool_indices(op: Any, data: te.Tensor) -> te.Tensor:
+    window = op.pool_size, op.strides, op.dilation, op.padding
+    return _in_out_layout(op, topi.nn.max_pool_indices(data, *window, op.ceil_mode, op.layout))
+
+
+def _region_pool(op: Any, data: te.Tensor) -> te.Tensor:
+    regions = op.parts(tuple(data.extents[op.layout.index(letter)] for letter in op.spatial))
+    pooled = topi.nn.adaptive_pool(data, regions, "avg" if op.averages else "max", op.layout)
+    return _in_out_layout(op, pooled)
+
+
+def _norm(function: Callable[..., te.Tensor], *attributes: str) -> LoopForm:
+    def form(op: Any, data: te.Tensor, gamma: te.Tensor, beta: te.Tensor) -> te.Tensor:
+        parameters = gamma if op.scale else None, beta if op.center else None
+        options = (getattr(op, name) for name in attributes)
+        return function(data, *parameters, *options, epsilon=op.epsilon)
+
+    return form
+
+
+_CONV = ("strides", "padding", "dilation", "groups", "data_layout", "kernel_layout")
+_CONV_RESULT = ("out_dtype", "out_layout")
+_SCAN = ("axis", "dtype", "exclusive", "reverse")
+
+# The operators without attributes whose loop form has their name in topi.
+_NAMESAKES = (
+    *("add", "subtract", "multiply", "divide", "floor_divide", "trunc_divide", "mod", "floor_mod"),
+    *("power", "maximum", "minimum", "negative", "abs", "sign", "floor", "ceil", "trunc", "round"),
+    *("exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "rsqrt", "erf", "sigmoid"),
+    *("sin", "cos", "tan", "sinh", "cosh", "tanh", "asin", "acos", "atan"),
+    *("asinh", "acosh", "atanh", "isnan", "isinf", "isfinite", "where"),
+    *("equal", "not_equal", "less", "less_equal", "greater", "greater_equal"),
+    *("logical_and", "logical_or", "logical_xor", "logical_not", "left_shift", "right_shift"),
+    *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not"),
+)
+
+LOOP_FORMS: dict[str, LoopForm] = {
+    **{name: _call(getattr(topi, name)) for name in _NAMESAKES},
+    "cast": _call(topi.cast, "dtype"),
+    "cast_like": lambda op, data, like: topi.cast(data, like.dtype),
+    "reinterpret": _call(topi.reinterpret, "dtype"),
+    # Activations
+    "clip": lambda op, data: topi.clip(data, *op.bounds(data.dtype)),
+    "nn.relu": _call(topi.nn.relu),
+    "nn.leaky_relu": _call(topi.nn.leaky_relu, "alpha"),
+    "nn.prelu": _call(topi.nn.prelu, "axis"),
+    "nn.gelu": _call(topi.nn.gelu, "approximate"),
+    "nn.bias_add": _call(topi.nn.bias_add, "axis"),
+    "nn.softmax": _call(topi.nn.softmax, "axis"),
+    "nn.log_softmax": _call(topi.nn.log_softmax, "axis"),
+    # Reductions
+    "sum": _reduction(topi.sum),
+    "prod": _reduction(topi.prod),
+    "max": _reduction(topi.max),
+    "min": _reduction(topi.min),
+    "all": _reduction(topi.all),
+    "any": _reduction(topi.any),
+    "mean": _reduction(topi.mean),
+    "variance": _reduction(topi.variance, "unbiased"),
+    "logsumexp": _reduction(topi.logsumexp),
+    "argmax": _reduction(topi.argmax, "select_last_index", "dtype"),
+    "argmin": _reduction(topi.argmin, "select_last_index", "dtype"),
+    "cumsum": _call(topi.cumsum, *_SCAN),
+    "cumprod": _call(topi.cumprod, *_SCAN),
+    # Products and convolutions
+    **dict.fromkeys(["matmul", "nn.dense", "nn.matmul", "nn.batch_matmul"], _product),
+    **dict.fromkeys(
+        ["nn.conv1d", "nn.conv2d", "nn.conv3d"], _call(topi.nn.conv, *_CONV, *_CONV_RESULT)
+    ),
+    **dict.fromkeys(
+        ["nn.conv1d_transpose", "nn.conv2d_transpose", "nn.conv3d_transpose"],
+        _call(topi.nn.conv_transpose, *_CONV, *_CONV_RESULT, "output_padding"),
+    ),
+    # Pools
+    **dict.fromkeys(["nn.max_pool1d", "nn.max_pool2d", "nn.max_pool3d"], _pool("max")),
+    **dict.fromkeys(["nn.avg_pool1d", "nn.avg_pool2d", "nn.avg_pool3d"], _pool("avg")),
+    **dict.fromkeys(["nn.global_max_pool2d", "nn.global_avg_pool2d"], _region_pool),
+    **{f"nn.adaptive_max_pool{rank}d": _region_pool for rank in (1, 2, 3)},
+    **{f"nn.adaptive_avg_pool{rank}d": _region_pool for rank in (1, 2, 3)},
+    "nn.max_pool_indices": _max_pool_indices,
+    # Normalisations
+    "nn.batch_norm": _call(topi.nn.batch_norm, "axis", "epsilon", "center", "scale"),
+    "nn.layer_norm": _norm(topi.nn.layer_norm, "axis"),
+    "nn.group_norm": _norm(topi.nn.group_norm, "num_groups", "axis"),
+    "nn.instance_norm": _norm(topi.nn.instance_norm, "axis"),
+    "nn.rms_norm": _call(topi.nn.rms_norm, "axis", "epsilon"),
+    "nn.lrn": _call(topi.nn.lrn, "size", "axis", "alpha", "beta", "bias"),
+    # Movement
+    "transpose": _call(topi.transpose, "axes"),
+    "layout_transform": _call(topi.layout_transform, "src_layout", "dst_layout"),
+    "reverse": _call(topi.flip, "axis"),
+    "concatenate": lambda op, *data: topi.concatenate(data, op.axis),
+    "stack": lambda op, *data: topi.stack(data, op.axis),
+    "tile": _call(topi.tile, "reps"),
+    "repeat": _call(topi.repeat, "repeats", "axis"),
+    "broadcast_to": _call(topi.broadcast_to, "shape"),
+    "broadcast_to_like": lambda op, data, like: topi.broadcast_to(data, like.extents),
+}
+"""The row of each operator, by its short name."""

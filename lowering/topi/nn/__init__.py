@@ -1,0 +1,43 @@
+"""The loop forms of the layers of neural networks."""
+
+from .activations import bias_add, gelu, leaky_relu, log_softmax, prelu, relu, softmax
+from .convolution import conv, conv2d, conv2d_nchw, conv2d_nhwc, conv_transpose
+from .linear import batch_matmul, binarize_pack, binary_dense, dense, matmul
+from .normalization import batch_norm, group_norm, instance_norm, layer_norm, lrn, rms_norm
+from .padding import dilate, pad
+from .pooling import adaptive_pool, global_pool, max_pool_indices, pool, pool1d, pool2d, pool3d
+
+__all__ = [
+    "adaptive_pool",
+    "batch_matmul",
+    "batch_norm",
+    "bias_add",
+    "binarize_pack",
+    "binary_dense",
+    "conv",
+    "conv2d",
+    "conv2d_nchw",
+    "conv2d_nhwc",
+    "conv_transpose",
+    "dense",
+    "dilate",
+    "gelu",
+    "global_pool",
+    "group_norm",
+    "instance_norm",
+    "layer_norm",
+    "leaky_relu",
+    "log_softmax",
+    "lrn",
+    "matmul",
+    "max_pool_indices",
+    "pad",
+    "pool",
+    "pool1d",
+    "pool2d",
+    "pool3d",
+    "prelu",
+    "relu",
+    "rms_norm",
+    "softmax",
+]
