@@ -50,7 +50,7 @@ class ArithEmitter:
         if len(expr.terms) > 1:
             first, last = Expr(expr.terms[:-1]), Expr(expr.terms[-1:])
             return self.insert(arith.AddiOp(self.emit(first), self.emit(last)))
-        ((atoms, coefficient),) = expr.terms
+        atoms, coefficient = next(iter(expr.terms))
         if coefficient == 1:
             lhs, rhs = Expr(((atoms[:-1], 1),)), atoms[-1].expr
         else:

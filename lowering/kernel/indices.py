@@ -75,7 +75,8 @@ def _affine(expr: Expr, leaves: dict[str, AffineExpr]) -> AffineExpr | None:
     for atoms, coefficient in sorted(expr.terms, key=lambda term: (not term[0], -abs(term[1]))):
         if not atoms:
             return total + coefficient if total is not None and expr.symbols else total
-        if len(atoms) > 1 or (factor := _affine_atom(atoms[0], leaves)) is None:
+        atom, *others = atoms
+        if others or (factor := _affine_atom(atom, leaves)) is None:
             return None
         term = factor if coefficient == 1 else factor * coefficient
         total = term if total is None else total + term

@@ -62,7 +62,7 @@ def is_vectorizable(loop: tir.ForOp) -> bool:
 
 
 def clamps_are_idle(loop: tir.ForOp, outer: Ranges) -> list[Expr]:
-    """Conditions under which no lane reaches the limit of an index like `min(start + lane, last)`."""
+    """When no lane reaches the limit of an index like `min(start + lane, last)`."""
     conditions: dict[Expr, None] = {}
     for load in find_all(loop, tir.LoadOp):
         for atom in (atom for index in load.symbolic.data for atom in index.atoms()):
@@ -116,7 +116,7 @@ class Lanes(ArithEmitter):
         return self.insert(mask)
 
     def in_every_lane(self, conditions: tuple[Expr, ...]) -> list[Expr] | None:
-        """Conditions that hold just when all of `conditions` hold in every lane, if there are any."""
+        """Scalar conditions that say that all of `conditions` hold in every lane, if any do."""
         ends: list[Expr] = []
         for condition in conditions:
             if (step := condition.coefficient(self.var)) is None or step.constant is None:

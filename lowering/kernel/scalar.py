@@ -9,6 +9,7 @@ from typing import Self
 
 from xdsl.dialects import affine, arith, cf, memref, scf
 from xdsl.dialects.builtin import AffineMapAttr, IndexType, IntegerAttr, i1, i8
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 
@@ -26,7 +27,7 @@ from .indices import Indices
 from .memory import Memory, allocate
 
 _CONTRACTIBLE = (arith.AddfOp, arith.SubfOp, arith.MulfOp)
-_CONTRACT = arith.FastMathFlagsAttr([arith.FastMathFlag.ALLOW_CONTRACT])
+_CONTRACT = arith.FastMathFlagsAttr([FastMathFlag.ALLOW_CONTRACT])
 _MAX_UNROLLED = 4096
 _CACHE_LINE = 64
 
@@ -243,7 +244,8 @@ class ScalarLowering:
         if inner.unrolled > _MAX_UNROLLED:
             raise error_at(
                 op,
-                f"unrolling '{op.var}' makes {inner.unrolled} copies, and the limit is {_MAX_UNROLLED}",
+                f"unrolling '{op.var}' makes {inner.unrolled} copies, and the limit is "
+                f"{_MAX_UNROLLED}",
             )
         inner.prefetch(op)
         inner.lower_body(op.body)

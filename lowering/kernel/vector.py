@@ -16,6 +16,7 @@ from xdsl.dialects.builtin import (
     i8,
     i32,
 )
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects import tir
@@ -36,7 +37,7 @@ _ON_VECTORS = {
     if isinstance(cls, type) and issubclass(cls, Operation) and hasattr(cls, "name")
 }
 """The ops whose xDSL definitions take only scalars."""
-_REASSOCIATE = arith.FastMathFlagsAttr([arith.FastMathFlag.REASSOC])
+_REASSOCIATE = arith.FastMathFlagsAttr([FastMathFlag.REASSOC])
 
 
 def lower_vector_loop(outer: ScalarLowering, loop: tir.ForOp) -> bool:

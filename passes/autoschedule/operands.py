@@ -105,7 +105,7 @@ def _classify(block: tir.BlockOp, scalars: tir.LoadOp, panel: tir.LoadOp) -> Con
 def _digits(
     block: tir.BlockOp, axis: tir.Axis, *loads: tir.LoadOp
 ) -> list[tuple[Digit, tuple[bool, bool]]]:
-    """The axis, split in two if an operand sees only its quotient, and which operands use each part."""
+    """The axis, in two parts if an operand sees only its quotient, each with its users."""
     index = symbol(axis.name)
     indices = [[domain_ranges(block).simplify(i) for i in load.symbolic.data] for load in loads]
     atoms = [{a for i in each for a in i.atoms() if axis.name in a.symbols} for each in indices]

@@ -80,9 +80,9 @@ def _cut_into_rows(
     sharing = _shared_runs(last, producers)
     innermost = next((axis for axis in reversed(last.spatial_axes) if axis.extent != 1), None)
     reductions = [each for each in [*producers, last] if each.reduce_axes]
-    if innermost is not None and sharing.get(innermost.name) == 1:
-        if not reductions or not all(map(reduces_along_memory, reductions)):
-            sharing[innermost.name] = _row_width(planner, last, innermost, bool(reductions))
+    lanes_take_terms = bool(reductions) and all(map(reduces_along_memory, reductions))
+    if innermost is not None and sharing.get(innermost.name) == 1 and not lanes_take_terms:
+        sharing[innermost.name] = _row_width(planner, last, innermost, bool(reductions))
     rows: list[tir.ForOp] = []
     inside: list[tir.ForOp] = []
     for axis, loop in zip(last.axes, own_loops(last), strict=True):

@@ -16,7 +16,7 @@ _ENOUGH_TASKS = 32
 
 
 def leading_tasks(loops: Sequence[tir.ForOp]) -> Sequence[tir.ForOp]:
-    """The fewest outer loops that give each thread several tasks. Fusing more would cost division."""
+    """The fewest outer loops that give each thread several tasks: fusing costs division."""
     for count in range(1, len(loops)):
         fixed = [loop.extent for loop in loops[:count] if not loop.extent.symbols]
         if volume(fixed) >= _ENOUGH_TASKS or count - len(fixed) > 1:

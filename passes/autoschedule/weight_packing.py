@@ -64,7 +64,7 @@ def constant_parameters(
 
 
 def packed_constant(block: tir.BlockOp, constants: Container[SSAValue]) -> BlockArgument | None:
-    """The constant parameter that `block` copies to fill a scratch buffer, if that is its only use."""
+    """The constant parameter whose only use is that `block` copies it to fill scratch."""
     load, store = block.body.first_op, block.body.last_op
     if not is_copy(block) or not isinstance(load, tir.LoadOp) or not isinstance(store, tir.StoreOp):
         return None

@@ -71,7 +71,7 @@ def cache_write(
 
 
 def reindex(block: tir.BlockOp, buffer: BufferRef) -> tir.BlockOp:
-    """Stage a buffer through scratch that the block indexes by plain axes. Returns the copying block.
+    """Stage a buffer through scratch indexed by plain axes. Returns the copying block.
 
     C[i] += A[i + k]   ->   A_reindex[i, k] = A[i + k];  C[i] += A_reindex[i, k]
     """
@@ -114,7 +114,7 @@ def reindex(block: tir.BlockOp, buffer: BufferRef) -> tir.BlockOp:
 def find_buffer(
     block: tir.BlockOp, reference: BufferRef | int, side: str | None = None
 ) -> SSAValue:
-    """One of the block's buffers. Reads are counted in order, leaving out a reduction's own result."""
+    """One of the block's buffers. Reads count in order, without a reduction's own result."""
     if isinstance(reference, tuple | list):
         side, reference = reference
     loads = (
@@ -173,7 +173,7 @@ def _stage_write(block: tir.BlockOp, buffer: SSAValue, scope: str, by_axes: bool
 def _outermost_without(
     block: tir.BlockOp, buffer: SSAValue, others: Sequence[Operation]
 ) -> Operation:
-    """The outermost loop around `block`, or itself, that holds none of `others` nor the buffer's allocation."""
+    """The largest nest around `block` without any of `others` or the buffer's allocation."""
     statement: Operation = block
     while isinstance(outer := statement.parent_op(), tir.ForOp):
         if any(outer.is_ancestor(op) for op in [*others, buffer.owner]):

@@ -115,7 +115,7 @@ def unflatten(flat: Expr, extents: Sequence[Expr]) -> list[Expr]:
 
 
 def add_guard(body: Block, condition: Expr) -> None:
-    """Run `body` only where `condition >= 0`, as a predicate on its blocks if it has only blocks."""
+    """Run `body` only where `condition >= 0`: by predicates, if it holds only blocks."""
     if (blocks := _outermost_blocks(body)) is not None:
         for block in blocks:
             block.predicate = [*block.predicate, condition]
@@ -240,13 +240,14 @@ def _require_one_kind_of_axis(loops: Sequence[tir.ForOp]) -> None:
         if block.init is not None and reduced and (others or names & spatial_symbols(block)):
             raise refusal(
                 loops[0],
-                f"cannot fuse the reduction loop '{min(reduced)}' of {describe(block)} with a spatial loop",
+                f"cannot fuse the reduction loop '{min(reduced)}' of {describe(block)} with a "
+                "spatial loop",
                 "use decompose_reduction first",
             )
 
 
 def _require_same_results(band: Sequence[tir.ForOp], order: Sequence[tir.ForOp]) -> None:
-    """Iterations that meet at an element differ only in loops that the element does not decide."""
+    """Iterations that meet at an element differ only in loops that it does not decide."""
     touched = accesses(band[0], ranges_at(band[0]))
     for buffer in buffers_written(band[0]):
         own = [access for access in touched if access.buffer is buffer]
@@ -255,7 +256,8 @@ def _require_same_results(band: Sequence[tir.ForOp], order: Sequence[tir.ForOp])
             if loop.kind in ("parallel", "vectorized") and order.index(loop) < band.index(loop):
                 raise refusal(
                     loop,
-                    f"cannot move the {loop.kind} {describe(loop)} outwards: its iterations would share {describe(buffer)}",
+                    f"cannot move the {loop.kind} {describe(loop)} outwards: "
+                    f"its iterations would share {describe(buffer)}",
                 )
         if sorted(sharing, key=order.index) != sharing and not _commutes(own, sharing):
             names = " and ".join(f"'{loop.var}'" for loop in sharing)

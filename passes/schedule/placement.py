@@ -109,7 +109,7 @@ def reverse_compute_at(
 
 
 def require_recomputable(block: tir.BlockOp, reader: Operation, action: str) -> None:
-    """Refuse unless running the block at any point of its domain gives what was there, or garbage unused."""
+    """Refuse unless the block can be run again at any point of its domain."""
     loops = loops_within(block, common_body(block, reader), action)
     if not is_harmless(block):
         require_whole_domain(block, loops, action)
@@ -193,7 +193,7 @@ def _written_box(
 def _consumer_tiles(
     block: tir.BlockOp, buffer: SSAValue, loop: tir.ForOp, own: Sequence[Span], action: str
 ) -> list[list[Span]]:
-    """For each read of `buffer` and each writer, the points of `block` that one iteration enables."""
+    """For each read and writer of `buffer`, the points that one iteration enables."""
     body = common_body(loop, block)
     ranges, shape = ranges_at(statement_in(body, loop)), tir.shape_of(buffer)
     inside = ranges_in(loop)
@@ -221,14 +221,16 @@ def _consumer_tiles(
                 if index is None or position is None or position in constrained:
                     raise refusal(
                         block,
-                        f"cannot {action}: the element it reads of {describe(buffer)} does not follow one axis",
+                        f"cannot {action}: "
+                        f"the element it reads of {describe(buffer)} does not follow one axis",
                     )
                 if not _is_met(
                     own[position], index.offset, total, extent, block.axes[position].extent, ranges
                 ):
                     raise refusal(
                         block,
-                        f"cannot {action}: the loop does not make all that it reads of {describe(buffer)}",
+                        f"cannot {action}: "
+                        f"the loop does not make all that it reads of {describe(buffer)}",
                     )
                 tile[position] = Span(span.start - index.offset, span.length)
                 constrained.add(position)
@@ -237,7 +239,7 @@ def _consumer_tiles(
 
 
 def _is_met(own: Span, shift: int, total: Span, size: Expr, extent: Expr, ranges: Ranges) -> bool:
-    """Whether the producer's tiles, taken together, reach exactly the consumer's points on an axis."""
+    """Whether the producer's tiles together reach exactly the consumer's points on an axis."""
     in_bounds = shift >= 0 and ranges.proves(size - extent - shift)
     if own.covers(extent, ranges):
         return in_bounds and total.covers(size, ranges)
@@ -245,7 +247,7 @@ def _is_met(own: Span, shift: int, total: Span, size: Expr, extent: Expr, ranges
 
 
 def _privatise(buffer: SSAValue, loop: tir.ForOp) -> None:
-    """Move a buffer's allocation into `loop` if each iteration writes all that it goes on to use."""
+    """Move an allocation into `loop` if each iteration writes all that it goes on to read."""
     alloc = buffer.owner
     if not isinstance(alloc, tir.AllocOp) or outside(loop, users(buffer)):
         return
@@ -259,7 +261,7 @@ def _privatise(buffer: SSAValue, loop: tir.ForOp) -> None:
 
 
 def _is_fresh(load: tir.LoadOp, writer: tir.BlockOp) -> bool:
-    """Whether `load` reads what an earlier `writer` wrote in this run of the loop that they share."""
+    """Whether `load` reads what `writer` wrote earlier in this iteration of their loop."""
     body = common_body(writer, load)
     try:
         box = _written_box(writer, load.buffer, loops_within(writer, body, "move"), "move")

@@ -101,7 +101,8 @@ def _factorable(loop: tir.ForOp) -> tuple[tir.BlockOp, list[tir.ForOp]]:
     if not accumulates(block):
         raise refusal(
             block,
-            f"cannot {action}: {describe(block)} is not a sum, product, minimum, maximum or bitwise reduction",
+            f"cannot {action}: {describe(block)} is not a sum, product, minimum, maximum or "
+            "bitwise reduction",
         )
     names = {each.var for each in loops}
     if reduction_symbols(block) & {each.var for each in loops_around(block)} - names:

@@ -51,7 +51,7 @@ def _on_func(
 
 
 class Schedule:
-    """Edits a kernel in place. A step that is refused leaves no mark on the kernel or the record."""
+    """Edits a kernel in place. A refused step leaves no mark on the kernel or the record."""
 
     def __init__(self, func: tir.FuncOp) -> None:
         self.func = func

@@ -65,7 +65,7 @@ def common_body(first: Operation, second: Operation) -> Block:
 
 
 def statements_between(first: Operation, last: Operation) -> list[Operation] | None:
-    """The statements from the one holding `first` to that holding `last`, if they come in that order."""
+    """The statements from that holding `first` to that holding `last`, if so ordered."""
     body = common_body(first, last)
     op: Operation | None = statement_in(body, first)
     end, run = statement_in(body, last), list[Operation]()
@@ -228,7 +228,7 @@ def accumulates(block: tir.BlockOp) -> bool:
 def require_visible(
     block: tir.BlockOp, place: Operation, action: str, moved: Iterable[SSAValue] = ()
 ) -> None:
-    """Refuse unless what `block` takes from outside, other than `moved`, is defined before `place`."""
+    """Refuse unless what `block` captures, other than `moved`, is defined before `place`."""
     for value in set(_captured(block)).difference(moved):
         if isinstance(value, OpResult):
             body = value.op.parent

@@ -17,7 +17,7 @@ from .access import Access, accesses, enclosing_bounds
 from .structure import find_all, kernels, ranges_at
 
 STORAGE_ALIGN = "storage_align"
-"""An allocation's attribute: `[dim, factor, offset]` triples, for strides of `factor * k + offset`."""
+"""An allocation's `[dim, factor, offset]` triples, for strides of `factor * k + offset`."""
 
 
 @dataclass(frozen=True)

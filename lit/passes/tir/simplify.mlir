@@ -1,0 +1,45 @@
+// RUN: tenloom-opt %s -p tir-simplify | filecheck %s
+
+// CHECK-LABEL: @indices
+// CHECK-NEXT: tir.for i to 3 {
+// CHECK-NEXT:   tir.for j to 4 {
+// CHECK-NEXT:     tir.store %x, %A[i, j]
+tir.func @indices(%A: memref<3x4xf32>, %x: f32) {
+  tir.for unit to 1 {
+    tir.for i to 3 {
+      tir.for j to 4 {
+        %always = tir.test(i * 4 + j < 12)
+        scf.if %always {
+          tir.store %x, %A[(i * 4 + j + unit) floordiv 4, j mod 4] : memref<3x4xf32>
+        }
+      }
+    }
+  }
+}
+
+// CHECK-LABEL: @guard_becomes_a_bound
+// CHECK:      tir.for j to min(4, n - i * 4) {
+// CHECK-NEXT:   tir.store
+tir.func @guard_becomes_a_bound(%A: !tir.buffer<[n], f32>, %x: f32) {
+  tir.for i to (n + 3) floordiv 4 {
+    tir.for j to 4 {
+      %inside = tir.test(i * 4 + j < n)
+      scf.if %inside {
+        tir.store %x, %A[i * 4 + j] : !tir.buffer<[n], f32>
+      }
+    }
+  }
+}
+
+// A vector keeps its width, and the guard becomes a mask later.
+// CHECK-LABEL: @vector_guard_stays
+// CHECK:      tir.for j to 4 vectorized {
+// CHECK-NEXT:   tir.test(j < n)
+tir.func @vector_guard_stays(%A: !tir.buffer<[n], f32>, %x: f32) {
+  tir.for j to 4 vectorized {
+    %inside = tir.test(j < n)
+    scf.if %inside {
+      tir.store %x, %A[j] : !tir.buffer<[n], f32>
+    }
+  }
+}
