@@ -122,7 +122,14 @@ class _Writer:
 
 def read_archive(path: PathLike) -> tuple[Program, Callable[[], Source] | None]:
     """Check a model's file and map it. The arrays keep the mapping alive."""
-    malformed = (zipfile.BadZipFile, struct.error, NotImplementedError, EOFError, zlib.error)
+    malformed = (
+        zipfile.BadZipFile,
+        struct.error,
+        RuntimeError,
+        OverflowError,
+        EOFError,
+        zlib.error,
+    )
     with reading(path, *malformed), Path(path).open("rb") as file:
         _verify(file, path)
         archive = zipfile.ZipFile(file)

@@ -116,6 +116,8 @@ def empty(
     """An array whose contents are not set."""
     try:
         sizes = [operator.index(size) for size in np.atleast_1d(np.array(shape, object))]
+        if min(sizes, default=0) < 0:
+            raise ValueError("a size is negative")
         data = _numeric(aligned_empty(sizes, dtype))
     except (TypeError, ValueError, MemoryError) as error:
         raise TenloomError(f"cannot make a {dtype} array of shape {shape}: {error}") from None

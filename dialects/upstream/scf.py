@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 from xdsl.dialects import scf
@@ -165,19 +166,14 @@ class ForSyntax(scf.ForOp):
 
     @classmethod
     def parse(cls, parser: Parser) -> Any:
-        def assignment() -> tuple[Parser.UnresolvedArgument, UnresolvedOperand]:
-            name = parser.parse_argument(expect_type=False)
-            parser.parse_punctuation("=")
-            return name, parser.parse_unresolved_operand()
-
-        start, (counter, lower) = parser.pos, assignment()
+        start, (counter, lower) = parser.pos, _parse_assignment(parser)
         values = [lower]
         for keyword in ("to", "step"):
             parser.parse_keyword(keyword)
             values.append(parser.parse_unresolved_operand())
         carried = []
         if parser.parse_optional_keyword("iter_args"):
-            carried = parser.parse_comma_separated_list(parser.Delimiter.PAREN, assignment)
+            carried = _parse_assignments(parser)
         types = parse_result_types(parser)
         index = parser.parse_type() if parser.parse_optional_punctuation(":") else IndexType()
 
@@ -190,4 +186,42 @@ class ForSyntax(scf.ForOp):
         return op
 
 
-DIALECT = extend(scf.Scf, [IfSyntax, ForSyntax, ParallelOp, ReduceOp, ReduceReturnOp])
+class WhileSyntax(scf.WhileOp):
+    """Also reads a loop without a list of arguments. The ops that it makes are xDSL's."""
+
+    @classmethod
+    def create(cls, **parts: Any) -> Any:
+        return scf.WhileOp.create(**parts)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Any:
+        start, carried = parser.pos, _parse_assignments(parser)
+        parser.parse_punctuation(":")
+        type_ = parser.parse_function_type()
+        inputs = type_.inputs.data
+        operands = parser.resolve_operands([value for _, value in carried], inputs, start)
+        arguments = [name.resolve(each) for (name, _), each in zip(carried, inputs, strict=True)]
+        before = parser.parse_region(arguments)
+        parser.parse_keyword("do")
+        op = scf.WhileOp(operands, type_.outputs.data, before, parser.parse_region())
+        if (attributes := parser.parse_optional_attr_dict_with_keyword()) is not None:
+            op.attributes |= attributes.data
+        return op
+
+
+Assignment = tuple[Parser.UnresolvedArgument, UnresolvedOperand]
+
+
+def _parse_assignment(parser: Parser) -> Assignment:
+    name = parser.parse_argument(expect_type=False)
+    parser.parse_punctuation("=")
+    return name, parser.parse_unresolved_operand()
+
+
+def _parse_assignments(parser: Parser) -> list[Assignment]:
+    """An optional `(%name = %value, ...)`."""
+    parse = partial(_parse_assignment, parser)
+    return parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parse) or []
+
+
+DIALECT = extend(scf.Scf, [IfSyntax, ForSyntax, WhileSyntax, ParallelOp, ReduceOp, ReduceReturnOp])

@@ -25,7 +25,7 @@ from ...dialects.upstream.memref import GlobalOp
 from ...runtime.model import Model
 from ...runtime.signature import Parameter, Signature
 from .editing import defined_functions
-from .to_llvm.symbols import CLOCK
+from .to_llvm.builtins import CLOCK
 
 _COUNTERS = "tenloom.counters"
 _READER = "tenloom.read_counters"

@@ -10,7 +10,7 @@ from xdsl.dialects import func
 from ....dialects.signature import PACKED
 from ....dialects.text import error_at
 from ..outline_parallel import PARALLEL
-from .symbols import CLOCK
+from .builtins import is_builtin
 
 
 class CallGraph:
@@ -30,7 +30,7 @@ class CallGraph:
         name = op.callee.string_value()
         callee = functions.get(name)
         if callee is None or not (
-            callee.body.blocks or PACKED in callee.attributes or name == CLOCK
+            callee.body.blocks or PACKED in callee.attributes or is_builtin(callee)
         ):
             raise error_at(op, f"the function '{name}' has no definition")
         self._callees[caller].add(name)

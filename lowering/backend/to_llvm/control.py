@@ -12,9 +12,9 @@ from ....dialects.upstream.llvm import LOOP_ANNOTATION, LoopAnnotationAttr
 from ....runtime.errors import TenloomError
 from ..outline_parallel import PARALLEL
 from .builder import Builder, Values
+from .builtins import call_builtin
 from .descriptors import Lowered, flat_types, unflatten
 from .frame import Converter, Frame
-from .symbols import CLOCK
 from .types import POINTER, byte_size, lanes
 
 
@@ -67,8 +67,8 @@ def call_converted(
 
 def _call(frame: Frame, op: func.CallOp) -> list[Lowered]:
     name, arguments = frame.symbols.converted(op.callee.string_value()), frame.flat(op.arguments)
-    if op.callee.string_value() == CLOCK and not arguments and op.result_types == (i64,):
-        return [*frame.call_external(CLOCK, [], i64)]
+    if op.callee.string_value() in frame.symbols.builtins:
+        return call_builtin(frame, op)
     if PARALLEL not in op.attributes:
         return call_converted(frame, name, [frame.context, *arguments], op.result_types)
     if op.results or op.operand_types[:2] != (IndexType(), IndexType()):

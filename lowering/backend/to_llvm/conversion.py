@@ -19,6 +19,7 @@ from ..editing import insert_before, replace, terminator
 from ..outline_parallel import NOALIAS, is_noalias
 from . import arithmetic, control, mathematics, memory, vectors
 from .boundary import converted_parameter_types, entry_point, packed_call
+from .builtins import is_builtin
 from .call_graph import CallGraph
 from .descriptors import flat_types
 from .frame import Converter, Frame
@@ -58,6 +59,7 @@ class _ModuleConversion:
         self.target = target
         self.symbols = Symbols(module)
         self.functions = {op.sym_name.data: op for op in module.ops if isinstance(op, func.FuncOp)}
+        self.symbols.builtins = {name for name, op in self.functions.items() if is_builtin(op)}
         self.calls = CallGraph(self.functions)
         self.recursive = self.calls.reaching_cycles()
 

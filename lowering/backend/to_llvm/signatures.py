@@ -114,6 +114,9 @@ def _is_only_read(memref: SSAValue, callees: dict[str, func.FuncOp]) -> bool:
                 passed = {callee.body.first_block.args[use.index]} - seen
                 pending += passed
                 seen |= passed
+            elif callee is not None and (packed := checked_signature(callee)) is not None:
+                if packed.parameters[use.index].kind != "input":
+                    return False
             elif op.name not in _READERS and (op.name, use.index) != ("memref.copy", 0):
                 return False
     return True

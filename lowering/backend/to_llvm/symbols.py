@@ -13,8 +13,6 @@ from ..editing import fresh_name, symbol_names
 from ..outline_parallel import NOALIAS
 
 ALLOCATE = "tenloom_alloc"
-CLOCK = "tenloom_clock"
-"""A module may declare this as `() -> i64`, and call it for the time in nanoseconds."""
 LIBM = ("erf", "expm1", "log1p", "asinh", "acosh", "atanh", "cbrt")
 """The functions of the C library that LLVM has no intrinsic for."""
 
@@ -26,6 +24,8 @@ class Symbols:
 
     def __init__(self, module: ModuleOp) -> None:
         self.added: list[Operation] = []
+        self.builtins: set[str] = set()
+        """The declarations whose calls are expanded in place."""
         self._taken = symbol_names(module)
         self._existing = {op.sym_name.data for op in module.ops if isinstance(op, llvm.FuncOp)}
         self._renamed: dict[str, str] = {}

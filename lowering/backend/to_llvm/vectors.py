@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from xdsl.dialects import llvm, vector
-from xdsl.dialects.builtin import IndexType, VectorType, f64, i32, i64
+from xdsl.dialects.builtin import VectorType, i32, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ....dialects.upstream.llvm import ExtractElementOp
@@ -16,6 +16,7 @@ from .arithmetic import cast, elementwise_intrinsic, uniform_constant
 from .builder import Index, i32_array
 from .descriptors import fill
 from .frame import Converter, Frame, fast_math
+from .printing import convert_print
 from .types import FLOATS, bit_width, byte_size, element, lanes, value_type
 
 
@@ -168,30 +169,6 @@ def _reduction(frame: Frame, op: vector.ReductionOp) -> SSAValue:
     return frame.intrinsic(name, [pair], type_, fast_math(op))
 
 
-def _print(frame: Frame, op: Operation) -> None:
-    """Prints as `mlir-runner` does."""
-
-    def scalar(value: SSAValue, before: str, after: str) -> None:
-        if isinstance(value.type, FLOATS):
-            extend, wide, code, name = llvm.FPExtOp, f64, "%g", "tenloom_print_float"
-        else:
-            extend = llvm.ZExtOp if bit_width(value.type) == 1 else llvm.SExtOp
-            is_index = isinstance(element(op.operands[0].type), IndexType)
-            wide, code, name = i64, "%llu" if is_index else "%lld", "tenloom_print_integer"
-        if value.type != wide:
-            value = frame.emit(extend, [value], wide)
-        frame.call_external(name, [frame.string(before + code + after), value], None)
-
-    value_type(op.operands[0].type)
-    source = frame.get(op.operands[0])
-    if not isinstance(source.type, VectorType):
-        scalar(source, "", "\n")
-        return
-    for lane in range(count := lanes(source.type)):
-        value = frame.emit(ExtractElementOp, [source, frame.value(lane)], element(source.type))
-        scalar(value, ", " if lane else "( ", " )\n" if lane == count - 1 else "")
-
-
 CONVERTERS: dict[str, Converter] = {
     "vector.broadcast": _broadcast,
     "vector.step": _step,
@@ -208,5 +185,5 @@ CONVERTERS: dict[str, Converter] = {
     "vector.reduction": _reduction,
     "vector.fma": partial(elementwise_intrinsic, "fmuladd"),
     "vector.bitcast": partial(cast, llvm.BitcastOp),
-    "vector.print": _print,
+    "vector.print": convert_print,
 }

@@ -16,7 +16,9 @@ BASELINE = "llvm -mcpu=generic"
 def elementwise(bodies, source, result, lanes, target="llvm"):
     """Run each body, which makes %r of type R from %a and %b of type T, over two arrays."""
     value, answer = (f"vector<{lanes}x{t}>" if lanes else t for t in (source, result))
-    load, store = ("affine.vector_load", "affine.vector_store") if lanes else ("affine.load", "affine.store")
+    load, store = (
+        ("affine.vector_load", "affine.vector_store") if lanes else ("affine.load", "affine.store")
+    )
     loops = "".join(
         f"""affine.for %i = 0 to %n step {lanes or 1} {{
           %a = {load} %x[%i] : memref<?x{source}>{f", {value}" * bool(lanes)}
@@ -100,7 +102,9 @@ def test_division_by_each_kind_of_constant():
 def ieee(choose):
     """NumPy does not order the two zeros."""
     return lambda a, b: np.where(
-        (a == 0) & (b == 0), np.copysign(0, choose(np.copysign(1, a), np.copysign(1, b))), choose(a, b)
+        (a == 0) & (b == 0),
+        np.copysign(0, choose(np.copysign(1, a), np.copysign(1, b))),
+        choose(a, b),
     )
 
 
@@ -114,7 +118,9 @@ def test_maximum_and_minimum_keep_nan_and_signed_zero(type_, lanes, target):
         cases[f"%r = arith.{op} %a, %b : T"] = ieee(choose)(x, y)
         for bound in (0.0, -0.0, 2.0):
             constant = f"%c = arith.constant {f'dense<{bound}>' if lanes else bound} : T"
-            cases[f"{constant} %r = arith.{op} %a, %c : T"] = ieee(choose)(x, np.full_like(x, bound))
+            cases[f"{constant} %r = arith.{op} %a, %c : T"] = ieee(choose)(
+                x, np.full_like(x, bound)
+            )
     results = elementwise(list(cases), type_, type_, lanes, target)(x, y)
     for (body, expected), actual in zip(cases.items(), results, strict=True):
         assert_identical(actual, expected, body)
@@ -133,7 +139,9 @@ def test_float_to_integer_saturates(lanes):
 @pytest.mark.parametrize("wide", ["f32", "f64"])
 def test_float16_conversions_round_as_numpy_does(target, wide):
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
-    (widened,) = elementwise(["%r = arith.extf %a : T to R"], "f16", wide, 4, target)(halves, halves)
+    (widened,) = elementwise(["%r = arith.extf %a : T to R"], "f16", wide, 4, target)(
+        halves, halves
+    )
     with np.errstate(all="ignore"):
         assert_identical(widened, halves.astype(TYPES[wide]), "extf")
         ties = (widened[:-1] + widened[1:]) / 2

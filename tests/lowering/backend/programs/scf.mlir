@@ -29,6 +29,9 @@ func.func private @erf(%x: i32, %c: i1) -> (i32, i32) {
   ]
 }
 
+func.func private @printI64(i64)
+func.func private @printNewline()
+
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -94,6 +97,19 @@ func.func @main() {
   ^right:
     scf.yield %q : i32
   }
-  vector.print %r : i32
+  %wide = arith.extsi %r : i32 to i64
+  %state = memref.alloca() : memref<index>
+  memref.store %c0, %state[] : memref<index>
+  scf.while : () -> () {
+    %i = memref.load %state[] : memref<index>
+    %next = arith.addi %i, %c1 : index
+    memref.store %next, %state[] : memref<index>
+    %more = arith.cmpi ult, %i, %c2 : index
+    scf.condition(%more)
+  } do {
+    func.call @printI64(%wide) : (i64) -> ()
+    func.call @printNewline() : () -> ()
+    scf.yield
+  }
   return
 }
