@@ -1,0 +1,1 @@
+"""The graph optimiser: passes over the operators of both graph dialects."""

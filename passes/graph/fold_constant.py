@@ -1,0 +1,73 @@
+"""Constant folding, through the NumPy meaning of each operator."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import OpResult, SSAValue
+from xdsl.passes import ModulePass
+
+from ...dialects import relay
+from ...dialects.dtypes import itemsize
+from ...dialects.relay.attributes import symbols_in
+from ...dialects.relay.relations import parts
+from ...runtime.errors import TenloomError
+from ..patterns import RuleSet, rule, wildcard
+from .branches import take_known_branches
+from .queries import constant_op, weight_name
+from .structure import STRUCTURE
+
+SMALL_BYTES = 1 << 16
+"""A result of this size is folded even if it is larger than its operands."""
+
+
+def _is_foldable(root: OpResult) -> bool:
+    op = root.op
+    if not isinstance(op, relay.Operator) or not all(map(constant_op, op.operands)):
+        return False
+    if any(map(symbols_in, op.properties.values())):
+        return False
+    count = size = 0
+    for type_ in parts(root.type) or [root.type]:
+        tensor = relay.known_tensor(type_)
+        if tensor is None or tensor.size.constant is None:
+            return False
+        count += tensor.size.constant
+        size += tensor.size.constant * itemsize(tensor.dtype)
+    return size <= SMALL_BYTES or count <= sum(int(relay.tensor_of(it).size) for it in op.operands)
+
+
+@rule(wildcard()(None), when=_is_foldable)
+def evaluate_operator(root: OpResult) -> SSAValue | None:
+    op = root.op
+    assert isinstance(op, relay.Operator)
+    constants = [it for value in op.operands if (it := constant_op(value))]
+    arrays = [it.array for it in constants]
+    try:
+        result: Any = op.evaluate(arrays)
+    except TenloomError:
+        return None  # An index is out of range, say. That is an error only if this code is run.
+    name = weight_name(constants)
+    if isinstance(result, np.ndarray):
+        return relay.ConstantOp(result, name).result
+    return relay.TupleOp([relay.ConstantOp(it, name).result for it in result]).result
+
+
+FOLDING = RuleSet(evaluate_operator, STRUCTURE)
+
+
+@dataclass(frozen=True)
+class FoldConstant(ModulePass):
+    """Evaluate operators whose operands are constants, and take each branch that they decide."""
+
+    name = "fold-constant"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for function in relay.graph_functions(op):
+            FOLDING.apply(function)
+            while take_known_branches(function):
+                FOLDING.apply(function)

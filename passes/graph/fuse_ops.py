@@ -1,0 +1,151 @@
+"""Operator fusion: each group that `grouping` finds becomes a call of a primitive function."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ...dialects import dataflow, relay
+from ...dialects.relay import Operator
+from ...dialects.relay.attributes import symbols_in
+from ...dialects.relay.relations import binders_of, symbols_of
+from ...dialects.symbolic import symbol
+from ...dialects.text import inherit_location
+from ...runtime.errors import TenloomError
+from .fingerprint import fingerprint
+from .grouping import find_groups
+from .queries import PRIMITIVE, constant_op, optimisable_functions
+
+_OPS_IN_A_NAME = 4
+
+
+@dataclass(frozen=True)
+class FuseOps(ModulePass):
+    """Group operators by post-dominators into primitive functions, each of which is one kernel."""
+
+    name = "fuse-ops"
+
+    max_ops: int = 64
+    """The most operators that one group may have."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if self.max_ops < 1:
+            raise TenloomError(f"fuse-ops needs a max-ops of at least 1, not {self.max_ops}")
+        outliner = _Outliner(op)
+        for function in optimisable_functions(op):
+            for run in list(_pure_runs(function)):
+                for group in find_groups(run, self.max_ops):
+                    outliner.outline(group, function)
+
+
+def _pure_runs(function: Operation) -> Iterator[list[Operation]]:
+    """The stretches of each block that have no op with effects."""
+    for op in function.walk():
+        for region in op.regions:
+            for is_impure, run in itertools.groupby(region.ops, relay.has_effects):
+                if not is_impure:
+                    yield list(run)
+
+
+class _Outliner:
+    """Moves groups into functions of a module. Equal groups share one."""
+
+    def __init__(self, module: ModuleOp) -> None:
+        names = (op.get_attr_or_prop("sym_name") for op in module.ops)
+        self._taken = {name.data for name in names if isinstance(name, StringAttr)}
+        self._suffixes: dict[str, Iterator[int]] = {}
+        self._functions: dict[Hashable, str] = {}
+
+    def outline(self, group: Sequence[Operator], caller: relay.GlobalFunctionOp) -> None:
+        root = group[-1]
+        scalars, inputs = _operands_from_outside(group)
+        if sizes := _unbound_symbols(group, inputs):
+            shape = dataflow.ShapeOp([symbol(name) for name in sizes])
+            inherit_location(root, shape)
+            Rewriter.insert_op(shape, InsertPoint.before(root))
+            inputs.append(shape.result)
+
+        key = _structure(group, scalars, inputs)
+        if key not in self._functions:
+            name = self._functions[key] = self._fresh_name(group)
+            body = _copy_of(group, scalars, inputs)
+            names = [f"p{index}" for index in range(len(inputs))]
+            function = type(caller)(name, Region(body), names, root.result.type, private=True)
+            function.attributes[PRIMITIVE] = UnitAttr()
+            inherit_location(root, function)
+            Rewriter.insert_op(function, InsertPoint.before(caller))
+
+        call = relay.CallOp(self._functions[key], inputs, root.result.type)
+        inherit_location(max(group, key=lambda op: op.fusion), call)
+        if (name := relay.result_name(root.results[0])) is not None:
+            relay.set_name(call.result, name)
+        Rewriter.replace_op(root, call)
+        for op in reversed(group[:-1]):
+            Rewriter.erase_op(op)
+        for value in scalars:
+            if isinstance(value.owner, relay.ConstantOp) and value.first_use is None:
+                Rewriter.erase_op(value.owner)
+
+    def _fresh_name(self, group: Sequence[Operator]) -> str:
+        parts = [op.short_name.rpartition(".")[2] for op in group[:_OPS_IN_A_NAME]]
+        stem = name = "_".join(["fused", *parts])
+        while name in self._taken:
+            name = f"{stem}_{next(self._suffixes.setdefault(stem, itertools.count(1)))}"
+        self._taken.add(name)
+        return name
+
+
+def _operands_from_outside(
+    group: Sequence[Operator],
+) -> tuple[dict[SSAValue, relay.ConstantOp], list[SSAValue]]:
+    """The one-element constants, which move into the function, and the other operands."""
+    results = {op.result for op in group}
+    scalars: dict[SSAValue, relay.ConstantOp] = {}
+    inputs: list[SSAValue] = []
+    for value in dict.fromkeys(it for op in group for it in op.operands if it not in results):
+        if relay.tensor_of(value).size == 1 and (constant := constant_op(value)) is not None:
+            scalars[value] = constant
+        else:
+            inputs.append(value)
+    return scalars, inputs
+
+
+def _unbound_symbols(group: Sequence[Operator], inputs: Sequence[SSAValue]) -> list[str]:
+    """The symbols that `group` uses and that cannot be read off the shapes of its inputs."""
+    used: set[str] = set()
+    for op in group:
+        used.update(*map(symbols_of, (*op.operand_types, op.result.type)))
+        used.update(*map(symbols_in, op.properties.values()))
+    return sorted(used.difference(*(binders_of(value.type) for value in inputs)))
+
+
+def _structure(
+    group: Sequence[Operator], scalars: dict[SSAValue, relay.ConstantOp], inputs: Sequence[SSAValue]
+) -> Hashable:
+    values = [*inputs, *scalars, *(op.result for op in group)]
+    number = {value: index for index, value in enumerate(values)}
+    return (
+        tuple(value.type for value in inputs),
+        tuple(map(fingerprint, scalars.values())),
+        tuple((fingerprint(op), tuple(number[it] for it in op.operands)) for op in group),
+    )
+
+
+def _copy_of(
+    group: Sequence[Operator], scalars: dict[SSAValue, relay.ConstantOp], inputs: Sequence[SSAValue]
+) -> Block:
+    block = Block(arg_types=[value.type for value in inputs])
+    copies: dict[SSAValue, SSAValue] = dict(zip(inputs, block.args, strict=True))
+    for value, constant in scalars.items():
+        block.add_op(copy := constant.clone())
+        copies[value] = copy.result
+    block.add_ops(op.clone(copies) for op in group)
+    block.add_op(relay.ReturnOp(copies[group[-1].result]))
+    return block

@@ -1,0 +1,145 @@
+"""Algebraic identities. Each holds bit for bit, for NaN, infinities and signed zeros too."""
+
+from __future__ import annotations
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from ...dialects.relay import tensor_of, tensor_parts
+from ..patterns import Rule, RuleSet, array_of, captures, constant, is_const, is_op, ops, rule
+from .vocabulary import are_sized, operator_of, remade
+
+x, y, condition = captures("x y condition")
+number = is_const().named("number")
+add, subtract, multiply, divide = ops.add, ops.subtract, ops.multiply, ops.divide
+negative, where, relu = ops.negative, ops.where, ops.nn.relu
+
+
+def _keeps_type(root: SSAValue, x: SSAValue) -> bool:
+    """Whether `x` is neither broadcast nor converted."""
+    return root.type == x.type and are_sized(x)
+
+
+def _is_integer(x: SSAValue) -> bool:
+    return "int" in (tensor_parts(x.type)[1] or "")
+
+
+@rule(
+    # x + 0.0 is not here: it turns -0.0 into 0.0.
+    add(x, -0.0) | subtract(x, 0) | multiply(x, 1) | divide(x, 1) | ops.power(x, 1),
+    when=_keeps_type,
+)
+def neutral_operand(x: SSAValue) -> SSAValue:
+    return x
+
+
+@rule(
+    negative(negative(x))
+    | ops.logical_not(ops.logical_not(x))
+    | ops.bitwise_not(ops.bitwise_not(x))
+)
+def involution(x: SSAValue) -> SSAValue:
+    return x
+
+
+_IDEMPOTENT = ("nn.relu", "abs", "floor", "ceil", "trunc", "round", "sign")
+
+
+def _applied_twice(name: str) -> Rule:
+    @rule(is_op(name)(is_op(name)(x).named("once")))
+    def idempotent(once: SSAValue) -> SSAValue:
+        return once
+
+    return idempotent
+
+
+@rule(
+    ops.maximum(x, x)
+    | ops.minimum(x, x)
+    | ops.logical_and(x, x)
+    | ops.logical_or(x, x)
+    | where(condition, x, x)
+    | ops.cast(x),
+    when=_keeps_type,
+)
+def same_operands(x: SSAValue) -> SSAValue:
+    return x
+
+
+@rule(multiply(x, 0) | subtract(x, x), when=lambda root: _is_integer(root) and are_sized(root))
+def integer_zero(root: SSAValue) -> SSAValue:
+    tensor = tensor_of(root)
+    zero = constant(0, tensor.dtype)
+    return ops.broadcast_to(zero, shape=tensor.shape) if tensor.ndim else zero
+
+
+@rule(add(x, negative(y)))
+def add_negative(x: SSAValue, y: SSAValue) -> SSAValue:
+    return subtract(x, y)
+
+
+@rule(subtract(x, negative(y)))
+def subtract_negative(x: SSAValue, y: SSAValue) -> SSAValue:
+    return add(x, y)
+
+
+@rule(ops.power(x, 2), when=_keeps_type)
+def square(x: SSAValue) -> SSAValue:
+    return multiply(x, x)
+
+
+@rule(divide(x, number))
+def divide_by_power_of_two(x: SSAValue, number: SSAValue) -> SSAValue | None:
+    divisor = array_of(number)
+    if divisor is None or divisor.size != 1 or divisor.dtype.kind != "f":
+        return None
+    with np.errstate(all="ignore"):
+        factor = np.reciprocal(divisor)
+    is_exact = abs(np.frexp(divisor)[0]) == 0.5 and np.isfinite(factor)
+    return multiply(x, np.asarray(factor)) if is_exact else None
+
+
+@rule(ops.cast(ops.cast(x).named("wide")), when=lambda x, wide: _is_lossless(x, wide))
+def merge_casts(root: SSAValue, x: SSAValue) -> SSAValue:
+    return remade(operator_of(root), x)
+
+
+def _is_lossless(narrow: SSAValue, wide: SSAValue) -> bool:
+    """Whether a cast keeps every value, and the kind of number on which the next cast depends."""
+    if not are_sized(narrow, wide):
+        return False
+    source, target = (np.dtype(tensor_of(it).dtype) for it in (narrow, wide))
+    keeps_kind = source.kind == "b" or (source.kind == "f") == (target.kind == "f")
+    return keeps_kind and np.can_cast(source, target)
+
+
+@rule(where(ops.logical_not(condition), x, y))
+def where_not(condition: SSAValue, x: SSAValue, y: SSAValue) -> SSAValue:
+    return where(condition, y, x)
+
+
+@rule(where(is_const(1), x, y) | where(is_const(0), y, x), when=_keeps_type)
+def where_decided(x: SSAValue) -> SSAValue:
+    return x
+
+
+@rule(ops.maximum(x, 0), when=lambda root, x: _keeps_type(root, x) and tensor_of(x).dtype != "bool")
+def maximum_is_relu(x: SSAValue) -> SSAValue:
+    return relu(x)
+
+
+ALGEBRA = RuleSet(
+    neutral_operand,
+    involution,
+    map(_applied_twice, _IDEMPOTENT),
+    same_operands,
+    integer_zero,
+    add_negative,
+    subtract_negative,
+    square,
+    divide_by_power_of_two,
+    merge_casts,
+    where_not,
+    where_decided,
+    maximum_is_relu,
+)

@@ -1,0 +1,72 @@
+"""The patterns and builders that several sets of rules have in common."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from ...dialects import relay
+from ...dialects.relay import ANY, Operator, Tensor, known_tensor, tensor_of
+from ...dialects.relay.operators.movement import TransposeOp, permutation
+from ...dialects.symbolic import Expr
+from ..patterns import DFPattern, is_op, ops
+from ..patterns.subjects import inside_block
+
+Axes = tuple[int, ...]
+
+
+def any_of(*families: type[Operator]) -> DFPattern:
+    """Any operator of these families, as a callee: `any_of(ViewOp)(x)`."""
+    names = [name for name, kind in relay.OPERATORS.items() if issubclass(kind, families)]
+    return functools.reduce(operator.or_, map(is_op, names))
+
+
+def operator_of(value: SSAValue) -> Any:
+    """The op that computes `value`, even if a dataflow block has passed it on."""
+    return inside_block(value).owner
+
+
+def remade(op: Operator, *operands: SSAValue, **changes: Any) -> SSAValue:
+    """The result of an op like `op`, with these operands and with some attributes changed."""
+    return type(op).make(*operands, **op.attrs | changes).result
+
+
+def sized(value: SSAValue) -> Tensor | None:
+    """The type of `value`, if it is a tensor whose every size is a number or has a name."""
+    tensor = known_tensor(value)
+    return tensor if tensor is not None and ANY not in tensor.shape else None
+
+
+def are_sized(*values: SSAValue) -> bool:
+    """Whether `sized` knows the type of each value."""
+    return all(map(sized, values))
+
+
+def reshape_to(value: SSAValue, shape: Sequence[Expr | int]) -> SSAValue:
+    """`value` in exactly this shape, in which no number is special."""
+    if tensor_of(value).shape == tuple(shape):
+        return value
+    return ops.reshape(value, newshape=tuple(shape), allowzero=0 in shape)
+
+
+def axes_of(op: TransposeOp) -> Axes:
+    """The permutation of a transpose, written out."""
+    return permutation(op.axes, op.output.ndim)
+
+
+def permute(value: SSAValue, axes: Sequence[int]) -> SSAValue:
+    """A transpose of `value`, merged with the transpose that `value` may be."""
+    if isinstance(op := operator_of(value), TransposeOp):
+        inner = axes_of(op)
+        value, axes = op.operands[0], [inner[axis] for axis in axes]
+    return value if list(axes) == sorted(axes) else ops.transpose(value, axes=tuple(axes))
+
+
+def inverse(axes: Sequence[int]) -> Axes:
+    """The permutation that undoes `axes`."""
+    return tuple(np.argsort(axes).tolist())
