@@ -50,7 +50,7 @@ def operators_section(operators):
     ]
     return [
         "### Operators",
-        "Operands come first, with `?` on an optional one. An attribute shown as `...` is required.",
+        "Operands come first; `?` marks an optional one. An attribute shown as `...` is required.",
         table(["Operator", "Fusion", "Meaning"], rows),
     ]
 
@@ -93,7 +93,7 @@ def passes_page():
         NOTICE,
         "## The pipeline",
         "`lower-to-STAGE` runs these as far as the last pass of that stage, and `tenloom.compile` "
-        "runs them all.\nA pass with a level runs at that `opt_level` and above, and can be disabled.",
+        "runs them all.\nA pass with a level runs from that `opt_level` up, unless disabled.",
         table(["Pass", "Stage", "Level", "Job"], rows),
         "## Every pass",
     ]

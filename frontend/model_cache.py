@@ -30,11 +30,12 @@ def cached_model(
     path: str, target: Target, shapes: Shapes | None, compile_model: Callable[[], Model]
 ) -> Model:
     """The stored model for the ONNX file at `path`, or else `compile_model()`, which is stored."""
+    modified = _modified(path)
     if (key := model_key(path, target, shapes)) is None:
         return compile_model()
     if (model := fetch_model(key)) is None:
         model = compile_model()
-        if model_key(path, target, shapes) == key:
+        if _modified(path) == modified:
             store_model(key, model)
         return model
     context = PassContext.current()
@@ -55,6 +56,13 @@ def cached_model(
     model.source = source
     model.listing = lambda language: recompiled().get_source(language)
     return model
+
+
+def _modified(path: str) -> int | None:
+    try:
+        return Path(path).stat().st_ctime_ns
+    except OSError:
+        return None
 
 
 def model_key(path: str, target: Target, shapes: Shapes | None) -> str | None:

@@ -20,7 +20,7 @@ def find_matches(expression: str, module: ModuleOp) -> list[list[Operation]]:
         [
             value.op
             for part, value in bound.items()
-            if isinstance(value, OpResult) and (part is pattern or part.inputs())
+            if isinstance(value, OpResult) and (part is pattern or part.inputs)
         ]
         for bound in found
         if bound is not None

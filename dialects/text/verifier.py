@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import FunctionType, StringAttr, SymbolRefAttr
 from xdsl.ir import Block, Operation
+from xdsl.irdl import IRDLOperation, OpDef, traits_def
 from xdsl.traits import IsTerminator, NoTerminator, SymbolTable
 from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
@@ -15,6 +18,9 @@ from .dominance import check_dominance
 from .locations import error_at, location_of
 
 Symbols = Mapping[str, Operation]
+
+_CALLS = {"func.call": "func.func", "llvm.call": "llvm.func"}
+"""xDSL verifies these by searching the module for the callee, which takes quadratic time."""
 
 
 def verify(op: Operation) -> None:
@@ -36,10 +42,8 @@ def _verify_op(op: Operation, symbol_users: list[Operation]) -> None:
             _run_verifier(user, symbols)
     else:
         _verify_regions(op, symbol_users)
-    # xDSL's verifier of a call searches the module for the callee, which is quadratic.
-    if not isinstance(op, func.CallOp):
-        _run_verifier(op, None)
-    if isinstance(op, func.CallOp) or hasattr(op, "verify_symbol_uses"):
+    _run_verifier(op, None)
+    if op.name in _CALLS or hasattr(op, "verify_symbol_uses"):
         symbol_users.append(op)
 
 
@@ -54,10 +58,10 @@ def _verify_regions(op: Operation, symbol_users: list[Operation]) -> None:
 def _run_verifier(op: Operation, symbols: Symbols | None) -> None:
     """Run the op's own verifier or, given a table, its check of the symbols that it uses."""
     try:
-        if symbols is None:
-            op.verify_()
-        elif isinstance(op, func.CallOp):
+        if op.name in _CALLS:
             _check_call(op, symbols)
+        elif symbols is None:
+            op.verify_()
         else:
             op.verify_symbol_uses(symbols)  # pyright: ignore[reportAttributeAccessIssue]
     except TenloomError as error:
@@ -95,13 +99,20 @@ def _symbol_table(table: Operation) -> Symbols:
     return symbols
 
 
-def _check_call(call: func.CallOp, symbols: Symbols) -> None:
+@cache
+def _definition_without_traits(op_class: type[IRDLOperation]) -> OpDef:
+    return replace(op_class.get_irdl_definition(), traits=traits_def())
+
+
+def _check_call(call: Operation, symbols: Symbols | None) -> None:
+    assert isinstance(call, IRDLOperation)
     name = call.properties.get("callee")
-    if not isinstance(name, SymbolRefAttr) or call.regions:
-        raise VerifyException("expected a callee and no regions")
-    callee = symbols.get(name.string_value())
-    if not isinstance(callee, func.FuncOp):
-        raise VerifyException(f"there is no 'func.func' named {name}")
-    used_as = FunctionType.from_lists(call.operand_types, call.result_types)
-    if used_as != callee.function_type:
-        raise VerifyException(f"{name} has type {callee.function_type}, not {used_as}")
+    if symbols is None:
+        _definition_without_traits(type(call)).verify(call)
+    elif isinstance(name, SymbolRefAttr):
+        callee = symbols.get(name.string_value())
+        if callee is None or callee.name != _CALLS[call.name]:
+            raise VerifyException(f"there is no '{_CALLS[call.name]}' named {name}")
+        used_as = FunctionType.from_lists(call.operand_types, call.result_types)
+        if isinstance(callee, func.FuncOp) and used_as != callee.function_type:
+            raise VerifyException(f"{name} has type {callee.function_type}, not {used_as}")

@@ -41,6 +41,7 @@ def _add_output_options(parser: ArgumentParser) -> None:
         group.add_argument(*names, action="store_true", help=help)
 
     group.add_argument("-o", "--output", "--output-file", metavar="FILE", help="default: stdout")
+    group.add_argument("-t", "--emit", choices=["mlir", "relay"], default="mlir", help="the format")
     flag("--print-op-generic", "--mlir-print-op-generic", help="print ops in generic form")
     flag("--print-debuginfo", "--mlir-print-debuginfo", help="print each op's location")
     flag("--print-weights", help="print the data of large constants (default for text input)")

@@ -113,6 +113,10 @@ class _Driver:
         if args.verify_roundtrip:
             self._check_roundtrip(module)
         weights = args.print_weights or (source.is_text and not args.elide_weights)
+        if args.emit == "relay":
+            from ...frontend.relay.printer import module_text
+
+            return module_text(module, weights=weights).rstrip("\n") + "\n"
         return self._show(module, weights)
 
     def _read(self, source: SourceFile) -> ModuleOp:
