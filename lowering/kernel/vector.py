@@ -158,8 +158,19 @@ class VectorLowering(ScalarLowering):
     def _reduce(self, value: SSAValue, kind: str) -> SSAValue:
         assert isinstance(value.type, VectorType)
         flags = _REASSOCIATE if isinstance(value.type.element_type, AnyFloat) else None
-        combining = vector.CombiningKindAttr(vector.CombiningKindFlag(kind))
-        return self.add(vector.ReductionOp(value, combining, fastmath=flags))
+        properties = {
+            "kind": vector.CombiningKindAttr(vector.CombiningKindFlag(kind)),
+            "fastmath": flags,
+        }
+        # xDSL's constructor gives the result the vector's type, not its element's.
+        build = vector.ReductionOp.build
+        return self.add(
+            build(
+                operands=[value, None],
+                result_types=[value.type.element_type],
+                properties=properties,
+            )
+        )
 
     def _stride(self, address: Sequence[Expr]) -> int | None:
         """How many elements apart the lanes are. Only the last index varies: see `wants_flat`."""

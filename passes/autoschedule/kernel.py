@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import TypeAlias
 
 from xdsl.ir import SSAValue
 
@@ -21,7 +22,16 @@ from .inline import inline_elementwise
 from .rows import schedule_rows
 from .weight_packing import packed_constant
 
+Recipe: TypeAlias = Callable[[Schedule, Target], bool]
+
 _SIMILAR_SIZE = 4
+_RECIPES: list[Recipe] = []
+
+
+def default_schedule(recipe: Recipe) -> Recipe:
+    """Offer each unscheduled kernel to `recipe(sch, target)` first. It says whether it took it."""
+    _RECIPES.append(recipe)
+    return recipe
 
 
 def auto_schedule(
@@ -35,6 +45,8 @@ def auto_schedule(
     `constants` are the parameters whose values are known when compiling.
     """
     planner = Planner(sch, Target.parse(target), frozenset(constants), choices or Choices())
+    if any(recipe(sch, planner.target) for recipe in _RECIPES):
+        return
     inline_elementwise(sch)
     for block in _plain_stages(sch):
         with suppress(ScheduleError):

@@ -61,7 +61,8 @@ def _tiles(planner: Planner, block: tir.BlockOp, contraction: Contraction) -> It
     size = itemsize(tir.buffer_dtype(contraction.panel.buffer))
     for vectors in range(1, _MAX_VECTORS + 1):
         columns = vectors * lanes
-        most = (planner.target.vector_registers - vectors - 1) // vectors
+        # Beside the totals: a row of the panel, a broadcast, and one to spare against spills.
+        most = (planner.target.vector_registers - vectors - 2) // vectors
         for rows in range(1, min(most, _MAX_ROWS, height) + 1):
             down, across = -(-height // rows), -(-width // columns)
             step = max(rows * vectors, _FMAS_IN_FLIGHT) + _LOAD_COST * (rows + vectors)

@@ -3,7 +3,7 @@
 // An expression prints in its normal form.
 // CHECK: a = #sym.expr<m + n>
 // CHECK-SAME: b = #sym.expr<n * n - 1>
-// CHECK-SAME: c = #sym.exprs<[i * 2, j mod 4, min(8, n)]>
+// CHECK-SAME: c = #sym.exprs<[i * 2, j mod 4, min(n, 8)]>
 builtin.module attributes {
   test.a = #sym.expr<n + m>,
   test.b = #sym.expr<(n + 1) * (n - 1)>,

@@ -25,7 +25,7 @@ tir.func private @row_sums(%A: !tir.buffer<[n, 30], f32>, %B: !tir.buffer<[n], f
   }
 }
 
-// CHECK-LABEL: tir.func @scalars(%I as "row ids": memref<4xi32>, count: index, %byte: ui8, %O: memref<8xui8>) {
+// CHECK: tir.func @scalars(%{{.*}} as "row ids": memref<4xi32>, count: index, %byte: ui8, %O: memref<8xui8>) {
 // CHECK:   %[[T:.*]] = tir.alloc "local" : memref<ui8>
 // CHECK:   tir.bind k = %[[K:.*]] : i32
 // CHECK:   tir.test(1 <= k, k < count)

@@ -18,7 +18,7 @@ tir.func @indices(%A: memref<3x4xf32>, %x: f32) {
 }
 
 // CHECK-LABEL: @guard_becomes_a_bound
-// CHECK:      tir.for j to min(4, n - i * 4) {
+// CHECK:      tir.for j to min(n - i * 4, 4) {
 // CHECK-NEXT:   tir.store
 tir.func @guard_becomes_a_bound(%A: !tir.buffer<[n], f32>, %x: f32) {
   tir.for i to (n + 3) floordiv 4 {

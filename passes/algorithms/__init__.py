@@ -1,0 +1,1 @@
+"""Choosing, for the target, a faster algorithm for an operator."""

@@ -1,0 +1,3 @@
+"""The passes that choose algorithms."""
+
+PASSES = {"use-winograd": "winograd:UseWinograd"}
