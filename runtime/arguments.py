@@ -12,7 +12,7 @@ from .ndarray import NDArray
 from .shapes import evaluate_dim, format_shape
 from .signature import Parameter
 
-_OVERLAP_EFFORT = 10_000
+_OVERLAP_EFFORT: Any = 10_000
 
 
 def in_order(

@@ -65,8 +65,9 @@ class Function:
         self._place = {position: place for place, position in enumerate(listed)}
         self._slots = [self._place[i] for i, kind in enumerate(kinds) if rank.get(kind, 0) < 2]
         self._pack = struct.Struct(f"{len(self._slots)}P").pack
-        is_one_output = isinstance(signature.returns, int) and kinds[signature.returns] == "output"
-        self._only_output = self._place[signature.returns] if is_one_output else None
+        self._only_output = None
+        if isinstance(signature.returns, int) and kinds[signature.returns] == "output":
+            self._only_output = self._place[signature.returns]
 
     def __repr__(self) -> str:
         return f"<tenloom function {self.name}({', '.join(p.label for p in self._arguments)})>"

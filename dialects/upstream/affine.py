@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     AffineMapAttr,
     AffineSetAttr,
     ArrayAttr,
+    DenseIntElementsAttr,
     DenseIntOrFPElementsAttr,
     IndexType,
     IntegerAttr,
@@ -139,9 +140,9 @@ class ParallelOp(IRDLOperation):
     map_operands = var_operand_def(IndexType)
     reductions = prop_def(ArrayAttr[IntegerAttr])
     lowerBoundsMap = prop_def(AffineMapAttr)
-    lowerBoundsGroups = prop_def(DenseIntOrFPElementsAttr)
+    lowerBoundsGroups = prop_def(DenseIntElementsAttr)
     upperBoundsMap = prop_def(AffineMapAttr)
-    upperBoundsGroups = prop_def(DenseIntOrFPElementsAttr)
+    upperBoundsGroups = prop_def(DenseIntElementsAttr)
     steps = prop_def(ArrayAttr[IntegerAttr])
     res = var_result_def()
     body = region_def("single_block")
@@ -174,7 +175,7 @@ class ParallelOp(IRDLOperation):
         split = self.lowerBoundsMap.data.num_dims + self.lowerBoundsMap.data.num_symbols
         map = (self.upperBoundsMap if upper else self.lowerBoundsMap).data
         sizes = (self.upperBoundsGroups if upper else self.lowerBoundsGroups).get_values()
-        edges = accumulate((int(size) for size in sizes), initial=0)
+        edges = accumulate(sizes, initial=0)
         groups: list[Sequence[AffineExpr]] = [map.results[a:b] for a, b in pairwise(edges)]
         return groups, self.operands[split:] if upper else self.operands[:split], map.num_dims
 

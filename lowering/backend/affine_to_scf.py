@@ -125,8 +125,8 @@ def _lower_if(build: IndexBuilder, op: upstream_affine.IfOp) -> Sequence[Region]
     if not conditions:
         conditions.append(insert_before(op, arith.ConstantOp(IntegerAttr.from_bool(True))))
     condition = reduce(lambda a, b: insert_before(op, arith.AndIOp(a, b)), conditions)
-    regions = [_take_body(op, region, scf.YieldOp) for region in op.regions]
-    return _swap(op, scf.IfOp(condition, op.result_types, *regions))
+    then, otherwise = (_take_body(op, region, scf.YieldOp) for region in op.regions)
+    return _swap(op, scf.IfOp(condition, op.result_types, then, otherwise))
 
 
 def _lower_parallel(build: IndexBuilder, op: upstream_affine.ParallelOp) -> Sequence[Region]:

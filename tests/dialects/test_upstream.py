@@ -114,7 +114,7 @@ def test_xdsl_lowers_mod_to_a_signed_remainder():
 
 
 def test_xdsl_leaves_while_loops_structured():
-    body = "scf.while () : () -> () { scf.condition(%c) } do { scf.yield }"
+    body = 'scf.while () : () -> () { scf.condition(%c) } do { cf.assert %c, "x" scf.yield }'
     assert "scf.while" in str(stock(body, "convert-scf-to-cf"))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from xdsl.dialects import arith, llvm
 from xdsl.dialects.builtin import (
@@ -37,7 +37,7 @@ def uniform_constant(value: SSAValue) -> float | None:
         if isinstance(owner.value, DenseIntOrFPElementsAttr):
             data, size = owner.value.data.data, owner.value.get_element_type().compile_time_size
             if data == data[:size] * (len(data) // size):
-                return next(iter(owner.value.iter_values()))
+                return cast(float, next(iter(owner.value.iter_values())))
     return None
 
 
@@ -49,7 +49,7 @@ def _constant(frame: Frame, op: arith.ConstantOp) -> Lowered:
         return frame.constant(number, type_)
     if not isinstance(op.value, DenseIntOrFPElementsAttr):
         raise TenloomError("a vector constant must be written as dense<...>")
-    return frame.constant(tuple(op.value.get_values()), type_)
+    return frame.constant(cast(tuple[float, ...], tuple(op.value.get_values())), type_)
 
 
 def _plain(kind: type[Operation], frame: Frame, op: Operation) -> SSAValue:
@@ -172,7 +172,7 @@ def _select(frame: Frame, op: Any) -> Lowered:
     return unflatten(op.result.type, (frame.select(condition, *pair) for pair in pairs))
 
 
-def cast(kind: type[Operation], frame: Frame, op: Operation) -> SSAValue:
+def conversion(kind: type[Operation], frame: Frame, op: Operation) -> SSAValue:
     if isinstance(op.results[0].type, MemRefType):
         raise TenloomError(f"cannot compile {op.name} of a memref")
     return frame.emit(kind, frame.operands(op), value_type(op.results[0].type))
@@ -181,7 +181,7 @@ def cast(kind: type[Operation], frame: Frame, op: Operation) -> SSAValue:
 def _index_cast(extend: type[Operation], frame: Frame, op: Operation) -> SSAValue:
     value = frame.get(op.operands[0])
     growth = bit_width(value_type(op.results[0].type)) - bit_width(value.type)
-    return cast(extend if growth > 0 else llvm.TruncOp, frame, op) if growth else value
+    return conversion(extend if growth > 0 else llvm.TruncOp, frame, op) if growth else value
 
 
 def _saturating_cast(name: str, frame: Frame, op: Operation) -> SSAValue:
@@ -242,14 +242,14 @@ CONVERTERS: dict[str, Converter] = {
     "arith.cmpi": _cmpi,
     "arith.cmpf": _cmpf,
     "arith.select": _select,
-    "arith.bitcast": partial(cast, llvm.BitcastOp),
-    "arith.extsi": partial(cast, llvm.SExtOp),
-    "arith.extui": partial(cast, llvm.ZExtOp),
-    "arith.trunci": partial(cast, llvm.TruncOp),
-    "arith.extf": partial(cast, llvm.FPExtOp),
-    "arith.truncf": partial(cast, llvm.FPTruncOp),
-    "arith.sitofp": partial(cast, llvm.SIToFPOp),
-    "arith.uitofp": partial(cast, upstream.UIToFPOp),
+    "arith.bitcast": partial(conversion, llvm.BitcastOp),
+    "arith.extsi": partial(conversion, llvm.SExtOp),
+    "arith.extui": partial(conversion, llvm.ZExtOp),
+    "arith.trunci": partial(conversion, llvm.TruncOp),
+    "arith.extf": partial(conversion, llvm.FPExtOp),
+    "arith.truncf": partial(conversion, llvm.FPTruncOp),
+    "arith.sitofp": partial(conversion, llvm.SIToFPOp),
+    "arith.uitofp": partial(conversion, upstream.UIToFPOp),
     "arith.fptosi": partial(_saturating_cast, "fptosi.sat"),
     "arith.fptoui": partial(_saturating_cast, "fptoui.sat"),
     "arith.index_cast": partial(_index_cast, llvm.SExtOp),

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from xdsl.dialects import arith, llvm
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ....passes.target import Target
@@ -72,5 +73,5 @@ def fast_math(op: Operation) -> Properties:
 
 
 @functools.cache
-def _fast_math(flags: frozenset[llvm.FastMathFlag]) -> Properties:
+def _fast_math(flags: frozenset[FastMathFlag]) -> Properties:
     return {"fastmathFlags": llvm.FastMathAttr(tuple(flags))}

@@ -242,7 +242,7 @@ def convert_global(op: Any, symbols: Symbols) -> llvm.GlobalOp:
         symbols.converted(op.sym_name.data),
         "external",
         constant=op.constant is not None,
-        value=DenseIntOrFPElementsAttr(TensorType(element, [count]), data),
+        value=DenseIntOrFPElementsAttr(TensorType[Any](element, [count]), data),
         alignment=max(op.alignment.value.data if op.alignment else 0, ALIGNMENT),
     )
 

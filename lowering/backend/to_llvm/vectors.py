@@ -8,11 +8,12 @@ from typing import Any
 
 from xdsl.dialects import llvm, vector
 from xdsl.dialects.builtin import VectorType, i32, i64
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ....dialects.upstream.llvm import ExtractElementOp
 from ....runtime.errors import TenloomError
-from .arithmetic import cast, elementwise_intrinsic, uniform_constant
+from .arithmetic import conversion, elementwise_intrinsic, uniform_constant
 from .builder import Index, i32_array
 from .descriptors import fill
 from .frame import Converter, Frame, fast_math
@@ -155,7 +156,7 @@ def _reduction(frame: Frame, op: vector.ReductionOp) -> SSAValue:
     kind, type_ = op.kind.data.value, element(source.type)
     if isinstance(type_, FLOATS) and kind in ("add", "mul"):
         start = accumulator or [frame.constant(-0.0 if kind == "add" else 1.0, type_)]
-        flags = llvm.FastMathAttr([*op.fastmath.data, llvm.FastMathFlag.REASSOC])
+        flags = llvm.FastMathAttr([*op.fastmath.data, FastMathFlag.REASSOC])
         name = f"vector.reduce.f{kind}"
         return frame.intrinsic(name, [*start, source], type_, {"fastmathFlags": flags})
     if isinstance(type_, FLOATS) != kind.endswith("f"):
@@ -184,6 +185,6 @@ CONVERTERS: dict[str, Converter] = {
     "vector.shuffle": _shuffle,
     "vector.reduction": _reduction,
     "vector.fma": partial(elementwise_intrinsic, "fmuladd"),
-    "vector.bitcast": partial(cast, llvm.BitcastOp),
+    "vector.bitcast": partial(conversion, llvm.BitcastOp),
     "vector.print": convert_print,
 }

@@ -29,8 +29,8 @@ func.func private @erf(%x: i32, %c: i1) -> (i32, i32) {
   ]
 }
 
-func.func private @printI64(i64)
-func.func private @printNewline()
+func.func private @printF64(f64)
+func.func private @printComma()
 
 func.func @main() {
   %c0 = arith.constant 0 : index
@@ -97,7 +97,7 @@ func.func @main() {
   ^right:
     scf.yield %q : i32
   }
-  %wide = arith.extsi %r : i32 to i64
+  %wide = arith.sitofp %r : i32 to f64
   %state = memref.alloca() : memref<index>
   memref.store %c0, %state[] : memref<index>
   scf.while : () -> () {
@@ -107,8 +107,8 @@ func.func @main() {
     %more = arith.cmpi ult, %i, %c2 : index
     scf.condition(%more)
   } do {
-    func.call @printI64(%wide) : (i64) -> ()
-    func.call @printNewline() : () -> ()
+    func.call @printF64(%wide) : (f64) -> ()
+    func.call @printComma() : () -> ()
     scf.yield
   }
   return
