@@ -113,7 +113,10 @@ def _saved_module(path: str, ctx: Context | None) -> ModuleOp:
 
 def import_onnx(model: object, shapes: Shapes | None) -> ModuleOp:
     """The module for an `onnx.ModelProto`, or for the path of one."""
-    raise TenloomError("ONNX")
+    from .onnx.importer import import_model
+    from .onnx.loading import ModelFile
+
+    return import_model(ModelFile.open(model), shapes)
 
 
 def with_shapes(module: ModuleOp, shapes: Shapes | None) -> ModuleOp:

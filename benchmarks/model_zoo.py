@@ -1,0 +1,130 @@
+"""The ONNX models that the benchmarks and the slow tests use, fetched or exported once.
+
+    pip install ".[models]"
+    python benchmarks/model_zoo.py
+
+Exports are kept in `~/.cache/tenloom-models`, and downloads in Hugging Face's cache.
+"""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+IMAGE = (1, 3, 224, 224)
+TOKEN_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
+
+
+@dataclass(frozen=True)
+class ZooModel:
+    """A model's file, and the input shapes at which it is timed."""
+
+    path: Callable[[], Path]
+    shapes: Mapping[str, tuple[int, ...]]
+
+    def feeds(self, seed: int = 0) -> dict[str, np.ndarray]:
+        """Seeded inputs of those shapes."""
+        random = np.random.default_rng(seed)
+        makers = {
+            "image": lambda shape: random.standard_normal(shape, np.float32),
+            "input_ids": lambda shape: random.integers(1000, 20000, shape),
+            "attention_mask": lambda shape: np.ones(shape, np.int64),
+            "token_type_ids": lambda shape: np.zeros(shape, np.int64),
+        }
+        return {name: makers[name](shape) for name, shape in self.shapes.items()}
+
+
+def minilm() -> Path:
+    """MiniLM as its publisher exported it: opset 11, with a symbolic batch and length."""
+    from huggingface_hub import hf_hub_download
+
+    return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+
+
+def resnet50() -> Path:
+    """`microsoft/resnet-50`, for one image."""
+    return _exported("resnet50", resnet50_module, "image")
+
+
+def distilgpt2() -> Path:
+    """`distilbert/distilgpt2`: the logits of every position, for a symbolic length."""
+    return _exported("distilgpt2", distilgpt2_module, "input_ids")
+
+
+def mobilenet() -> Path:
+    """Inverted residual blocks with depthwise convolutions, with seeded random weights."""
+    return _exported("mobilenet", lambda: _seeded("MobileNet"), "image")
+
+
+def mixed_cnn() -> Path:
+    """Grouped convolutions, concatenations and odd channel counts, with seeded random weights."""
+    return _exported("mixed_cnn", lambda: _seeded("MixedCNN"), "image")
+
+
+def resnet50_module() -> Any:
+    """ResNet-50 as an `nn.Module` from an image to logits."""
+    from torch_networks import Logits
+    from transformers import ResNetForImageClassification
+
+    return Logits(ResNetForImageClassification.from_pretrained("microsoft/resnet-50")).eval()
+
+
+def distilgpt2_module() -> Any:
+    """distilgpt2 as an `nn.Module` from tokens to logits, with no cache of keys and values."""
+    from torch_networks import Logits
+    from transformers import AutoModelForCausalLM
+
+    model = AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2", use_cache=False)
+    return Logits(model).eval()
+
+
+def _seeded(name: str) -> Any:
+    import torch_networks
+
+    return torch_networks.seeded(getattr(torch_networks, name), IMAGE)
+
+
+def _exported(name: str, make_module: Callable[[], Any], input_name: str) -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    path = cache / "tenloom-models" / f"{name}.onnx"
+    if path.exists():
+        return path
+    import torch
+
+    example, dynamic_shapes = torch.zeros(IMAGE), None
+    if input_name == "input_ids":
+        example = torch.zeros((1, 8), dtype=torch.int64)
+        dynamic_shapes = ({1: torch.export.Dim("length", max=1024)},)
+    program = torch.onnx.export(
+        make_module(),
+        (example,),
+        input_names=[input_name],
+        output_names=["logits"],
+        dynamic_shapes=dynamic_shapes,
+        dynamo=True,
+        verbose=False,
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        program.save(Path(folder) / path.name, external_data=False)
+        (Path(folder) / path.name).replace(path)
+    return path
+
+
+MODELS = {
+    "resnet50": ZooModel(resnet50, {"image": IMAGE}),
+    "minilm": ZooModel(minilm, dict.fromkeys(TOKEN_INPUTS, (1, 128))),
+    "distilgpt2": ZooModel(distilgpt2, {"input_ids": (1, 64)}),
+    "mobilenet": ZooModel(mobilenet, {"image": IMAGE}),
+    "mixed_cnn": ZooModel(mixed_cnn, {"image": IMAGE}),
+}
+
+if __name__ == "__main__":
+    for name, model in MODELS.items():
+        print(f"{name}: {model.path()} {dict(model.shapes)}")

@@ -1,0 +1,192 @@
+"""NumPy-like functions on values, from which converters compose their operators."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ...dialects.symbolic import Expr, as_expr, ceildiv, product
+from ...runtime.errors import TenloomError
+from .folding import larger
+from .values import Operand, Value, apply, as_value, combine, constant
+
+Size = Expr | int
+
+
+def axis_of(axis: int, ndim: int) -> int:
+    """An axis that may count from the end, counted from the start."""
+    if not -ndim <= axis < ndim:
+        raise TenloomError(f"axis {axis} is out of range for rank {ndim}")
+    return axis % ndim
+
+
+def axes_of(axes: Iterable[int], ndim: int) -> list[int]:
+    """Distinct axes, counted from the start."""
+    normalized = [axis_of(axis, ndim) for axis in axes]
+    if len(set(normalized)) < len(normalized):
+        raise TenloomError(f"the axes {normalized} are not distinct")
+    return normalized
+
+
+def replaced(shape: Sequence[Size], axis: int, *sizes: Size) -> list[Size]:
+    """`shape` with `sizes` in place of one axis."""
+    return [*shape[:axis], *sizes, *shape[axis + 1 :]]
+
+
+def full(shape: Sequence[Size], fill: Operand, dtype: str) -> Value:
+    """A tensor whose elements are all `fill`."""
+    return broadcast_to(as_value(fill, dtype), shape)
+
+
+def arange(count: Size, dtype: str = "int64") -> Value:
+    """The integers from zero up to `count`."""
+    return apply("arange", start=0, stop=count, step=1, dtype="int64").astype(dtype)
+
+
+def reshape(x: Value, shape: Iterable[Size]) -> Value:
+    sizes = tuple(map(as_expr, shape))
+    if any(size.constant is not None and size.constant < 0 for size in sizes):
+        raise TenloomError(f"the shape {list(sizes)} has a negative size")
+    return x if sizes == x.shape else apply("reshape", x, newshape=sizes, allowzero=0 in sizes)
+
+
+def flatten(x: Value, axis: int = 0) -> Value:
+    """Merge `axis` and all after it into one."""
+    return reshape(x, [*x.shape[:axis], product(x.shape[axis:])])
+
+
+def expand_dims(x: Value, *axes: int) -> Value:
+    """Add axes of size one. They are counted in the result."""
+    ndim = x.ndim + len(axes)
+    added, sizes = axes_of(axes, ndim), iter(x.shape)
+    return reshape(x, [1 if axis in added else next(sizes) for axis in range(ndim)])
+
+
+def squeeze(x: Value, *axes: int) -> Value:
+    """Drop axes of size one."""
+    dropped = axes_of(axes, x.ndim)
+    return reshape(x, [size for axis, size in enumerate(x.shape) if axis not in dropped])
+
+
+def along(vector: Value, axis: int, ndim: int) -> Value:
+    """A vector, shaped to broadcast along one axis of a tensor of rank `ndim`."""
+    return reshape(vector, [vector.tensor.size, *[1] * (ndim - axis - 1)])
+
+
+def broadcast_to(x: Value, shape: Sequence[Size]) -> Value:
+    sizes = tuple(map(as_expr, shape))
+    return x if sizes == x.shape else apply("broadcast_to", x, shape=sizes)
+
+
+def transpose(x: Value, axes: Iterable[int]) -> Value:
+    order = list(axes)
+    return x if order == list(range(x.ndim)) else apply("transpose", x, axes=order)
+
+
+def move_axis(x: Value, source: int, destination: int) -> Value:
+    order = list(range(x.ndim))
+    order.insert(axis_of(destination, x.ndim), order.pop(axis_of(source, x.ndim)))
+    return transpose(x, order)
+
+
+def concatenate(parts: Sequence[Value], axis: int = 0) -> Value:
+    axis = axis_of(axis, parts[0].ndim)
+    filled = [part for part in parts if part.shape[axis] != 0] or parts[:1]
+    return filled[0] if len(filled) == 1 else apply("concatenate", *filled, axis=axis)
+
+
+def stack(parts: Sequence[Value], axis: int = 0) -> Value:
+    return concatenate([expand_dims(part, axis) for part in parts], axis)
+
+
+def narrow(x: Value, axis: int, start: Size, count: Size, step: int = 1) -> Value:
+    """`count` elements along an axis, which must all lie within it."""
+    axis = axis_of(axis, x.ndim)
+    if start == 0 and step == 1 and x.shape[axis] == count:
+        return x
+    return apply("slice", x, axes=[axis], starts=[start], sizes=[count], steps=[step])
+
+
+def strided(x: Value, axis: int, start: Expr, stop: Expr, step: int) -> Value:
+    """The elements from `start` towards `stop`, which have been clamped to the axis."""
+    distance = stop - start if step > 0 else start - stop
+    return narrow(x, axis, start, ceildiv(larger(distance, 0), abs(step)), step)
+
+
+def flip(x: Value, axis: int) -> Value:
+    return apply("reverse", x, axis=axis)
+
+
+def pick(x: Value, axis: int, index: Size) -> Value:
+    """One position along an axis, which is dropped."""
+    return squeeze(narrow(x, axis, index, 1), axis)
+
+
+def split(x: Value, axis: int, sizes: Iterable[Size]) -> list[Value]:
+    parts, start = [], as_expr(0)
+    for size in sizes:
+        parts.append(narrow(x, axis, start, size))
+        start += size
+    return parts
+
+
+def pad(x: Value, widths: Sequence[tuple[Size, Size]], fill: Operand = 0) -> Value:
+    """Add elements before and after each axis."""
+    if all(before == 0 and after == 0 for before, after in widths):
+        return x
+    return apply("nn.pad", x, as_value(fill, x.dtype), pad_width=widths)
+
+
+def take(x: Value, indices: Value, axis: int = 0) -> Value:
+    """A negative index counts from the end, and one that is out of range raises an error."""
+    return apply("take", x, indices, axis=axis_of(axis, x.ndim))
+
+
+def where(condition: Value, x: Operand, y: Operand) -> Value:
+    return combine("where", condition, x, y)
+
+
+def equal(x: Operand, y: Operand) -> Value:
+    return combine("equal", x, y)
+
+
+def maximum(*operands: Operand) -> Value:
+    return _folded("maximum", operands)
+
+
+def minimum(*operands: Operand) -> Value:
+    return _folded("minimum", operands)
+
+
+def _folded(name: str, operands: Sequence[Operand]) -> Value:
+    first = operands[0] if len(operands) == 1 else combine(name, *operands[:2])
+    return functools.reduce(
+        functools.partial(combine, name), operands[2:], as_value(first, "int64")
+    )
+
+
+def clip(x: Value, low: Operand, high: Operand) -> Value:
+    return minimum(maximum(x, low), high)
+
+
+def reduce(name: str, x: Value, axes: Iterable[int], keepdims: bool = False) -> Value:
+    """Reduce with `sum`, `mean`, `prod`, `max` or `min`. With no axes it does nothing."""
+    reduced = sorted(axes_of(axes, x.ndim))
+    return apply(name, x, axis=reduced, keepdims=keepdims) if reduced else x
+
+
+def matmul(lhs: Value, rhs: Value) -> Value:
+    """NumPy's matrix product."""
+    return apply("matmul", lhs, rhs)
+
+
+def vector(sizes: Iterable[Size]) -> Value:
+    """Sizes as the elements of an int64 vector."""
+    return constant(np.array(list(sizes), object))
+
+
+def widened(x: Value) -> Value:
+    """`x` in the dtype in which a chain of operators on it should be computed."""
+    return x if x.dtype == "float64" else x.astype("float32")

@@ -1,0 +1,39 @@
+"""The converters, by family. Importing a family enters its converters in the table.
+
+An operator whose schema has a function body needs none: the body is expanded in its place.
+"""
+
+from . import (
+    control,
+    convolution,
+    creation,
+    elementwise,
+    indexing,
+    linear_algebra,
+    normalization,
+    pooling,
+    quantization,
+    recurrent,
+    reductions,
+    resampling,
+    shapes,
+)
+from .table import CONVERTERS, Converter
+
+__all__ = [
+    "CONVERTERS",
+    "Converter",
+    "control",
+    "convolution",
+    "creation",
+    "elementwise",
+    "indexing",
+    "linear_algebra",
+    "normalization",
+    "pooling",
+    "quantization",
+    "recurrent",
+    "reductions",
+    "resampling",
+    "shapes",
+]

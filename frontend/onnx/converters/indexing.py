@@ -1,0 +1,92 @@
+"""Operators that read or write at indices which are data."""
+
+from __future__ import annotations
+
+from ..arrays import (
+    along,
+    arange,
+    axis_of,
+    broadcast_to,
+    flatten,
+    move_axis,
+    narrow,
+    pick,
+    take,
+    transpose,
+    where,
+)
+from ..values import Value, apply, apply_all, require
+from .table import choose, converter
+
+_UPDATES = {"none": "update", "add": "add", "mul": "mul", "min": "min", "max": "max"}
+
+
+@converter("Gather")
+def gather(data: Value, indices: Value, *, axis: int) -> Value:
+    if data.data is None and indices.is_constant and indices.ndim == 0:
+        size, index = data.shape[axis_of(axis, data.ndim)], indices.item()
+        require(size, ">=", max(index + 1, -index), f"the index {index} is out of range")
+        return pick(data, axis, index if index >= 0 else size + index)
+    return take(data, indices, axis)
+
+
+@converter("GatherElements")
+def gather_elements(data: Value, indices: Value, *, axis: int) -> Value:
+    axis = axis_of(axis, data.ndim)
+    for other in range(data.ndim):
+        if other != axis:
+            data = narrow(data, other, 0, indices.shape[other])
+    return apply("gather", data, indices, axis=axis)
+
+
+@converter("GatherND")
+def gather_nd(data: Value, indices: Value, *, batch_dims: int | None) -> Value:
+    return apply("gather_nd", data, move_axis(indices, -1, 0), batch_dims=batch_dims or 0)
+
+
+@converter("Scatter", "ScatterElements")
+def scatter_elements(
+    data: Value, indices: Value, updates: Value, *, axis: int, reduction: str | None
+) -> Value:
+    update = choose("reduction", reduction or "none", _UPDATES)
+    axis = axis_of(axis, data.ndim)
+    return apply("scatter_elements", data, indices, updates, axis=axis, reduction=update)
+
+
+@converter("ScatterND")
+def scatter_nd(data: Value, indices: Value, updates: Value, *, reduction: str | None) -> Value:
+    update = choose("reduction", reduction or "none", _UPDATES)
+    return apply("scatter_nd", data, move_axis(indices, -1, 0), updates, mode=update)
+
+
+@converter("TensorScatter")
+def tensor_scatter(
+    cache: Value, update: Value, write_indices: Value | None, *, axis: int, mode: str
+) -> Value:
+    axis = axis_of(axis, cache.ndim)
+    places = along(arange(update.shape[axis]), axis, cache.ndim)
+    if write_indices is not None:
+        places += along(write_indices, 0, cache.ndim)
+    if choose("mode", mode, {"linear": False, "circular": True}):
+        places %= cache.shape[axis]
+    return apply("scatter_elements", cache, broadcast_to(places, update.shape), update, axis=axis)
+
+
+@converter("ReverseSequence")
+def reverse_sequence(x: Value, lengths: Value, *, batch_axis: int, time_axis: int) -> Value:
+    times = along(arange(x.shape[time_axis]), time_axis, x.ndim)
+    lengths = along(lengths.astype("int64"), batch_axis, x.ndim)
+    sources = where(times < lengths, lengths - 1 - times, times)
+    return apply("gather", x, broadcast_to(sources, x.shape), axis=time_axis)
+
+
+@converter("NonZero")
+def non_zero(x: Value) -> Value:
+    """The number of elements that are found is a new symbol."""
+    indices, count = apply_all("nonzero", x)
+    return transpose(narrow(indices, 0, 0, *count.bound_sizes()), [1, 0])
+
+
+@converter("Compress")
+def compress(x: Value, condition: Value, *, axis: int | None) -> Value:
+    return take(flatten(x) if axis is None else x, flatten(non_zero(condition)), axis or 0)

@@ -1,0 +1,125 @@
+"""Linear quantisation, and the products that take quantised operands."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import along, arange, axis_of, clip, expand_dims, matmul, reshape, take
+from ..loading import dtype_name
+from ..node import Node
+from ..values import Value, apply
+from .convolution import WINDOW_ATTRIBUTES, convolve
+from .table import converter
+
+
+def _spread(parameter: Value, x: Value, axis: int | None, block_size: int | None = None) -> Value:
+    """A scale or zero point, which is for all of `x`, for each slice or for each block."""
+    if parameter.tensor.size == 1:
+        return reshape(parameter, ())
+    axis = axis_of(1 if axis is None else axis, x.ndim)
+    if block_size:
+        return take(parameter, arange(x.shape[axis]) / block_size, axis)
+    return along(parameter, axis, x.ndim)
+
+
+def _centred(x: Value, zero_point: Value | None) -> Value:
+    return (
+        x.astype("int32") if zero_point is None else x.astype("int32") - zero_point.astype("int32")
+    )
+
+
+def _saturated(real: Value, zero_point: Value | None, dtype: str) -> Value:
+    """`real` rounded to the nearest integer, shifted by the zero point, and clamped."""
+    rounded = apply("round", real).astype("float64" if real.dtype == "float64" else "float32")
+    shifted = rounded if zero_point is None else rounded + zero_point.astype(rounded.dtype)
+    return clip(shifted, np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
+
+
+# `saturate` applies only to 8-bit floats.
+@converter("QuantizeLinear", ignore=("saturate",))
+def quantize_linear(
+    x: Value,
+    scale: Value,
+    zero_point: Value | None,
+    *,
+    axis: int | None,
+    block_size: int | None,
+    output_dtype: int | None,
+    precision: int | None,
+) -> Value:
+    dtype = (
+        dtype_name(output_dtype) if output_dtype else zero_point.dtype if zero_point else "uint8"
+    )
+    working = dtype_name(precision) if precision else scale.dtype.replace("int32", "float64")
+    real = x.astype(working) / _spread(scale, x, axis, block_size).astype(working)
+    return _saturated(real, zero_point and _spread(zero_point, x, axis, block_size), dtype)
+
+
+@converter("DequantizeLinear")
+def dequantize_linear(
+    x: Value,
+    scale: Value,
+    zero_point: Value | None,
+    *,
+    axis: int | None,
+    block_size: int | None,
+    output_dtype: int | None,
+) -> Value:
+    centred = _centred(x, zero_point and _spread(zero_point, x, axis, block_size))
+    real = centred.astype("float32") * _spread(scale, x, axis, block_size).astype("float32")
+    return real.astype(dtype_name(output_dtype) if output_dtype else scale.dtype)
+
+
+def _per_row(parameter: Value) -> Value:
+    is_vector = parameter.ndim == 1 and parameter.shape[0] != 1
+    return expand_dims(parameter, 1) if is_vector else parameter
+
+
+@converter("MatMulInteger")
+def matmul_integer(a: Value, b: Value, a_zero: Value | None, b_zero: Value | None) -> Value:
+    return matmul(_centred(a, a_zero and _per_row(a_zero)), _centred(b, b_zero))
+
+
+@converter("QLinearMatMul")
+def qlinear_matmul(
+    a: Value,
+    a_scale: Value,
+    a_zero: Value,
+    b: Value,
+    b_scale: Value,
+    b_zero: Value,
+    y_scale: Value,
+    y_zero: Value,
+) -> Value:
+    multiplier = _per_row(a_scale) * b_scale / _per_row(y_scale)
+    real = matmul_integer(a, b, a_zero, b_zero).astype("float64") * multiplier.astype("float64")
+    return _saturated(real, _per_row(y_zero), y_zero.dtype)
+
+
+@converter("ConvInteger", ignore=WINDOW_ATTRIBUTES)
+def conv_integer(
+    x: Value, w: Value, x_zero: Value | None, w_zero: Value | None, *, group: int, node: Node
+) -> Value:
+    weight = _centred(w, w_zero and _spread(w_zero, w, 0))
+    return convolve(_centred(x, x_zero), weight, group, node)
+
+
+@converter("QLinearConv", ignore=WINDOW_ATTRIBUTES)
+def qlinear_conv(
+    x: Value,
+    x_scale: Value,
+    x_zero: Value,
+    w: Value,
+    w_scale: Value,
+    w_zero: Value,
+    y_scale: Value,
+    y_zero: Value,
+    bias: Value | None,
+    *,
+    group: int,
+    node: Node,
+) -> Value:
+    total = conv_integer(x, w, x_zero, w_zero, group=group, node=node)
+    total = total if bias is None else total + along(bias, 1, x.ndim)
+    multiplier = x_scale * _spread(w_scale, total, 1) / y_scale
+    return _saturated(total.astype("float64") * multiplier.astype("float64"), y_zero, y_zero.dtype)

@@ -1,0 +1,71 @@
+"""Reductions, scans and selections along an axis."""
+
+from __future__ import annotations
+
+from ..arrays import along, arange, axis_of, equal, flatten, reduce, reshape
+from ..node import Node
+from ..values import Value, apply, apply_all, require
+from .table import converter, optional_ints
+
+_REDUCTIONS = {
+    "ReduceMax": "max",
+    "ReduceMean": "mean",
+    "ReduceMin": "min",
+    "ReduceProd": "prod",
+    "ReduceSum": "sum",
+}
+
+
+@converter(*_REDUCTIONS)
+def reduction(
+    data: Value, axes: Value | None, *, keepdims: int, noop_with_empty_axes: int | None, node: Node
+) -> Value:
+    reduced = optional_ints(axes) or range(0 if noop_with_empty_axes else data.ndim)
+    return reduce(_REDUCTIONS[node.schema.name], data, reduced, bool(keepdims))
+
+
+@converter("ArgMax", "ArgMin")
+def arg_extreme(
+    data: Value, *, axis: int, keepdims: int, select_last_index: int | None, node: Node
+) -> Value:
+    return apply(
+        node.schema.name.lower(),
+        data,
+        axis=axis_of(axis, data.ndim),
+        keepdims=bool(keepdims),
+        select_last_index=bool(select_last_index),
+        dtype="int64",
+    )
+
+
+@converter("CumSum", "CumProd")
+def cumulative(x: Value, axis: Value, *, exclusive: int, reverse: int, node: Node) -> Value:
+    name = node.schema.name.lower()
+    return apply(name, x, axis=axis.item(), exclusive=bool(exclusive), reverse=bool(reverse))
+
+
+# The results are sorted whether or not that is asked for.
+@converter("TopK", ignore=("sorted",))
+def top_k(x: Value, k: Value, *, axis: int, largest: int | None) -> tuple[Value, ...]:
+    axis, (count,) = axis_of(axis, x.ndim), k.sizes()
+    require(x.shape[axis], ">=", count, "TopK asks for more elements than there are")
+    return (*apply_all("topk", x, k=count, axis=axis, is_ascend=largest == 0, dtype="int64"),)
+
+
+def _as_matrix(x: Value, axis: int) -> Value:
+    """Before opset 13, some operators treat `axis` and all after it as one last axis."""
+    return flatten(x, axis_of(axis, x.ndim))
+
+
+@converter("Softmax", "LogSoftmax", before=13)
+def old_softmax(x: Value, *, axis: int, node: Node) -> Value:
+    (result,) = node.expand(_as_matrix(x, axis), axis=-1)
+    return reshape(result, x.shape)
+
+
+@converter("Hardmax")
+def hardmax(x: Value, *, axis: int, node: Node) -> Value:
+    rows, axis = (_as_matrix(x, axis) if node.version < 13 else x), axis_of(axis, x.ndim)
+    first = apply("argmax", rows, axis=axis, keepdims=True, dtype="int64")
+    is_first = equal(along(arange(rows.shape[axis]), axis, rows.ndim), first)
+    return reshape(is_first.astype(x.dtype), x.shape)

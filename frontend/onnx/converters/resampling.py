@@ -1,0 +1,245 @@
+"""Resize and GridSample: each result is a weighted sum of taps, whose places are computed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+
+from ....dialects.dtypes import is_float
+from ....dialects.symbolic import Expr, as_expr, product
+from ..arrays import (
+    along,
+    arange,
+    axes_of,
+    broadcast_to,
+    clip,
+    equal,
+    expand_dims,
+    flatten,
+    full,
+    maximum,
+    minimum,
+    pick,
+    reduce,
+    reshape,
+    take,
+    where,
+    widened,
+)
+from ..node import Node
+from ..values import Value, apply, as_value, static
+from .shapes import reflected
+from .table import choose, converter
+
+_real = partial(as_value, dtype="float64")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """An interpolation: the weight of a tap by its distance, which is zero from `radius` on."""
+
+    radius: int
+    weight: Callable[[Value], Value]
+
+    def taps(self, places: Value, stretch: float = 1) -> tuple[Value, Value]:
+        """The indices and weights for real `places`, along a new last axis."""
+        reach, places = math.ceil(self.radius * stretch), expand_dims(places, -1)
+        indices = apply("floor", places) + (arange(2 * reach, places.dtype) - (reach - 1))
+        return indices.astype("int64"), self.weight(abs(indices - places) / stretch)
+
+
+_LINEAR = Kernel(1, lambda distance: maximum(1 - distance, 0))
+
+
+def _cubic(a: float) -> Kernel:
+    def weight(d: Value) -> Value:
+        near, far = ((a + 2) * d - (a + 3)) * d * d + 1, a * (((d - 5) * d + 8) * d - 4)
+        return where(d <= 1, near, where(d < 2, far, 0))
+
+    return Kernel(2, weight)
+
+
+@dataclass(frozen=True)
+class Resizing:
+    """How one axis is resized."""
+
+    size: Expr
+    new_size: Expr
+    width: Value
+    """The new size before it is rounded."""
+    region: tuple[Value, Value] | None = None
+
+    def half_pixel(self, x: Value) -> Value:
+        return self.asymmetric(x + 0.5) - 0.5
+
+    def half_pixel_symmetric(self, x: Value) -> Value:
+        return self.half_pixel(x) + (1 - _real(self.new_size) / self.width) * self.size / 2
+
+    def pytorch_half_pixel(self, x: Value) -> Value:
+        return where(_real(self.new_size) > 1, self.half_pixel(x), 0)
+
+    def tf_half_pixel_for_nn(self, x: Value) -> Value:
+        return self.asymmetric(x + 0.5)
+
+    def asymmetric(self, x: Value) -> Value:
+        return x * self.size / self.width
+
+    def align_corners(self, x: Value) -> Value:
+        return where(self.width > 1, x * (self.size - 1) / (self.width - 1), 0)
+
+    def tf_crop_and_resize(self, x: Value) -> Value:
+        start, end = self.region or (_real(0), _real(1))
+        middle = (end - start) * (self.size - 1) / 2
+        offset = where(self.width > 1, self.align_corners(x) * (end - start), middle)
+        return start * (self.size - 1) + offset
+
+
+_COORDINATES = {name: it for name, it in vars(Resizing).items() if callable(it) and name[0] != "_"}
+
+_ROUNDINGS = {
+    "round_prefer_floor": lambda x: apply("ceil", x - 0.5),
+    "round_prefer_ceil": lambda x: apply("floor", x + 0.5),
+    "floor": partial(apply, "floor"),
+    "ceil": partial(apply, "ceil"),
+}
+
+_READ_FROM_NODE = (
+    *("antialias", "coordinate_transformation_mode", "cubic_coeff_a", "exclude_outside"),
+    *("extrapolation_value", "mode", "nearest_mode"),
+)
+
+
+@converter("Resize", "Upsample", ignore=_READ_FROM_NODE)
+def resize(
+    x: Value,
+    roi: Value | None,
+    scales: Value | None,
+    sizes: Value | None,
+    *,
+    axes: list[int] | None,
+    keep_aspect_ratio_policy: str | None,
+    node: Node,
+) -> Value:
+    if node.version < 11:
+        roi, scales = None, roi
+    resized = axes_of(axes or range(x.ndim), x.ndim)
+    old_sizes = [x.shape[axis] for axis in resized]
+    if sizes is None or sizes.tensor.size == 0:
+        targets = _scaled(old_sizes, scales.array() if scales else ())
+    else:
+        targets = _fitted(old_sizes, sizes, keep_aspect_ratio_policy or "stretch")
+    mode = node.attributes.get("coordinate_transformation_mode", "asymmetric")
+    is_cropped, is_nearest = mode == "tf_crop_and_resize", node.attributes["mode"] == "nearest"
+    result, outside = (x if is_nearest else widened(x)), []
+    for position, (axis, (new_size, width)) in enumerate(zip(resized, targets, strict=True)):
+        region = _region(roi, position) if is_cropped and roi else None
+        resizing = Resizing(x.shape[axis], new_size, _real(width), region)
+        if is_cropped or resizing.size != width:
+            transform = choose("coordinate mode", mode, _COORDINATES)
+            places = transform(resizing, arange(new_size, "float64"))
+            result = (_nearest if is_nearest else _blend)(result, axis, places, resizing, node)
+            is_outside = apply("logical_or", places < 0, places > resizing.size - 1)
+            outside.append(along(is_outside, axis, x.ndim))
+    for mask in outside if is_cropped else ():
+        result = where(mask, node.attributes["extrapolation_value"], result)
+    return _narrowed(result, x.dtype)
+
+
+Target = tuple[Expr, Value | Expr]
+"""The new size of an axis, and the same before it was rounded."""
+
+
+def _scaled(sizes: Sequence[Expr], scales: Sequence[float] | np.ndarray) -> list[Target]:
+    # A float32 such as 0.7 is meant as the simple fraction near it.
+    fractions = [Fraction(float(scale)).limit_denominator(1 << 12) for scale in scales]
+    return [
+        (size * it.numerator // it.denominator, size if it == 1 else _real(size) * float(scale))
+        for size, scale, it in zip(sizes, scales, fractions, strict=True)
+    ]
+
+
+def _fitted(sizes: Sequence[Expr], limits: Value, policy: str) -> list[Target]:
+    if policy == "stretch":
+        return [(size, size) for size in limits.sizes()]
+    extreme = choose("policy", policy, {"not_larger": min, "not_smaller": max})
+    scale = extreme(limit / static(size) for limit, size in zip(limits.ints(), sizes, strict=True))
+    widths = [scale * static(size) for size in sizes]
+    return [(as_expr(int(width + 0.5)), _real(width)) for width in widths]
+
+
+def _region(roi: Value, position: int) -> tuple[Value, Value]:
+    start, end = (pick(reshape(roi, [2, roi.tensor.size // 2]), 0, row) for row in (0, 1))
+    return pick(start, 0, position).astype("float64"), pick(end, 0, position).astype("float64")
+
+
+def _nearest(x: Value, axis: int, places: Value, resizing: Resizing, node: Node) -> Value:
+    if node.version < 11:
+        indices = where(
+            resizing.width < resizing.size, apply("ceil", places), apply("floor", places)
+        )
+    else:
+        indices = choose("nearest mode", node.attributes["nearest_mode"], _ROUNDINGS)(places)
+    return take(x, clip(indices.astype("int64"), 0, resizing.size - 1), axis)
+
+
+def _blend(x: Value, axis: int, places: Value, resizing: Resizing, node: Node) -> Value:
+    options, size = node.attributes, resizing.size
+    kernels = {"linear": _LINEAR, "cubic": _cubic(options.get("cubic_coeff_a", 0))}
+    stretch = max(static(size) / resizing.width.item(), 1) if options.get("antialias") else 1
+    indices, weights = choose("mode", options["mode"], kernels).taps(places, stretch)
+    if options.get("exclude_outside"):
+        weights = where((indices >= 0) & (indices < size), weights, 0)
+    weights = (weights / reduce("sum", weights, [1], keepdims=True)).astype(x.dtype)
+    taps = take(x, clip(indices, 0, size - 1), axis)
+    weights = reshape(weights, [*weights.shape, *[1] * (x.ndim - axis - 1)])
+    return reduce("sum", taps * weights, [axis + 1])
+
+
+def _narrowed(result: Value, dtype: str) -> Value:
+    is_rounded = is_float(result.dtype) and not is_float(dtype)
+    return (apply("round", result) if is_rounded else result).astype(dtype)
+
+
+def _nearest_tap(places: Value) -> tuple[Value, Value]:
+    indices = expand_dims(apply("round", places), -1)
+    return indices.astype("int64"), full(indices.shape, 1, places.dtype)
+
+
+_SAMPLERS = {"nearest": _nearest_tap, "linear": _LINEAR.taps, "cubic": _cubic(-0.75).taps}
+
+
+@converter("GridSample")
+def grid_sample(
+    x: Value, grid: Value, *, align_corners: int, mode: str, padding_mode: str
+) -> Value:
+    sampler = choose("mode", mode.removeprefix("bi"), _SAMPLERS)
+    choose("padding mode", padding_mode, dict.fromkeys(["zeros", "border", "reflection"]))
+    (batch, channels, *sizes), data = x.shape, flatten(widened(x), 2)
+    points = reshape(widened(grid), [batch, 1, product(grid.shape[1:-1]), len(sizes)])
+    # Each axis multiplies the taps of a point, which lie along the last axis.
+    offsets, weights = full([1], 0, "int64"), full([1], 1, data.dtype)
+    for axis, size in enumerate(sizes):
+        unit = pick(points, 3, len(sizes) - 1 - axis) + 1
+        indices, shares = sampler(unit * (size - 1) / 2 if align_corners else (unit * size - 1) / 2)
+        inside = _within(indices, size, padding_mode == "reflection", bool(align_corners))
+        if padding_mode == "zeros":
+            shares = where(equal(indices, inside), shares, 0)
+        offsets = flatten(expand_dims(offsets * size, -1) + expand_dims(inside, -2), 3)
+        weights = flatten(expand_dims(weights, -1) * expand_dims(shares.astype(data.dtype), -2), 3)
+    shape = [batch, channels, *offsets.shape[2:]]
+    taps = apply("gather", data, flatten(broadcast_to(offsets, shape), 2), axis=2)
+    result = reduce("sum", reshape(taps, shape) * weights, [3])
+    return reshape(result, [batch, channels, *grid.shape[1:-1]]).astype(x.dtype)
+
+
+def _within(indices: Value, size: Expr, reflect: bool, align_corners: bool) -> Value:
+    if not reflect:
+        return clip(indices, 0, size - 1)
+    if align_corners:
+        return reflected(indices, size - 1)
+    return minimum(indices % (2 * size), (-1 - indices) % (2 * size))

@@ -1,0 +1,102 @@
+"""Operators that are defined by a function body, in their schema or in the model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from onnx import AttributeProto, FunctionProto, NodeProto, TypeProto, defs, helper
+
+from ...runtime.errors import TenloomError
+from .loading import dtype_code
+from .node import Datum, default_attributes, find_schema, subgraphs
+from .values import Value, constant
+
+
+def has_body(schema: defs.OpSchema) -> bool:
+    return bool(schema.all_function_opset_versions)
+
+
+def schema_with_body(schema: defs.OpSchema) -> defs.OpSchema | None:
+    """`schema` if it has a function body, or else a later version of it that does."""
+    newest = find_schema(schema.name, schema.domain) or schema
+    return next(filter(has_body, (schema, newest)), None)
+
+
+def upgrade(
+    node: NodeProto, inputs: Sequence[Datum], old: defs.OpSchema, new: defs.OpSchema
+) -> tuple[NodeProto, list[Datum]]:
+    """`node` for a later schema, in which some attributes, such as `axes`, have become inputs."""
+    attributes = default_attributes(old) | {it.name: it for it in node.attribute}
+    values = list(inputs)
+    for formal in new.inputs[len(values) :]:
+        attribute, first = attributes.pop(formal.name, None), inputs[0]
+        value = None if attribute is None else constant(helper.get_attribute_value(attribute))
+        if value and isinstance(first, Value) and formal.type_str == new.inputs[0].type_str:
+            value = value.astype(first.dtype)
+        values.append(value)
+    return node_like(node, values, list(attributes.values())), values
+
+
+def node_like(
+    node: NodeProto, inputs: Sequence[Datum], attributes: Sequence[AttributeProto]
+) -> NodeProto:
+    """A node of the same operator and outputs, with other inputs and attributes."""
+    names = ["" if value is None else f"input{index}" for index, value in enumerate(inputs)]
+    return NodeProto(
+        op_type=node.op_type,
+        domain=node.domain,
+        input=names,
+        output=node.output,
+        attribute=attributes,
+    )
+
+
+def schema_function(
+    schema: defs.OpSchema, opset: int, node: NodeProto, inputs: Sequence[Datum]
+) -> FunctionProto:
+    """The body of `schema` for `node`, which may depend on its attributes and input types."""
+    versions = schema.all_function_opset_versions
+    version = max((it for it in versions if it <= opset), default=min(versions))
+    if version in schema.function_opset_versions:
+        return FunctionProto.FromString(schema.get_function_with_opset_version(version))
+    types = [_type_proto(value).SerializeToString() for value in inputs]
+    try:
+        body = schema.get_context_dependent_function_with_opset_version(
+            version, node.SerializeToString(), types
+        )
+    except (RuntimeError, ValueError, defs.SchemaError) as error:
+        raise TenloomError(f"its schema refuses it: {error}") from None
+    function = FunctionProto.FromString(body)
+    if not function.output:
+        raise TenloomError("its schema has no function body for these inputs and attributes")
+    return function
+
+
+def _type_proto(value: Datum) -> TypeProto:
+    if not isinstance(value, Value):
+        return TypeProto()
+    shape = [str(size) if size.constant is None else size.constant for size in value.shape]
+    return helper.make_tensor_type_proto(dtype_code(value.dtype), shape)
+
+
+def bind_attributes(node: NodeProto, given: Mapping[str, AttributeProto]) -> NodeProto:
+    """A node of a function body, with the caller's attributes in place of references to them."""
+    if not any(it.ref_attr_name or it.HasField("g") for it in node.attribute):
+        return node
+    bound = NodeProto()
+    bound.CopyFrom(node)
+    _bind_in_place(bound, given)
+    return bound
+
+
+def _bind_in_place(node: NodeProto, given: Mapping[str, AttributeProto]) -> None:
+    for graph in subgraphs(node):
+        for inner in graph.node:
+            _bind_in_place(inner, given)
+    for attribute in [it for it in node.attribute if it.ref_attr_name]:
+        name, source = attribute.name, given.get(attribute.ref_attr_name)
+        if source is None:
+            node.attribute.remove(attribute)
+        else:
+            attribute.CopyFrom(source)
+            attribute.name = name

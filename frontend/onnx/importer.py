@@ -1,0 +1,212 @@
+"""`from_onnx`: a model's inputs become the parameters of a Relay function, its nodes the body."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from onnx import TensorShapeProto, ValueInfoProto
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Region
+
+from ...dialects.relay import FuncOp, ReturnOp, Tensor, TupleOp
+from ...dialects.relay.effects import is_removable
+from ...dialects.relay.types import is_anonymous
+from ...dialects.symbolic import Expr, as_expr, fresh_name, symbol
+from ...runtime.errors import TenloomError
+from ..module import IRModule
+from ..sources import Shapes
+from .graph import Scope
+from .loading import ModelFile, dtype_name
+from .node import Datum
+from .support import check_support, local_functions, opsets_of
+from .values import Builder, UndecidedError, Value, constant
+
+MAX_SPECIALIZED_ELEMENTS = 32
+"""Only an input this small, and of rank 0 or 1, is taken for a shape, an axis or the like."""
+
+
+class SpecializationNeededError(TenloomError):
+    """The model can be imported only for given values of some inputs, or for given sizes."""
+
+    def __init__(self, cause: UndecidedError, inputs: Mapping[str, Tensor]) -> None:
+        self.inputs = inputs
+        self.values = {origin for origin in cause.origins if isinstance(origin, str)}
+        self.sizes = {str(origin) for origin in cause.origins if isinstance(origin, Expr)}
+        needs = [f"the value of input '{name}'" for name in sorted(self.values)]
+        needs += [f"the size '{name}'" for name in sorted(self.sizes)]
+        super().__init__(
+            f"this node can be imported only when {' and '.join(needs)} is known",
+            cause.location,
+            [
+                "tenloom.compile and tenloom run specialise the model as it is called",
+                "from_onnx takes inputs' values in `values`, and their shapes in `shape`",
+            ],
+        )
+
+
+def from_onnx(
+    model: Any,
+    shape: Shapes | None = None,
+    *,
+    freeze_params: bool = True,
+    values: Mapping[str, Any] | None = None,
+) -> tuple[IRModule, dict[str, np.ndarray]]:
+    """The Relay module for an `onnx.ModelProto` or the path of one, and its parameters.
+
+    `shape` maps the names of inputs to shapes; other named dimensions stay symbolic. `values`
+    turns inputs into constants. Weights are constants too, unless `freeze_params` is false: then
+    they are further parameters of `main`, and the dictionary holds them.
+    """
+    file = ModelFile.open(model)
+    weights = {} if freeze_params else _weights(file)
+    return IRModule(import_model(file, shape, values, weights)), weights
+
+
+def import_model(
+    file: ModelFile,
+    shapes: Shapes | None = None,
+    values: Mapping[str, Any] | None = None,
+    weights: Mapping[str, np.ndarray] | None = None,
+) -> ModuleOp:
+    """The module whose `main` is the model. `weights` are the initializers to make parameters."""
+    model, builder = file.proto, Builder()
+    _check_names(file, [*(shapes or {}), *(values or {})])
+    check_support(model, file.name)
+    inputs = _Inputs(builder, file, shapes or {}).tensors()
+    bound: dict[str, Datum] = {
+        name: _input_constant(name, inputs[name], value) for name, value in (values or {}).items()
+    }
+    params = {name: tensor for name, tensor in inputs.items() if name not in bound}
+    builder.specializable = {name for name, tensor in params.items() if _is_small(tensor)}
+    builder.specializable |= {size for it in params.values() for size in it.shape if size.name}
+    params |= {name: Tensor(it.shape, it.dtype.name) for name, it in (weights or {}).items()}
+    for position, (name, tensor) in enumerate(params.items()):
+        bound[name] = Value(tensor, builder.block.insert_arg(tensor.type, position), [name])
+    scope = Scope(file, local_functions(model), opsets_of(model.opset_import), ChainMap(bound))
+    try:
+        with builder.active():
+            return ModuleOp([_function(builder, list(params), scope.convert_graph(model.graph))])
+    except UndecidedError as error:
+        if error.origins and error.origins <= builder.specializable:
+            raise SpecializationNeededError(error, inputs) from None
+        error.notes.append(
+            "it may depend on sizes, and on inputs that are scalars or short vectors"
+        )
+        raise TenloomError(error.message, error.location, error.notes) from None
+
+
+def _function(builder: Builder, names: Sequence[str], outputs: Sequence[Datum]) -> FuncOp:
+    tensors = [output for output in outputs if isinstance(output, Value)]
+    if len(tensors) < len(outputs):
+        raise TenloomError("an output of the model is a sequence or an optional, not a tensor")
+    results = [builder.ssa(tensor) for tensor in tensors]
+    result = results[0] if len(results) == 1 else builder.add(TupleOp(results))
+    builder.insert(ReturnOp(result))
+    _erase_unused(builder.block)
+    return FuncOp("main", Region(builder.block), names, result.type)
+
+
+def _erase_unused(block: Block) -> None:
+    """Function bodies compute every optional output, and much is computed only for its shape."""
+    for op in reversed(list(block.ops)):
+        if op.results and not op.results[0].uses and is_removable(op):
+            block.erase_op(op)
+        else:
+            for region in op.regions:
+                _erase_unused(region.block)
+
+
+def _run_time_inputs(file: ModelFile) -> list[ValueInfoProto]:
+    """Old models list their initializers among the inputs."""
+    graph = file.proto.graph
+    initialized = {tensor.name for tensor in graph.initializer}
+    return [info for info in graph.input if info.name not in initialized]
+
+
+def _check_names(file: ModelFile, names: Sequence[str]) -> None:
+    known = [str(info.name) for info in _run_time_inputs(file)]
+    for name in names:
+        if name not in known:
+            notes = [f"its inputs are {', '.join(known) or 'none'}"]
+            raise TenloomError(f"'{file.name}' has no input '{name}'", notes=notes)
+
+
+class _Inputs:
+    """The types of a model's inputs. A size that is given for a named dimension holds for all."""
+
+    def __init__(self, builder: Builder, file: ModelFile, shapes: Shapes) -> None:
+        self.builder, self.infos, self.shapes = builder, _run_time_inputs(file), shapes
+        self.sizes: dict[str, Expr] = {}
+
+    def tensors(self) -> dict[str, Tensor]:
+        given_first = sorted(self.infos, key=lambda info: info.name not in self.shapes)
+        tensors = {info.name: self._tensor(info) for info in given_first}
+        return {info.name: tensors[info.name] for info in self.infos}
+
+    def _tensor(self, info: ValueInfoProto) -> Tensor:
+        if not info.type.HasField("tensor_type"):
+            raise TenloomError(f"input '{info.name}' is not a tensor")
+        declared, dtype = info.type.tensor_type, dtype_name(info.type.tensor_type.elem_type)
+        if info.name in self.shapes:
+            return Tensor(self._given_shape(info, self.shapes[info.name]), dtype)
+        if not declared.HasField("shape"):
+            note = f"give its shape, as in shapes={{'{info.name}': (1, 3)}}"
+            raise TenloomError(f"the model does not state the rank of '{info.name}'", notes=[note])
+        return Tensor(map(self._size, declared.shape.dim), dtype)
+
+    def _given_shape(self, info: ValueInfoProto, given: Sequence[Any]) -> Sequence[Expr]:
+        if not all(isinstance(size, int | np.integer) and size >= 0 for size in given):
+            raise TenloomError(f"the shape of '{info.name}' must hold sizes, not {given}")
+        shape, declared = [as_expr(int(size)) for size in given], info.type.tensor_type
+        pairs = list(zip(declared.shape.dim, shape, strict=False))
+        self.sizes |= {dim.dim_param: size for dim, size in pairs if _is_named(dim)}
+        is_clash = any(_is_fixed(dim) and size != dim.dim_value for dim, size in pairs)
+        if is_clash or (declared.HasField("shape") and len(declared.shape.dim) != len(shape)):
+            dims = ", ".join(it.dim_param or str(it.dim_value) for it in declared.shape.dim)
+            raise TenloomError(f"input '{info.name}' has the shape ({dims}), not {tuple(given)}")
+        return shape
+
+    def _size(self, dim: TensorShapeProto.Dimension) -> Expr:
+        if _is_fixed(dim):
+            return as_expr(dim.dim_value)
+        if not _is_named(dim):
+            return self.builder.fresh_size()
+        if dim.dim_param not in self.sizes:
+            hint = str(dim.dim_param)
+            hint += "_" * is_anonymous(symbol(fresh_name(hint)))
+            self.sizes[dim.dim_param] = symbol(fresh_name(hint, {*map(str, self.sizes.values())}))
+        return self.sizes[dim.dim_param]
+
+
+def _is_fixed(dim: TensorShapeProto.Dimension) -> bool:
+    return dim.HasField("dim_value") and dim.dim_value >= 0
+
+
+def _is_named(dim: TensorShapeProto.Dimension) -> bool:
+    return dim.dim_param not in ("", "?", "None", "-1")
+
+
+def _is_small(tensor: Tensor) -> bool:
+    count = tensor.size.constant
+    return tensor.ndim <= 1 and count is not None and count <= MAX_SPECIALIZED_ELEMENTS
+
+
+def _input_constant(name: str, tensor: Tensor, value: Any) -> Value:
+    array = np.array(value, tensor.dtype)
+    pairs = zip(tensor.shape, array.shape, strict=False)
+    if array.ndim != tensor.ndim or any(size.constant not in (None, it) for size, it in pairs):
+        raise TenloomError(f"input '{name}' must be {tensor}, but has the shape {array.shape}")
+    return constant(array, name=name)
+
+
+def _weights(file: ModelFile) -> dict[str, np.ndarray]:
+    """Small initializers stay constants, as they may be shapes or axes."""
+    arrays = {tensor.name: file.array(tensor) for tensor in file.proto.graph.initializer}
+    return {
+        name: array
+        for name, array in arrays.items()
+        if not _is_small(Tensor(array.shape, array.dtype.name))
+    }

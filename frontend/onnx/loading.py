@@ -1,0 +1,159 @@
+"""Reading a model's file and its tensors, with a message for each way that they can be bad."""
+
+from __future__ import annotations
+
+import copy
+import math
+import stat
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+from onnx import TensorProto, helper, numpy_helper
+
+from ...dialects.dtypes import DTYPES
+from ...runtime.errors import TenloomError
+
+_DTYPES = {helper.np_dtype_to_tensor_dtype(np.dtype(name)): name for name in DTYPES}
+_LFS_HEADER = b"version https://git-lfs"
+_MAX_PROTOBUF_BYTES = 2 << 30
+
+
+def dtype_name(code: int) -> str:
+    """NumPy's name for an ONNX element type."""
+    if code not in _DTYPES:
+        is_defined = code in TensorProto.DataType.values()
+        name = TensorProto.DataType.Name(code).lower() if is_defined else code
+        notes = [f"the supported types are {', '.join(DTYPES)}"]
+        raise TenloomError(f"unsupported element type '{name}'", notes=notes)
+    return _DTYPES[code]
+
+
+def dtype_code(name: str) -> int:
+    """The ONNX element type for NumPy's name."""
+    return helper.np_dtype_to_tensor_dtype(np.dtype(name))
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A model, its name in messages, and the folder of its external data if it has one."""
+
+    proto: onnx.ModelProto
+    name: str
+    folder: Path | None = None
+
+    @staticmethod
+    def open(source: object) -> ModelFile:
+        """The model that `source` is, or that is at the path `source`."""
+        if isinstance(source, onnx.ModelProto):
+            model = ModelFile(source, "<onnx model>")
+        elif isinstance(source, str | PathLike):
+            model = ModelFile(_parse(Path(source)), str(source), Path(source).absolute().parent)
+        else:
+            raise TenloomError(
+                f"expected an onnx.ModelProto or a path, but got a {type(source).__name__}"
+            )
+        if not model.proto.graph.output or not model.proto.opset_import:
+            part = "no opset" if model.proto.graph.output else "no graph with outputs"
+            raise TenloomError(f"'{model.name}' is truncated or is no ONNX model: it has {part}")
+        return model
+
+    def copy(self) -> ModelFile:
+        """A copy that later changes to the caller's `ModelProto` do not reach."""
+        return replace(self, proto=copy.deepcopy(self.proto))
+
+    def array(self, tensor: TensorProto) -> np.ndarray:
+        """The elements of `tensor`, wherever they are stored."""
+        dtype, shape = dtype_name(tensor.data_type), tuple(tensor.dims)
+        if any(size < 0 for size in shape):
+            raise TenloomError(f"tensor '{tensor.name}' has the negative shape {list(shape)}")
+        try:
+            if tensor.data_location == TensorProto.EXTERNAL:
+                array = self._read_external(tensor, dtype).reshape(shape)
+            else:
+                array = numpy_helper.to_array(tensor)
+        except ValueError as error:
+            raise TenloomError(f"the data of tensor '{tensor.name}' is damaged: {error}") from None
+        return array.view(np.uint8) != 0 if dtype == "bool" else array
+
+    def sparse_array(self, tensor: onnx.SparseTensorProto) -> np.ndarray:
+        """The dense form of a sparse tensor."""
+        values, indices = self.array(tensor.values), self.array(tensor.indices)
+        try:
+            dense = np.zeros(tuple(tensor.dims), values.dtype)
+            if indices.ndim == 1:
+                dense.flat[indices] = values
+            else:
+                dense[tuple(indices.T)] = values
+        except (IndexError, ValueError, MemoryError) as error:
+            message = f"the sparse tensor '{tensor.values.name}' is damaged: {error}"
+            raise TenloomError(message) from None
+        return dense
+
+    def _read_external(self, tensor: TensorProto, dtype: str) -> np.ndarray:
+        entries = {entry.key: entry.value for entry in tensor.external_data}
+        path = self._external_path(tensor.name, entries.get("location", ""))
+        count, offset = math.prod(tensor.dims), int(entries.get("offset", 0))
+        size = count * np.dtype(dtype).itemsize
+        if offset < 0 or int(entries.get("length", size)) != size:
+            raise ValueError(f"its offset and length do not describe {size} bytes")
+        subject = f"'{path}', the external data of tensor '{tensor.name}',"
+        try:
+            status = path.stat()
+            if not stat.S_ISREG(status.st_mode):
+                raise TenloomError(f"{subject} is not a file")
+            _reject_lfs_pointer(path)
+            if status.st_size < offset + size:
+                found = f"it has {status.st_size} bytes of the {offset + size} needed"
+                raise TenloomError(f"{subject} is truncated: {found}")
+            return np.fromfile(path, dtype, count, offset=offset)
+        except FileNotFoundError:
+            note = "copy it into the model's folder"
+            raise TenloomError(f"{subject} is missing", notes=[note]) from None
+        except OSError as error:
+            raise TenloomError(f"{subject} cannot be read: {error.strerror}") from None
+
+    def _external_path(self, tensor: str, location: str) -> Path:
+        if self.folder is None:
+            raise TenloomError(
+                f"the external data of tensor '{tensor}', in '{location}', has not been loaded",
+                notes=["give the model's path, or load it with onnx.load(path)"],
+            )
+        path = self.folder / location
+        # A download cache links a model and its data to one other folder, which counts as theirs.
+        homes = {self.folder.resolve(), Path(self.name).resolve().parent}
+        is_plain = not Path(location).is_absolute() and ".." not in Path(location).parts
+        if not is_plain or not any(path.resolve().is_relative_to(home) for home in homes):
+            raise TenloomError(
+                f"the external data of tensor '{tensor}' is at '{location}', "
+                "which is outside the model's folder"
+            )
+        return path
+
+
+def _parse(path: Path) -> onnx.ModelProto:
+    try:
+        _reject_lfs_pointer(path)
+        with path.open("rb") as file:
+            content = file.read(min(path.stat().st_size, _MAX_PROTOBUF_BYTES))
+        return onnx.ModelProto.FromString(content)
+    except OSError as error:
+        raise TenloomError(f"cannot read '{path}': {error.strerror}") from None
+    except DecodeError:
+        raise TenloomError(
+            f"'{path}' is truncated or is no ONNX model: its {path.stat().st_size} bytes "
+            "do not decode",
+            notes=["if it was downloaded, download it again"],
+        ) from None
+
+
+def _reject_lfs_pointer(path: Path) -> None:
+    with path.open("rb") as file:
+        if file.read(len(_LFS_HEADER)) == _LFS_HEADER:
+            raise TenloomError(
+                f"'{path}' is a Git LFS pointer, not the file that it stands for",
+                notes=["fetch the file with: git lfs pull"],
+            )

@@ -1,0 +1,81 @@
+"""An ONNX node as a converter sees it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from onnx import AttributeProto, GraphProto, NodeProto, defs
+
+from .values import Value
+
+Opsets = Mapping[str, int]
+"""The version of each domain that a model or a function imports."""
+
+Datum = Value | list[Value] | None
+"""What a name in a graph stands for: a tensor, a sequence of them, or an optional that is empty."""
+
+
+@dataclass(frozen=True)
+class Subgraph:
+    """A graph attribute. Each call converts it anew, for the given inputs."""
+
+    proto: GraphProto
+    convert: Callable[[Sequence[Datum]], list[Any]]
+
+
+@dataclass(frozen=True)
+class Node:
+    """A node whose inputs have been converted."""
+
+    proto: NodeProto
+    schema: defs.OpSchema
+    inputs: Sequence[Datum]
+    attributes: Mapping[str, Any]
+    """The attributes as Python values, with the schema's defaults."""
+    expand: Callable[..., list[Any]]
+    """Convert the operator's newest function body for other inputs and attributes."""
+
+    @property
+    def version(self) -> int:
+        """The opset in which the operator got the meaning that it has here."""
+        return self.schema.since_version
+
+    def wants(self, position: int) -> bool:
+        """Whether the node has the output at `position`."""
+        return position < len(self.proto.output) and bool(self.proto.output[position])
+
+
+def domain_of(name: str) -> str:
+    """The default domain has two spellings."""
+    return "" if name == "ai.onnx" else name
+
+
+def qualified_name(node: NodeProto) -> str:
+    """The operator's name, after its domain unless that is the default."""
+    return f"{node.domain}.{node.op_type}" if domain_of(node.domain) else node.op_type
+
+
+@functools.cache
+def find_schema(op_type: str, domain: str, version: int | None = None) -> defs.OpSchema | None:
+    """The schema that holds at opset `version`, or the newest."""
+    try:
+        if version is None:
+            return defs.get_schema(op_type, domain)
+        return defs.get_schema(op_type, version, domain)
+    except defs.SchemaError:
+        return None
+
+
+@functools.cache
+def default_attributes(schema: defs.OpSchema) -> dict[str, AttributeProto]:
+    """The attributes that have a default, with that default."""
+    defaults = {name: attribute.default_value for name, attribute in schema.attributes.items()}
+    return {name: default for name, default in defaults.items() if default.type}
+
+
+def subgraphs(node: NodeProto) -> list[GraphProto]:
+    """The graphs among a node's attributes."""
+    return [attribute.g for attribute in node.attribute if attribute.HasField("g")]

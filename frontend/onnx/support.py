@@ -1,0 +1,96 @@
+"""Which operators can be imported, and the check that a model uses no others."""
+
+from __future__ import annotations
+
+import functools
+from collections import Counter
+from collections.abc import Iterable
+
+from onnx import FunctionProto, ModelProto, NodeProto, OperatorSetIdProto, defs
+
+from ...runtime.errors import TenloomError
+from .converters import CONVERTERS, Converter
+from .functions import schema_with_body
+from .node import Opsets, domain_of, find_schema, qualified_name, subgraphs
+
+OLDEST_OPSET = 9
+
+# Their function bodies need operators that are not supported.
+_UNSUPPORTED_FUNCTIONS = {"Bernoulli", "SequenceMap"}
+
+FunctionKey = tuple[str, str, str]
+
+
+def opsets_of(imports: Iterable[OperatorSetIdProto]) -> Opsets:
+    return {domain_of(entry.domain): entry.version for entry in imports}
+
+
+def local_functions(model: ModelProto) -> dict[FunctionKey, FunctionProto]:
+    """The functions that a model defines, by the `function_key` of the nodes that call them."""
+    return {(domain_of(it.domain), it.name, it.overload): it for it in model.functions}
+
+
+def function_key(node: NodeProto) -> FunctionKey:
+    return domain_of(node.domain), node.op_type, node.overload
+
+
+def schema_of(node: NodeProto, opsets: Opsets) -> defs.OpSchema | None:
+    """The schema of `node` at the version that `opsets` gives its domain."""
+    domain = domain_of(node.domain)
+    return find_schema(node.op_type, domain, opsets[domain]) if domain in opsets else None
+
+
+@functools.cache
+def converter_for(schema: defs.OpSchema) -> Converter | None:
+    """The converter for a version of an operator, unless its function body is to be expanded."""
+    entry = None if schema.domain else CONVERTERS.get(schema.name)
+    is_replaced = entry and entry.before and schema.since_version >= entry.before
+    return None if is_replaced else entry
+
+
+@functools.cache
+def is_supported(schema: defs.OpSchema) -> bool:
+    """Whether a version of an operator has a converter or a function body."""
+    oldest = find_schema(schema.name, schema.domain, OLDEST_OPSET)
+    if not schema.domain and oldest and schema.since_version < oldest.since_version:
+        return False
+    has_body = schema_with_body(schema) and schema.name not in _UNSUPPORTED_FUNCTIONS
+    return bool(converter_for(schema) or has_body)
+
+
+def check_support(model: ModelProto, name: str) -> None:
+    """Raise one error that lists every operator that is missing, with its count."""
+    opsets, newest = opsets_of(model.opset_import), defs.onnx_opset_version()
+    if opsets.get("", newest) > newest:
+        raise TenloomError(
+            f"'{name}' uses opset {opsets['']}, but the installed onnx knows opsets up to {newest}",
+            notes=["run: pip install --upgrade onnx"],
+        )
+    if missing := _missing_operators(model, opsets):
+        lines = [f"  {op}: {count} node{'s' * (count > 1)}" for op, count in missing.most_common()]
+        too_old = (
+            f"the model has opset {opsets.get('')}, and the oldest supported is {OLDEST_OPSET}"
+        )
+        raise TenloomError(
+            "\n".join([f"'{name}' uses operators that are not supported:", *lines]),
+            notes=[too_old] if opsets.get("", newest) < OLDEST_OPSET else [],
+        )
+
+
+def _missing_operators(model: ModelProto, opsets: Opsets) -> Counter[str]:
+    missing: Counter[str] = Counter()
+    functions, called = local_functions(model), set()
+    pending = [(model.graph.node, opsets)]
+    while pending:
+        nodes, opsets = pending.pop()
+        for node in nodes:
+            pending += [(graph.node, opsets) for graph in subgraphs(node)]
+            key = function_key(node)
+            if key not in functions:
+                schema = schema_of(node, opsets)
+                missing[qualified_name(node)] += schema is None or not is_supported(schema)
+            elif key not in called:
+                called.add(key)
+                function = functions[key]
+                pending.append((function.node, {**opsets, **opsets_of(function.opset_import)}))
+    return +missing

@@ -1,0 +1,17 @@
+"""Importers of other frameworks' models. Each needs the extra of its name: `onnx` or `torch`."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+if _TYPE_CHECKING:
+    from ..frontend.onnx.importer import from_onnx
+
+__all__ = ["from_onnx"]
+
+_HOMES = {"from_onnx": "..frontend.onnx.importer"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return getattr(_import_module(_HOMES[name], __package__), name)
