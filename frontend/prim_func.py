@@ -14,6 +14,7 @@ from ..dialects.text import print_module
 from ..dialects.tir.annotations import from_attribute, to_attributes
 from ..lowering import te
 from ..passes.tir.interpreter import run_kernel
+from .highlight import highlighted_html
 from .ir_builder import Statements
 from .script.printer import print_script, show
 
@@ -91,7 +92,10 @@ class PrimFunc:
     def __repr__(self) -> str:
         return self.script()
 
+    def _repr_html_(self) -> str:
+        return highlighted_html(self.script(), is_python=True)
+
 
 def interpret(func: PrimFunc, *arguments: Any) -> None:
-    """Run a kernel on NumPy arrays and numbers without compiling it. Slow, and checks all bounds."""
+    """Run a kernel on NumPy arrays and numbers, slowly, with every access checked."""
     run_kernel(func.op, arguments)

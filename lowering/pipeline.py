@@ -30,6 +30,7 @@ class Step(NamedTuple):
 
 STAGES: dict[str, tuple[Step, ...]] = {
     "affine": (
+        Step("apply-schedule"),
         Step("tir-check-bounds"),
         Step("infer-types"),
         Step("relay-to-dataflow"),

@@ -23,6 +23,7 @@ OWN_DIALECTS: dict[str, Callable[[], Dialect]] = {
     "relay": partial(_load, "relay", "Relay"),
     "dataflow": partial(_load, "dataflow", "Dataflow"),
     "tir": partial(_load, "tir", "Tir"),
+    "schedule": partial(_load, "schedule", "ScheduleDialect"),
     "dpl": partial(_load, "dpl", "Dpl"),
 }
 

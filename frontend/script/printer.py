@@ -9,6 +9,7 @@ from xdsl.ir import Operation
 
 from ...dialects import tir
 from ...dialects.text import error_at
+from ..highlight import highlighted_html
 
 INDENT = "    "
 _IMPORTS = {"I": "ir", "T": "tir", "R": "relax"}
@@ -48,6 +49,6 @@ def show(script: str) -> None:
     """Print a script, in colour if this is a notebook."""
     ipython = sys.modules.get("IPython")
     if ipython is not None and hasattr(ipython.get_ipython(), "kernel"):
-        ipython.display.display(ipython.display.Code(script, language="python"))
+        ipython.display.display(ipython.display.HTML(highlighted_html(script, is_python=True)))
     else:
         print(script)

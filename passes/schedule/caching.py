@@ -24,6 +24,7 @@ from .stages import (
     require_whole_domain,
     symbols_at,
     visited_box,
+    within,
     writers,
 )
 
@@ -31,22 +32,29 @@ BufferRef: TypeAlias = str | tuple[str, int]
 """A buffer that a block uses: its name, or `("read", index)` or `("write", index)`."""
 
 
-def cache_read(block: tir.BlockOp, read_buffer_index: int | str, storage_scope: str) -> tir.BlockOp:
+def cache_read(
+    block: tir.BlockOp,
+    read_buffer_index: int | str,
+    storage_scope: str,
+    consumer_blocks: Sequence[tir.BlockOp] = (),
+) -> tir.BlockOp:
     """Copy what a block reads of a buffer into scratch, and read that. Returns the copying block.
 
-    B[i] = A[i] * 2   ->   A_local[i] = A[i];  B[i] = A_local[i] * 2
+    `consumer_blocks` read the same copy.
+
+        B[i] = A[i] * 2   ->   A_local[i] = A[i];  B[i] = A_local[i] * 2
     """
     buffer = find_buffer(block, read_buffer_index, "read")
-    if buffer in buffers_written(block):
-        raise refusal(block, f"cannot cache {describe(buffer)}: {describe(block)} also writes it")
-    statement = _outermost_without(block, buffer, writers(buffer))
+    readers = [block, *consumer_blocks]
+    statement, *later = _reading_statements(readers, buffer)
     ranges, shape = ranges_at(statement), tir.shape_of(buffer)
-    loads = [each for each in accesses(statement, ranges, buffer) if block.is_ancestor(each.op)]
+    touched = (each for op in (statement, *later) for each in accesses(op, ranges, buffer))
+    loads = [each for each in touched if any(reader.is_ancestor(each.op) for reader in readers)]
     box = whole(shape)
     for dim in range(len(shape)):
         if (ends := enclosing_bounds(loads, dim, ranges)) is not None:
             box[dim] = Span(ends[0], ends[1] - ends[0] + 1)
-    cache = _allocate(statement, buffer, shape, storage_scope, storage_scope)
+    cache = allocate(statement, buffer, shape, storage_scope, storage_scope)
     taken = symbols_at(statement)
     axes = [
         tir.Axis(fresh_name(f"vax{dim}", taken), "spatial", n, ZERO) for dim, n in enumerate(shape)
@@ -54,7 +62,7 @@ def cache_read(block: tir.BlockOp, read_buffer_index: int | str, storage_scope: 
     element = [symbol(axis.name) for axis in axes]
     for load in loads:
         load.op.redirect(cache, load.op.indices)
-    copy = _copy_block(block, cache, axes, (cache, element), (buffer, element))
+    copy = copy_block(block, cache, axes, (cache, element), (buffer, element))
     Rewriter.insert_op(nest_over(copy, box, ranges, taken), InsertPoint.before(statement))
     return copy
 
@@ -100,10 +108,10 @@ def reindex(block: tir.BlockOp, buffer: BufferRef) -> tir.BlockOp:
     inner = ranges.with_extents({axis.name: axis.extent for axis in axes})
     if not all(map(inner.proves_within, indices, tir.shape_of(source))):
         raise refusal(block, f"cannot {action}: the copy might read out of bounds")
-    cache = _allocate(statement, source, extents, "global", "reindex")
+    cache = allocate(statement, source, extents, "global", "reindex")
     for load in loads:
         load.redirect(cache, element)
-    copy = _copy_block(block, cache, spatial, (cache, element), (source, indices))
+    copy = copy_block(block, cache, spatial, (cache, element), (source, indices))
     Rewriter.insert_op(
         nest_over(copy, whole(extents), ranges, symbols_at(statement)),
         InsertPoint.before(statement),
@@ -115,14 +123,14 @@ def find_buffer(
     block: tir.BlockOp, reference: BufferRef | int, side: str | None = None
 ) -> SSAValue:
     """One of the block's buffers. Reads count in order, without a reduction's own result."""
-    if isinstance(reference, tuple | list):
+    if isinstance(reference, tuple | list) and len(reference) == 2:
         side, reference = reference
     loads = (
         op.buffer for op in find_all(block, tir.LoadOp) if not block.is_ancestor(op.buffer.owner)
     )
     read = inputs_of(block) if block.init is not None else list(dict.fromkeys(loads))
     choices = {"read": read, "write": buffers_written(block), None: read + buffers_written(block)}
-    buffers = choices.get(side, [])
+    buffers = choices.get(side, []) if isinstance(side, str | None) else []
     if isinstance(reference, int) and side is not None and 0 <= reference < len(buffers):
         return buffers[reference]
     for buffer in buffers:
@@ -159,15 +167,37 @@ def _stage_write(block: tir.BlockOp, buffer: SSAValue, scope: str, by_axes: bool
     axes, ranges = block.spatial_axes, ranges_at(statement)
     shape = [axis.extent for axis in axes] if by_axes else tir.shape_of(buffer)
     element = [symbol(axis.name) for axis in axes] if by_axes else indices
-    cache = _allocate(statement, buffer, shape, scope, "reindex" if by_axes else scope)
+    cache = allocate(statement, buffer, shape, scope, "reindex" if by_axes else scope)
     for op in users(buffer):
         if block.is_ancestor(op):
             op.redirect(cache, element)
-    copy = _copy_block(block, cache, axes, (buffer, indices), (cache, element))
+    copy = copy_block(block, cache, axes, (buffer, indices), (cache, element))
     Rewriter.insert_op(
         nest_over(copy, spans, ranges, symbols_at(statement)), InsertPoint.after(statement)
     )
     return copy
+
+
+def _reading_statements(readers: Sequence[tir.BlockOp], buffer: SSAValue) -> list[Operation]:
+    """Consecutive statements that hold all of `readers`, and leave `buffer` the same."""
+    for reader in readers:
+        if buffer in buffers_written(reader):
+            raise refusal(
+                reader, f"cannot cache {describe(buffer)}: {describe(reader)} also writes it"
+            )
+    holders = [_outermost_without(reader, buffer, writers(buffer)) for reader in readers]
+    body = holders[0].parent
+    run = (
+        list(body.ops) if body is not None and all(each.parent is body for each in holders) else []
+    )
+    positions = [position for position, op in enumerate(run) if op in holders]
+    run = run[positions[0] : positions[-1] + 1] if run else []
+    if not run or within(run, writers(buffer)) or any(isinstance(op, tir.BindOp) for op in run):
+        raise refusal(
+            readers[-1],
+            f"cannot cache {describe(buffer)} for several blocks: it may change between them",
+        )
+    return run
 
 
 def _outermost_without(
@@ -182,22 +212,24 @@ def _outermost_without(
     return statement
 
 
-def _allocate(
+def allocate(
     statement: Operation, like: SSAValue, shape: Sequence[Expr], scope: str, suffix: str
 ) -> SSAValue:
+    """New scratch just before `statement`, named after `like` and of its dtype."""
     name = f"{like.name_hint or 'scratch'}_{suffix}"
     alloc = tir.AllocOp(tir.buffer_type(shape, tir.buffer_dtype(like)), scope, name)
     Rewriter.insert_op(alloc, InsertPoint.before(statement))
     return alloc.buffer
 
 
-def _copy_block(
+def copy_block(
     origin: tir.BlockOp,
     cache: SSAValue,
     axes: Sequence[tir.Axis],
     target: tuple[SSAValue, Sequence[Expr]],
     source: tuple[SSAValue, Sequence[Expr]],
 ) -> tir.BlockOp:
+    """A detached block, named after `cache`, that copies one element at each point."""
     load = tir.LoadOp(*source)
     label = fresh_label(origin, cache.name_hint or "cache")
     copy = tir.BlockOp(label, axes, [load, tir.StoreOp(load.result, *target)])

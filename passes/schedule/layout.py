@@ -121,7 +121,7 @@ def transform_block_layout(block: tir.BlockOp, index_map: IndexMap | Callable[..
     for op in block.walk():
         if op is not block:
             scope.map_expressions(op, lambda expr: ranges.simplify(expr.substitute(inverse)))
-    _renest(block, loops)
+    renest(block, loops)
 
 
 def round_up(block: tir.BlockOp, multiples: Sequence[int]) -> None:
@@ -179,7 +179,7 @@ def round_up(block: tir.BlockOp, multiples: Sequence[int]) -> None:
     for alloc, shape in shapes.items():
         scope.reshape_buffer(alloc, shape)
     block.axes = axes
-    _renest(block, loops)
+    renest(block, loops)
 
 
 def _checked_map(
@@ -205,7 +205,7 @@ def _new_axis(block: tir.BlockOp, result: Expr, extent: Expr, taken: set[str]) -
     return tir.Axis(name, "reduce" if kinds == {"reduce"} else "spatial", extent, ZERO)
 
 
-def _renest(block: tir.BlockOp, loops: Sequence[tir.ForOp]) -> None:
+def renest(block: tir.BlockOp, loops: Sequence[tir.ForOp]) -> None:
     """Replace the block's own loops by one for each of its axes."""
     statement = loops[0] if loops else block
     assert statement.parent is not None

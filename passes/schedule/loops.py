@@ -38,7 +38,7 @@ def split(loop: tir.ForOp, factors: Sequence[ExprLike | None]) -> list[tir.ForOp
 
     for i in 10: A[i]   ->   for i_0 in 3: for i_1 in 4: if i_0 * 4 + i_1 < 10: A[i_0 * 4 + i_1]
     """
-    _require_serial(loop, "split")
+    require_serial(loop, "split")
     ranges = ranges_at(loop)
     extents = _complete_factors(loop, factors, ranges)
     names = _fresh_names(loop, [f"{loop.var}_{position}" for position in range(len(extents))])
@@ -61,7 +61,7 @@ def fuse(*loops: tir.ForOp) -> tir.ForOp:
     if not loops:
         raise ScheduleError("fuse needs at least one loop")
     for loop in loops:
-        _require_serial(loop, "fuse")
+        require_serial(loop, "fuse")
     _require_perfect_nest(loops, "fuse")
     _require_independent_extents(loops, loops[::-1], "fuse")
     _require_one_kind_of_axis(loops)
@@ -203,7 +203,7 @@ def _band(loops: Sequence[tir.ForOp]) -> list[tir.ForOp]:
     return band
 
 
-def _require_serial(loop: tir.ForOp, action: str) -> None:
+def require_serial(loop: tir.ForOp, action: str) -> None:
     if loop.kind != "serial" or loop.attributes:
         state = "annotated" if loop.kind == "serial" else loop.kind
         raise refusal(loop, f"cannot {action} {describe(loop)}: it is already {state}")
@@ -263,8 +263,8 @@ def _require_same_results(band: Sequence[tir.ForOp], order: Sequence[tir.ForOp])
             names = " and ".join(f"'{loop.var}'" for loop in sharing)
             raise refusal(
                 band[0],
-                f"cannot reorder: iterations of {names} may touch one element of {describe(buffer)}, "
-                "and their order matters",
+                f"cannot reorder: iterations of {names} may touch one element of "
+                f"{describe(buffer)}, and their order matters",
             )
 
 

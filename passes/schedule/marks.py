@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from xdsl.dialects.builtin import FloatAttr, IntegerAttr, StringAttr, f64, i64
+from typing import Any
 
 from ...dialects import tir
+from ...dialects.tir.annotations import to_attributes
 from ..tir.dependence import shared_buffer
 from ..tir.reduction import reduction_symbols
 from ..tir.structure import ancestors, find_all
@@ -34,20 +35,19 @@ def unroll(loop: tir.ForOp) -> None:
     loop.kind = "unrolled"
 
 
-def annotate(op: tir.ForOp | tir.BlockOp, key: str, value: int | float | str) -> None:
+def annotate(block_or_loop: tir.ForOp | tir.BlockOp, ann_key: str, ann_val: Any) -> None:
     """Attach a note to a loop or a block. No note changes a result.
 
     Lowering reads two on loops: `unroll` is a number of copies, and `prefetch` is how many
     iterations ahead to fetch what the loop's vector code reads.
     """
-    if isinstance(value, int) and abs(value) < 2**63:
-        op.attributes[key] = IntegerAttr(int(value), i64)
-    elif isinstance(value, float):
-        op.attributes[key] = FloatAttr(value, f64)
-    elif isinstance(value, str):
-        op.attributes[key] = StringAttr(value)
-    else:
-        raise refusal(op, f"an annotation is a number or a string, not {value!r}")
+    block_or_loop.attributes |= to_attributes({ann_key: ann_val})
+
+
+def unannotate(block_or_loop: tir.ForOp | tir.BlockOp, ann_key: str) -> None:
+    """Remove a note that `annotate` attached."""
+    if block_or_loop.attributes.pop(ann_key, None) is None:
+        raise refusal(block_or_loop, f"{describe(block_or_loop)} has no annotation '{ann_key}'")
 
 
 def _require_fixed_extent(loop: tir.ForOp, action: str) -> None:

@@ -37,6 +37,17 @@ def get_loops(block: tir.BlockOp) -> list[tir.ForOp]:
     return loops_around(block)
 
 
+def get_all_loops(func: tir.FuncOp) -> list[tir.ForOp]:
+    """Every loop, in the order of the text. This finds those that are around no block."""
+    return find_all(func, tir.ForOp)
+
+
+def get_child_blocks(block_or_loop: tir.ForOp | tir.BlockOp) -> list[tir.BlockOp]:
+    """The outermost blocks in the body of a loop or a block."""
+    owner = block_or_loop if isinstance(block_or_loop, tir.BlockOp) else block_of(block_or_loop)
+    return [each for each in find_all(block_or_loop.body, tir.BlockOp) if block_of(each) is owner]
+
+
 def get_producers(block: tir.BlockOp) -> list[tir.BlockOp]:
     """The earlier blocks that write what this one reads."""
     siblings, read = _siblings(block), set(buffers_read(block))

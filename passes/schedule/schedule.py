@@ -1,94 +1,208 @@
-"""The primitives as methods on one kernel, with a record of the steps taken."""
+"""The primitives as methods on a kernel, with a record of the steps taken."""
 
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, TypeVar
 
 from xdsl.ir import Operation
 
 from ...dialects import tir
-from . import caching, inlining, layout, loops, marks, placement, queries, reductions
+from ...runtime.errors import TenloomError
+from ..tir.structure import find_all, function_of
+from . import (
+    blockize,
+    caching,
+    inlining,
+    layout,
+    loops,
+    marks,
+    padding,
+    placement,
+    queries,
+    reductions,
+    sequences,
+    storage,
+)
+from .arguments import checked_arguments
 from .errors import ScheduleError, describe
+from .index_map import IndexMap
+from .tensorize import TensorIntrin
+from .tensorize import tensorize as tensorize_nest
+from .trace import Step, Trace, handles_in
 
-P = ParamSpec("P")
 R = TypeVar("R")
 
 
-@dataclass(frozen=True)
-class Step:
-    """One call of a primitive. Loops and blocks appear as the ops themselves."""
+def _method(primitive: Callable[..., R], on_kernel: bool = False) -> Callable[..., R]:
+    """A method that checks its arguments and records itself. A query may take the kernel first."""
+    signature = inspect.signature(primitive)
+    signature = signature.replace(parameters=list(signature.parameters.values())[on_kernel:])
 
-    primitive: str
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
-    result: Any
-
-
-def _on_ops(primitive: Callable[P, R]) -> Callable[Concatenate[Schedule, P], R]:
     @functools.wraps(primitive)
-    def method(self: Schedule, *args: P.args, **kwargs: P.kwargs) -> R:
-        self.require_own([*args, *kwargs.values()])
-        result = primitive(*args, **kwargs)
-        self.steps.append(Step(primitive.__name__, args, kwargs, result))
-        return result
-
-    return method
-
-
-def _on_func(
-    query: Callable[Concatenate[tir.FuncOp, P], R],
-) -> Callable[Concatenate[Schedule, P], R]:
-    @functools.wraps(query)
-    def method(self: Schedule, *args: P.args, **kwargs: P.kwargs) -> R:
-        result = query(self.func, *args, **kwargs)
-        self.steps.append(Step(query.__name__, args, kwargs, result))
-        return result
+    def method(self: Schedule, *args: Any, **kwargs: Any) -> R:
+        # TVM's option: here an axis of extent one is always kept.
+        kwargs.pop("preserve_unit_iters", None)
+        args, kwargs = checked_arguments(primitive.__name__, signature, args, kwargs, self._named)
+        return self._take_step(primitive, args, kwargs, on_kernel)
 
     return method
 
 
 class Schedule:
-    """Edits a kernel in place. A refused step leaves no mark on the kernel or the record."""
+    """Edits kernels in place. A step that is refused leaves no mark on them or on the record."""
 
-    def __init__(self, func: tir.FuncOp) -> None:
-        self.func = func
+    def __init__(self, *funcs: tir.FuncOp) -> None:
+        self.kernels = {func.sym_name.data: func for func in funcs}
         self.steps: list[Step] = []
+        self._current = funcs[0] if len(funcs) == 1 else self.kernels.get("main")
+        self._recorded: set[Operation] = set()
+        """The loops and blocks that a recorded step has given."""
 
-    def require_own(self, arguments: list[Any]) -> None:
-        for argument in arguments:
-            if isinstance(argument, Operation) and not self.func.is_ancestor(argument):
+    @property
+    def func(self) -> tir.FuncOp:
+        """The kernel in which blocks are looked up."""
+        if self._current is None:
+            note = f"choose among {', '.join(self.kernels) or 'none'} with work_on(name)"
+            raise ScheduleError("it is not clear which kernel to schedule", notes=[note])
+        return self._current
+
+    @property
+    def trace(self) -> Trace:
+        return Trace.of(self.steps)
+
+    def work_on(self, func_name: str) -> None:
+        """Look blocks up in another kernel from now on."""
+        if func_name not in self.kernels:
+            note = f"the kernels are {', '.join(self.kernels) or 'none'}"
+            raise ScheduleError(f"there is no kernel '{func_name}'", notes=[note])
+        self._current = self.kernels[func_name]
+
+    def get_block(self, name: str, func_name: str | None = None) -> tir.BlockOp:
+        """The block called `name`, in the current kernel or in `func_name`."""
+        current = self._current
+        try:
+            if func_name is not None:
+                self.work_on(func_name)
+            return self._get_block(name)
+        finally:
+            self._current = current
+
+    def _take_step(
+        self,
+        primitive: Callable[..., R],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        on_kernel: bool = False,
+    ) -> R:
+        """Call a primitive on this schedule's own loops and blocks, and record it."""
+        handles = handles_in([*args, *kwargs.values()])
+        func = self._owner(handles)
+        lookups = self._lookups(func, handles)
+        try:
+            result = primitive(*[func][:on_kernel], *args, **kwargs)
+        except TenloomError as error:
+            if isinstance(error, ScheduleError):
+                raise
+            raise ScheduleError(error.message, error.location, error.notes) from None
+        for step in [*lookups, Step(func.sym_name.data, primitive.__name__, args, kwargs, result)]:
+            # The caller may change the list that it is given.
+            self.steps.append(step._replace(result=handles_in(step.result)))
+            self._recorded.update(self.steps[-1].result)
+        return result
+
+    def _named(self, block: Any) -> Any:
+        return queries.get_block(self.func, block) if isinstance(block, str) else block
+
+    def _owner(self, handles: list[Operation]) -> tir.FuncOp:
+        for handle in handles:
+            if not any(func.is_ancestor(handle) for func in self.kernels.values()):
                 raise ScheduleError(
-                    f"{describe(argument)} is not in this schedule",
+                    f"{describe(handle)} is not in this schedule",
                     notes=["an earlier step replaced it, or it belongs to another schedule"],
                 )
+        if len(owners := set(map(function_of, handles))) > 1:
+            raise ScheduleError("a step cannot take loops or blocks of different kernels")
+        return owners.pop() if owners else self.func
 
-    get_block = _on_func(queries.get_block)
-    get_blocks = _on_func(queries.get_blocks)
-    get_loops = _on_ops(queries.get_loops)
-    get_producers = _on_ops(queries.get_producers)
-    get_consumers = _on_ops(queries.get_consumers)
+    def _lookups(self, func: tir.FuncOp, handles: list[Operation]) -> list[Step]:
+        """Steps that would give those of `handles` that were found without asking the schedule."""
+        name, lookups = func.sym_name.data, list[Step]()
+        for handle in (each for each in handles if each not in self._recorded):
+            if isinstance(handle, tir.ForOp):
+                lookups.append(Step(name, "get_all_loops", (), {}, find_all(func, tir.ForOp)))
+                continue
+            blocks = queries.get_blocks(func)
+            label = next(each.label for each in blocks if each is handle)
+            if sum(each.label == label for each in blocks) == 1:
+                lookups.append(Step(name, "get_block", (label,), {}, handle))
+            else:
+                lookups.append(Step(name, "get_blocks", (), {}, blocks))
+        return lookups
 
-    split = _on_ops(loops.split)
-    fuse = _on_ops(loops.fuse)
-    reorder = _on_ops(loops.reorder)
-    parallel = _on_ops(marks.parallel)
-    vectorize = _on_ops(marks.vectorize)
-    unroll = _on_ops(marks.unroll)
-    annotate = _on_ops(marks.annotate)
+    def transform_layout(
+        self, block: tir.BlockOp | str, buffer: caching.BufferRef, index_map: Any
+    ) -> None:
+        """Move each element of a buffer to the place that `index_map` gives it."""
+        if isinstance(found := self._named(block), tir.BlockOp):
+            index_map = IndexMap.of(
+                index_map, len(tir.shape_of(caching.find_buffer(found, buffer)))
+            )
+        self._transform_layout(block, buffer, index_map)
 
-    cache_read = _on_ops(caching.cache_read)
-    cache_write = _on_ops(caching.cache_write)
-    reindex = _on_ops(caching.reindex)
-    compute_at = _on_ops(placement.compute_at)
-    reverse_compute_at = _on_ops(placement.reverse_compute_at)
-    compute_inline = _on_ops(inlining.compute_inline)
-    reverse_compute_inline = _on_ops(inlining.reverse_compute_inline)
+    def transform_block_layout(self, block: tir.BlockOp | str, index_map: Any) -> None:
+        """Give a block new axes, which `index_map` computes from the old, and new loops."""
+        if isinstance(found := self._named(block), tir.BlockOp):
+            index_map = IndexMap.of(index_map, len(found.axes))
+        self._transform_block_layout(block, index_map)
 
-    decompose_reduction = _on_ops(reductions.decompose_reduction)
-    rfactor = _on_ops(reductions.rfactor)
-    transform_layout = _on_ops(layout.transform_layout)
-    transform_block_layout = _on_ops(layout.transform_block_layout)
-    round_up = _on_ops(layout.round_up)
+    def tensorize(
+        self,
+        block_or_loop: Any,
+        tensor_intrin: TensorIntrin | str,
+        preserve_unit_iters: bool = True,
+    ) -> None:
+        """Replace a loop nest by a registered kernel that does the same."""
+        self._tensorize(block_or_loop, TensorIntrin.get(tensor_intrin))
+
+    _get_block = _method(queries.get_block, on_kernel=True)
+    get_blocks = _method(queries.get_blocks, on_kernel=True)
+    get_all_loops = _method(queries.get_all_loops, on_kernel=True)
+    get_loops = _method(queries.get_loops)
+    get_child_blocks = _method(queries.get_child_blocks)
+    get_producers = _method(queries.get_producers)
+    get_consumers = _method(queries.get_consumers)
+
+    split = _method(loops.split)
+    fuse = _method(loops.fuse)
+    reorder = _method(loops.reorder)
+    merge = _method(sequences.merge)
+    loop_partition = _method(sequences.loop_partition)
+    add_unit_loop = _method(sequences.add_unit_loop)
+    parallel = _method(marks.parallel)
+    vectorize = _method(marks.vectorize)
+    unroll = _method(marks.unroll)
+    annotate = _method(marks.annotate)
+    unannotate = _method(marks.unannotate)
+
+    cache_read = _method(caching.cache_read)
+    cache_write = _method(caching.cache_write)
+    reindex = _method(caching.reindex)
+    compute_at = _method(placement.compute_at)
+    reverse_compute_at = _method(placement.reverse_compute_at)
+    compute_inline = _method(inlining.compute_inline)
+    reverse_compute_inline = _method(inlining.reverse_compute_inline)
+
+    decompose_reduction = _method(reductions.decompose_reduction)
+    rfactor = _method(reductions.rfactor)
+    _transform_layout = _method(layout.transform_layout)
+    _transform_block_layout = _method(layout.transform_block_layout)
+    round_up = _method(layout.round_up)
+    pad_einsum = _method(padding.pad_einsum)
+    decompose_padding = _method(padding.decompose_padding)
+    storage_align = _method(storage.storage_align)
+    set_scope = _method(storage.set_scope)
+    blockize = _method(blockize.blockize)
+    _tensorize = _method(tensorize_nest)

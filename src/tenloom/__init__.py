@@ -9,6 +9,7 @@ from pathlib import Path as _Path
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _TYPE_CHECKING:
+    from .frontend.build import build, lower
     from .frontend.compile import compile, parse
     from .frontend.module import IRModule
     from .lowering.backend.cache import get_cache_dir, set_cache_dir
@@ -26,6 +27,7 @@ __all__ = [
     "IRModule",
     "Model",
     "TenloomError",
+    "build",
     "compile",
     "context",
     "cpu",
@@ -34,6 +36,7 @@ __all__ = [
     "get_global_func",
     "get_num_threads",
     "load",
+    "lower",
     "parse",
     "register_func",
     "set_cache_dir",
@@ -44,6 +47,7 @@ _HOMES = {
     "IRModule": "frontend.module:IRModule",
     "Model": "runtime.model:Model",
     "TenloomError": "runtime.errors:TenloomError",
+    "build": "frontend.build:build",
     "compile": "frontend.compile:compile",
     "context": "runtime.ndarray:device",
     "cpu": "runtime.ndarray:cpu",
@@ -52,6 +56,7 @@ _HOMES = {
     "get_global_func": "runtime.packed:get_global_func",
     "get_num_threads": "runtime.threads:get_num_threads",
     "load": "runtime.archive:load",
+    "lower": "frontend.build:lower",
     "parse": "frontend.compile:parse",
     "register_func": "runtime.packed:register_func",
     "set_cache_dir": "lowering.backend.cache:set_cache_dir",

@@ -93,7 +93,8 @@ class _KernelPrinter(ExpressionPrinter):
     def _parameter(self, param: tuple[str, SSAValue], type_: Attribute, matches: list[str]) -> str:
         name, argument = param
         if name in self.func.scalar_symbols:
-            return f"{self.size(name)}: T.{'index' if isinstance(type_, IndexType) else dtype_of(type_)}"
+            dtype = "index" if isinstance(type_, IndexType) else dtype_of(type_)
+            return f"{self.size(name)}: T.{dtype}"
         name = self.names[argument] = self.alias(name)
         if not tir.is_buffer(type_):
             self.dtypes[argument] = dtype_of(type_)

@@ -1,1 +1,1 @@
-"""Accesses out of bounds: reported when compiling where that is certain, or checked when running."""
+"""Accesses out of bounds: found when compiling, or checked when running."""

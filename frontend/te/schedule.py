@@ -1,0 +1,330 @@
+"""TE's stage-by-stage schedules, as requests that `tir.Schedule` carries out.
+
+TE lets requests come in any order, so they are kept, and replayed on a new kernel in the order that
+the primitives need: new stages, inlining, each stage's loops from the consumers back, loop kinds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from xdsl.ir import SSAValue
+
+from ...dialects import tir
+from ...dialects.symbolic import Expr, as_expr, ceildiv, product
+from ...dialects.text import verify
+from ...lowering import te
+from ...passes import schedule
+from ...passes.schedule import ScheduleError
+from ...passes.schedule.stages import inputs_of
+from ...passes.tir.access import buffers_written
+from ...passes.tir.structure import find_all
+
+Request = Callable[["_Replay"], Any]
+
+
+class _Replay:
+    """One kernel, and the block and loops that each stage has in it."""
+
+    def __init__(self, stages: Iterable[Stage], args: Sequence[Any], name: str) -> None:
+        self.func = te.create_func(args, name)
+        verify(self.func)
+        self.sch = schedule.Schedule(self.func)
+        pairs = zip(args, self.func.body.args, strict=True)
+        self.params = {arg: param for arg, param in pairs if isinstance(arg, te.Tensor)}
+        computed = [op for op in te.stages_of(self.params) if op.statements is not None]
+        nests = [op for op in self.func.body.ops if not isinstance(op, tir.AllocOp)]
+        found = {
+            op: find_all(nest, tir.BlockOp)[0] for op, nest in zip(computed, nests, strict=True)
+        }
+        self.blocks = {stage: found[stage.origin] for stage in stages if stage.origin in found}
+        self.loops: dict[tuple[Stage, str], tir.ForOp] = {}
+
+    def block(self, stage: Stage) -> tir.BlockOp:
+        if stage not in self.blocks:
+            raise ScheduleError(
+                f"stage '{stage.op.name}' is an input, or the kernel's arguments do not need it"
+            )
+        return self.blocks[stage]
+
+    def bind(self, stage: Stage, axes: Sequence[te.IterVar], loops: Sequence[tir.ForOp]) -> None:
+        """The innermost of `loops` stand for `axes` from now on."""
+        for axis, loop in zip(reversed(axes), reversed(loops), strict=False):
+            self.loops[stage, axis.symbol_name] = loop
+
+    def bind_roots(self, stage: Stage, op: te.Stage) -> None:
+        self.bind(stage, [*op.axis, *op.reduce_axis], self.sch.get_loops(self.block(stage)))
+
+    def loop(self, stage: Stage, axis: te.IterVar) -> tir.ForOp:
+        key = (stage, getattr(axis, "symbol_name", ""))
+        if key not in self.loops or not self.func.is_ancestor(self.loops[key]):
+            raise ScheduleError(
+                f"'{getattr(axis, 'name', axis)}' is not a loop of stage '{stage.op.name}'",
+                notes=["it was split or fused, or it belongs to another stage"],
+            )
+        return self.loops[key]
+
+
+class Stage:
+    """The loops that compute one tensor. `op.axis` and `op.reduce_axis` name the first ones."""
+
+    def __init__(self, owner: Schedule, op: te.Stage) -> None:
+        self.op = self.origin = op
+        self._owner = owner
+        self.reshapes: list[Request] = []
+        self.kinds: list[Request] = []
+        self.placements: list[tuple[Stage, te.IterVar] | str] = ["root"]
+        """Where the stage has been asked to run. The last request counts."""
+
+    def _reshape(
+        self, new_axes: Sequence[te.IterVar], step: Callable[..., Any], *axes: te.IterVar
+    ) -> None:
+        def request(replay: _Replay) -> None:
+            loops = step(replay.sch, *(replay.loop(self, axis) for axis in axes))
+            replay.bind(self, new_axes, loops if isinstance(loops, list) else [loops])
+
+        self._owner.attempt(self.reshapes, request)
+
+    def split(
+        self, parent: te.IterVar, factor: Any = None, nparts: Any = None
+    ) -> tuple[te.IterVar, te.IterVar]:
+        """An outer and an inner axis: the inner has extent `factor`, or the outer `nparts`."""
+        if (factor is None) == (nparts is None) or not isinstance(parent, te.IterVar):
+            raise ScheduleError("split takes an axis, and either factor or nparts")
+        given = as_expr(nparts if factor is None else factor)
+        rest = ceildiv(parent.extent, given) if given != 0 else given
+        extents = (given, rest) if factor is None else (rest, given)
+        outer, inner = (
+            te.IterVar(f"{parent.name}.{part}", parent.kind, n)
+            for part, n in zip(("outer", "inner"), extents, strict=True)
+        )
+        self._reshape([outer, inner], lambda sch, loop: sch.split(loop, [nparts, factor]), parent)
+        return outer, inner
+
+    def tile(
+        self, x_parent: te.IterVar, y_parent: te.IterVar, x_factor: Any, y_factor: Any
+    ) -> tuple[te.IterVar, ...]:
+        """Split two axes, and put both outer parts first: `x_outer, y_outer, x_inner, y_inner`."""
+        count = len(self.reshapes)
+        try:
+            (xo, xi), (yo, yi) = self.split(x_parent, x_factor), self.split(y_parent, y_factor)
+            self.reorder(xo, yo, xi, yi)
+        except ScheduleError:
+            del self.reshapes[count:]
+            raise
+        return xo, yo, xi, yi
+
+    def fuse(self, *args: te.IterVar) -> te.IterVar:
+        """One axis in place of several consecutive ones."""
+        if not args or not all(isinstance(axis, te.IterVar) for axis in args):
+            raise ScheduleError("fuse takes one or more axes")
+        name = ".".join(axis.name for axis in args) + ".fused"
+        fused = te.IterVar(name, args[0].kind, product(axis.extent for axis in args))
+        self._reshape([fused], schedule.Schedule.fuse, *args)
+        return fused
+
+    def reorder(self, *args: te.IterVar) -> None:
+        self._reshape([], schedule.Schedule.reorder, *args)
+
+    def _mark(self, step: Callable[..., None], axis: te.IterVar) -> None:
+        self._owner.attempt(self.kinds, lambda replay: step(replay.sch, replay.loop(self, axis)))
+
+    def parallel(self, var: te.IterVar) -> None:
+        self._mark(schedule.Schedule.parallel, var)
+
+    def vectorize(self, var: te.IterVar) -> None:
+        self._mark(schedule.Schedule.vectorize, var)
+
+    def unroll(self, var: te.IterVar) -> None:
+        self._mark(schedule.Schedule.unroll, var)
+
+    def compute_at(self, parent: Stage, scope: te.IterVar) -> None:
+        """Compute, in each iteration of a consumer's loop, just the elements that it reads."""
+        if not isinstance(parent, Stage):
+            raise ScheduleError("compute_at takes a stage, such as s[C], and one of its axes")
+        self._owner.attempt(self.placements, (parent, scope))
+
+    def compute_inline(self) -> None:
+        """Compute each element wherever it is read."""
+        self._owner.attempt(self.placements, "inline")
+
+    def compute_root(self) -> None:
+        """Compute the whole tensor in a loop nest of its own, as at first."""
+        self._owner.attempt(self.placements, "root")
+
+
+class Schedule:
+    """A schedule for each stage that some outputs need: `s[tensor]`."""
+
+    def __init__(self, outputs: Sequence[te.Stage]) -> None:
+        results = [tensor for op in outputs for tensor in op.outputs]
+        self._stages = {op: Stage(self, op) for op in te.stages_of(results)}
+        inputs = [op.outputs[0] for op in self._stages if op.statements is None]
+        tensors = list(dict.fromkeys([*inputs, *results]))
+        self._trial_args = [*tensors, *map(te.var, te.unbound_symbols(tensors))]
+        self._additions: list[Request] = []
+
+    @property
+    def stages(self) -> list[Stage]:
+        return list(self._stages.values())
+
+    def __getitem__(self, key: te.Tensor | te.Stage) -> Stage:
+        op = key.op if isinstance(key, te.Tensor) else key
+        for stage in self._stages.values():
+            if op is stage.origin or op is stage.op:
+                return stage
+        raise ScheduleError(f"'{getattr(key, 'name', key)}' is not a stage of this schedule")
+
+    def attempt(self, requests: list[Any], request: Any) -> _Replay:
+        """Add a request if the schedule still works with it."""
+        requests.append(request)
+        try:
+            return self._replay(self._trial_args, "main", is_final=False)
+        except ScheduleError:
+            requests.pop()
+            raise
+
+    def to_func(self, args: Sequence[Any], name: str) -> tir.FuncOp:
+        """The scheduled kernel whose parameters are `args`."""
+        return self._replay(list(args), name, is_final=True).func
+
+    def _replay(self, args: Sequence[Any], name: str, is_final: bool) -> _Replay:
+        replay = _Replay(self.stages, args, name)
+        for request in self._additions:
+            request(replay)
+        for stage in self.stages:
+            if stage.placements[-1] == "inline":
+                replay.sch.compute_inline(replay.block(stage))
+        blocks = replay.sch.get_blocks()
+        live = [stage for stage in self.stages if replay.blocks.get(stage) in blocks]
+        for stage in sorted(live, key=lambda stage: -blocks.index(replay.blocks[stage])):
+            if isinstance(place := stage.placements[-1], tuple):
+                self._attach(replay, stage, *place, is_final)
+            replay.bind_roots(stage, stage.op)
+            for request in stage.reshapes:
+                request(replay)
+        for request in (each for stage in live for each in stage.kinds):
+            request(replay)
+        return replay
+
+    def _attach(
+        self, replay: _Replay, stage: Stage, parent: Stage, axis: te.IterVar, is_final: bool
+    ) -> None:
+        block, loop = replay.block(stage), replay.loop(parent, axis)
+        strays = [each for each in replay.sch.get_consumers(block) if not loop.is_ancestor(each)]
+        # A later request may still move or inline a consumer that writes only scratch.
+        may_follow = all(
+            isinstance(buffer.owner, tir.AllocOp)
+            for each in strays
+            for buffer in buffers_written(each)
+        )
+        if is_final or not strays or not may_follow:
+            replay.sch.compute_at(block, loop, preserve_unit_loops=True)
+
+    def _buffer(self, replay: _Replay, tensor: te.Tensor) -> SSAValue:
+        if tensor in replay.params:
+            return replay.params[tensor]
+        return buffers_written(replay.block(self[tensor]))[tensor.op.outputs.index(tensor)]
+
+    def _add_stage(
+        self, name: str, dtype: str, request: Callable[[_Replay, Stage], None]
+    ) -> tuple[Stage, _Replay]:
+        """A stage that `request` makes. Its axes are read off its block."""
+        op = te.Stage(name)
+        stage = self._stages[op] = Stage(self, op)
+        try:
+            replay = self.attempt(self._additions, lambda replay: request(replay, stage))
+        except ScheduleError:
+            del self._stages[op]
+            raise
+        op.axis, op.reduce_axis = _axes_of(replay.blocks[stage])
+        te.Tensor(op, tir.buffer_type([axis.extent for axis in op.axis], dtype), name)
+        return stage, replay
+
+    def cache_read(self, tensor: te.Tensor, scope: str, readers: Any) -> te.Tensor:
+        """A copy of `tensor` that `readers` read instead."""
+        stages = [
+            self[each] for each in (readers if isinstance(readers, list | tuple) else [readers])
+        ]
+
+        def request(replay: _Replay, cache: Stage) -> None:
+            buffer, blocks = self._buffer(replay, tensor), list(map(replay.block, stages))
+            if not blocks or any(buffer not in inputs_of(block) for block in blocks):
+                raise ScheduleError(f"each of the readers must read '{tensor.name}'")
+            replay.blocks[cache] = replay.sch.cache_read(
+                blocks[0], inputs_of(blocks[0]).index(buffer), scope, blocks[1:]
+            )
+
+        return self._add_stage(f"{tensor.name}.{scope}", tensor.dtype, request)[0].op.outputs[0]
+
+    def cache_write(self, tensor: te.Tensor, scope: str) -> te.Tensor:
+        """A tensor that is computed in place of `tensor`, whose own stage becomes a copy."""
+        stage = self[tensor]
+        if len(stage.origin.outputs) > 1:
+            raise ScheduleError(f"cannot cache '{tensor.name}': its stage has several outputs")
+
+        def request(replay: _Replay, cache: Stage) -> None:
+            block = replay.blocks[cache] = replay.block(stage)
+            copy = replay.blocks[stage] = replay.sch.cache_write(block, 0, scope)
+            block.block_name, copy.block_name = copy.block_name, block.block_name
+
+        old, stage.op = stage.op, te.Stage(stage.op.name, axis=stage.op.axis)
+        try:
+            cache, _ = self._add_stage(f"{tensor.name}.{scope}", tensor.dtype, request)
+        except ScheduleError:
+            stage.op = old
+            raise
+        cache.op.reduce_axis = old.reduce_axis
+        return cache.op.outputs[0]
+
+    def rfactor(self, tensor: te.Tensor, axis: te.IterVar, factor_axis: int = 0) -> te.Tensor:
+        """A tensor of partial results, one for each value of `axis`, that `tensor` then reduces."""
+        stage = self[tensor]
+        old, reshapes = stage.op, stage.reshapes
+
+        def request(replay: _Replay, partial: Stage) -> None:
+            replay.bind_roots(stage, old)
+            for reshape in reshapes:
+                reshape(replay)
+            loop, block = replay.loop(stage, axis), replay.block(stage)
+            replay.blocks[partial] = replay.sch.rfactor(loop, factor_axis)
+            for each in (replay.blocks[partial], block):
+                replay.sch.transform_block_layout(each, _in_storage_order(each))
+
+        stage.op, stage.reshapes = te.Stage(old.name, axis=old.axis), []
+        try:
+            partial, replay = self._add_stage(f"{tensor.name}.rf", tensor.dtype, request)
+        except ScheduleError:
+            stage.op, stage.reshapes = old, reshapes
+            raise
+        stage.op.reduce_axis = _axes_of(replay.blocks[stage])[1]
+        return partial.op.outputs[0]
+
+
+def _axes_of(block: tir.BlockOp) -> tuple[tuple[te.IterVar, ...], ...]:
+    groups = (block.spatial_axes, block.reduce_axes)
+    return tuple(
+        tuple(te.IterVar(a.name.removeprefix("v"), a.kind, a.extent) for a in axes)
+        for axes in groups
+    )
+
+
+def _in_storage_order(block: tir.BlockOp) -> Callable[..., list[Expr]]:
+    """The index map that lists a block's axes as its output does, and then the reduce axes."""
+    written = [index.name for index in find_all(block, tir.StoreOp)[0].symbolic.data]
+    names = [axis.name for axis in block.axes]
+    order = sorted(
+        range(len(names)),
+        key=lambda at: written.index(names[at]) if names[at] in written else len(written),
+    )
+    return lambda *axes: [axes[at] for at in order]
+
+
+def create_schedule(ops: te.Stage | te.Tensor | Sequence[te.Stage | te.Tensor]) -> Schedule:
+    """A schedule for the stages that `ops` need, in which each has a plain loop nest."""
+    given = ops if isinstance(ops, list | tuple) else [ops]
+    stages = [each.op if isinstance(each, te.Tensor) else each for each in given]
+    if not stages or not all(isinstance(each, te.Stage) for each in stages):
+        raise ScheduleError("create_schedule takes a tensor's op, or a list of them")
+    return Schedule(stages)  # pyright: ignore[reportArgumentType]

@@ -1,0 +1,84 @@
+"""Checking a call of a primitive against its signature, so that a mistake is a `ScheduleError`."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterator
+from numbers import Integral
+from typing import Any
+
+from xdsl.ir import Operation
+
+from ...dialects import tir
+from ...dialects.symbolic import Expr
+from .errors import ScheduleError, describe
+
+_KINDS: dict[str, tuple[Any, str]] = {
+    "tir.ForOp": (tir.ForOp, "a loop"),
+    "tir.BlockOp": (tir.BlockOp, "a block"),
+    "tir.ForOp | tir.BlockOp": (tir.ForOp | tir.BlockOp, "a loop or a block"),
+    "int": (int, "an integer"),
+    "str": (str, "a string"),
+    "bool": (int, "True or False"),
+    "int | str": (int | str, "an index or a name"),
+    "ExprLike | None": (int | Expr | None, "a size or None"),
+}
+"""What each annotation of a primitive's parameter admits."""
+
+
+def checked_arguments(
+    name: str,
+    signature: inspect.Signature,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    find_block: Callable[[str], tir.BlockOp],
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The arguments with plain integers and sizes, and with blocks in place of their names."""
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError as error:
+        parameters = ", ".join(signature.parameters)
+        raise ScheduleError(f"{name}: {error}", notes=[f"it takes {parameters}"]) from None
+
+    def check(value: Any, parameter: str, annotation: str) -> Any:
+        if annotation.startswith("Sequence["):
+            if not isinstance(value, list | tuple):
+                raise ScheduleError(f"'{parameter}' of {name} must be a list, not {_shown(value)}")
+            return [check(item, parameter, annotation[len("Sequence[") : -1]) for item in value]
+        value = _plain(value)
+        if isinstance(value, str) and "tir.BlockOp" in annotation:
+            value = find_block(value)
+        kind, expected = _KINDS.get(annotation, (object, ""))
+        if not isinstance(value, kind):
+            raise ScheduleError(f"'{parameter}' of {name} takes {expected}, not {_shown(value)}")
+        return value
+
+    positional = zip(args, _positional_parameters(signature), strict=False)
+    return (
+        tuple(check(value, each.name, each.annotation) for value, each in positional),
+        {
+            key: check(value, key, signature.parameters[key].annotation)
+            for key, value in kwargs.items()
+        },
+    )
+
+
+def _positional_parameters(signature: inspect.Signature) -> Iterator[inspect.Parameter]:
+    for parameter in signature.parameters.values():
+        yield parameter
+        while parameter.kind == parameter.VAR_POSITIONAL:
+            yield parameter
+
+
+def _plain(value: Any) -> Any:
+    if (expr := getattr(value, "symbolic", None)) is not None and isinstance(expr, Expr):
+        value = expr
+    if isinstance(value, Expr) and value.constant is not None:
+        return value.constant
+    return int(value) if isinstance(value, Integral) and not isinstance(value, bool) else value
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"a {type(value).__name__}"
+    return describe(value) if isinstance(value, Operation) else repr(value)

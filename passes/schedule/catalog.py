@@ -1,0 +1,3 @@
+"""The pass that applies schedules."""
+
+PASSES = {"apply-schedule": "apply:ApplySchedule"}

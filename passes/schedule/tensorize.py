@@ -1,0 +1,257 @@
+"""The primitive that swaps a tile for a hand-written kernel: tensorize."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ...dialects import tir
+from ...dialects.symbolic import ZERO, Expr, ExprAttr, ExprListAttr, symbol
+from ...dialects.tir import scope
+from ..tir.access import buffers_written
+from ..tir.interpreter import run_kernel
+from ..tir.structure import all_symbols, find_all
+from .blockize import blockize, plan_tiling
+from .caching import fresh_label
+from .errors import ScheduleError, describe, refusal
+
+_TRIALS = 2
+
+
+@dataclass(frozen=True)
+class TensorIntrin:
+    """A small computation `desc`, and a kernel `impl` with the same parameters that does it faster.
+
+    That the two agree cannot be proved, so they are compared on random inputs.
+    """
+
+    name: str
+    desc: tir.FuncOp
+    impl: tir.FuncOp
+    _registered: ClassVar[dict[str, TensorIntrin]] = {}
+
+    def __post_init__(self) -> None:
+        is_fixed = len(self.desc.buffers) == len(self.desc.params) and not self.desc.symbols
+        if not is_fixed or self.desc.param_types != self.impl.param_types:
+            raise ScheduleError(
+                f"both kernels of '{self.name}' must take the same buffers of fixed shapes"
+            )
+        for seed in range(_TRIALS):
+            expected, actual = (_trial(func, seed) for func in (self.desc, self.impl))
+            for name, wanted, got in zip(self.desc.params, expected, actual, strict=True):
+                tolerance = np.finfo(got.dtype).resolution * 100 if got.dtype.kind == "f" else 0
+                if not np.allclose(got, wanted, tolerance, tolerance, equal_nan=True):
+                    raise ScheduleError(
+                        f"the two kernels of '{self.name}' leave different values in '{name}'"
+                    )
+
+    @classmethod
+    def register(cls, name: str, desc: Any, impl: Any, override: bool = False) -> None:
+        """Make two `PrimFunc`s available to `tensorize` under `name`."""
+        funcs = [getattr(each, "op", each) for each in (desc, impl)]
+        if not all(isinstance(func, tir.FuncOp) for func in funcs):
+            raise ScheduleError(
+                f"the description and the implementation of '{name}' must be kernels"
+            )
+        if name in cls._registered and not override:
+            raise ScheduleError(f"'{name}' is registered already", notes=["pass override=True"])
+        cls._registered[name] = cls(name, *(func.clone() for func in funcs))
+
+    @classmethod
+    def get(cls, name: str | TensorIntrin) -> TensorIntrin:
+        if isinstance(name, TensorIntrin):
+            return name
+        if not isinstance(name, str) or name not in cls._registered:
+            raise ScheduleError(
+                f"no intrinsic is called {name!r}", notes=["use TensorIntrin.register"]
+            )
+        return cls._registered[name]
+
+
+def _trial(func: tir.FuncOp, seed: int) -> list[np.ndarray]:
+    random = np.random.default_rng(seed)
+    arrays = [
+        random.integers(-4, 5, [int(n) for n in tir.shape_of(buffer)]).astype(
+            tir.buffer_dtype(buffer)
+        )
+        for buffer in func.buffers
+    ]
+    run_kernel(func, arrays := [np.array(each) for each in arrays])
+    return arrays
+
+
+def tensorize(block_or_loop: tir.ForOp | tir.BlockOp, tensor_intrin: TensorIntrin) -> None:
+    """Replace a nest that does what an intrinsic describes by its implementation.
+
+    A loop is made a block first. The description leaves out the init, which runs before the tiles.
+
+        for ii in 4: C[io * 4 + ii] += 1   ->   the body of impl, on C from io * 4
+    """
+    action = f"tensorize {describe(block_or_loop)} with '{tensor_intrin.name}'"
+    if isinstance(block_or_loop, tir.ForOp):
+        _match(
+            block_or_loop,
+            [block_or_loop],
+            tensor_intrin,
+            action,
+            plan_tiling(block_or_loop, action).block,
+        )
+        block = blockize(block_or_loop)
+    else:
+        block = block_or_loop
+    windows = _match(block, list(block.body.ops), tensor_intrin, action)
+
+    impl = tensor_intrin.impl.clone()
+    scope.avoid_capture(impl.body, all_symbols(block))
+    for param, theirs in zip(impl.buffers, tensor_intrin.desc.buffers, strict=True):
+        for op in [use.operation for use in param.uses]:
+            assert isinstance(op, tir.AccessOp)
+            buffer, origin = windows[theirs]
+            own = [ZERO] * (len(origin) - len(op.symbolic.data)) + list(op.symbolic.data)
+            op.redirect(buffer, [start + index for start, index in zip(origin, own, strict=True)])
+    for op in reversed(list(block.body.ops)):
+        Rewriter.erase_op(op)
+    labels = [(each, each.label) for each in find_all(impl, tir.BlockOp)]
+    for each, label in labels:
+        each.block_name = StringAttr(fresh_label(block, label or tensor_intrin.name))
+    Rewriter.inline_block(impl.region.detach_block(0), InsertPoint.at_end(block.body))
+
+
+Window = tuple[SSAValue, tuple[Expr, ...]]
+"""The buffer that a parameter of the intrinsic stands for, and where in it the parameter starts."""
+
+
+def _match(
+    target: Operation,
+    ops: Sequence[Operation],
+    intrinsic: TensorIntrin,
+    action: str,
+    losing_init: tir.BlockOp | None = None,
+) -> dict[SSAValue, Window]:
+    matcher = _Matcher(losing_init)
+    try:
+        matcher.match_ops(ops, list(intrinsic.desc.body.ops))
+        matcher.check_windows(intrinsic)
+    except _MismatchError as mismatch:
+        raise refusal(target, f"cannot {action}: {mismatch}") from None
+    return matcher.windows
+
+
+class _MismatchError(Exception):
+    """Says how a nest differs from a description."""
+
+
+class _Matcher:
+    """Compares a nest with a description, looking through blocks and loops of one iteration."""
+
+    def __init__(self, losing_init: tir.BlockOp | None) -> None:
+        self.losing_init = losing_init
+        self.ours: dict[str, Expr] = {}
+        self.theirs: dict[str, Expr] = {}
+        """Each side's symbols, in terms of the counters that both share."""
+        self.counters: set[str] = set()
+        self.values: dict[SSAValue, SSAValue] = {}
+        self.windows: dict[SSAValue, Window] = {}
+
+    def _statements(
+        self, ops: Sequence[Operation], meanings: dict[str, Expr]
+    ) -> Iterator[Operation]:
+        for op in ops:
+            if isinstance(op, tir.BlockOp):
+                if op.predicate:
+                    raise _MismatchError(
+                        f"{describe(op)} has a predicate, so a tile may be partial"
+                    )
+                if op.init is not None and op is not self.losing_init:
+                    raise _MismatchError(f"{describe(op)} has an init: describe only the update")
+                meanings |= {axis.name: axis.binding.substitute(meanings) for axis in op.axes}
+                yield from self._statements(list(op.body.ops), meanings)
+            elif isinstance(op, tir.ForOp) and op.extent == 1:
+                meanings[op.var] = ZERO
+                yield from self._statements(list(op.body.ops), meanings)
+            else:
+                yield op
+
+    def match_ops(self, ours: Sequence[Operation], theirs: Sequence[Operation]) -> None:
+        expected = self._statements(theirs, self.theirs)
+        for op in self._statements(ours, self.ours):
+            wanted = next(expected, None)
+            if wanted is None or wanted.name != op.name:
+                other = "nothing" if wanted is None else f"'{wanted.name}'"
+                raise _MismatchError(f"it has '{op.name}' where the description has {other}")
+            self._match_op(op, wanted)
+        if (extra := next(expected, None)) is not None:
+            raise _MismatchError(f"it lacks the description's '{extra.name}'")
+
+    def _match_op(self, op: Operation, wanted: Operation) -> None:
+        operands = list(zip(op.operands, wanted.operands, strict=False))
+        if isinstance(op, tir.ForOp) and isinstance(wanted, tir.ForOp):
+            if op.extent.substitute(self.ours) != wanted.extent.substitute(self.theirs):
+                raise _MismatchError(f"{describe(op)} has extent {op.extent}, not {wanted.extent}")
+            self.counters.add(counter := f"__counter{len(self.counters)}")
+            self.ours[op.var] = self.theirs[wanted.var] = symbol(counter)
+        elif isinstance(op, tir.AccessOp) and isinstance(wanted, tir.AccessOp):
+            self._match_access(op, wanted)
+            operands = operands[: isinstance(op, tir.StoreOp)]
+        elif scope.definitions(op) or _resolved(op, self.ours) != _resolved(wanted, self.theirs):
+            raise _MismatchError(f"its '{op.name}' differs from the description's")
+        if op.result_types != wanted.result_types or any(
+            self.values.get(b) is not a for a, b in operands
+        ):
+            raise _MismatchError(
+                f"its '{op.name}' has other operands or types than the description's"
+            )
+        self.values.update(zip(wanted.results, op.results, strict=True))
+        for region, other in zip(op.regions, wanted.regions, strict=True):
+            self.match_ops(
+                *([each for body in r.blocks for each in body.ops] for r in (region, other))
+            )
+
+    def _match_access(self, op: tir.AccessOp, wanted: tir.AccessOp) -> None:
+        extra = len(op.symbolic.data) - len(wanted.symbolic.data)
+        if (
+            op.dynamic
+            or wanted.dynamic
+            or extra < 0
+            or tir.buffer_dtype(op.buffer) != tir.buffer_dtype(wanted.buffer)
+        ):
+            raise _MismatchError(
+                f"{describe(op.buffer)} does not fit the description's {describe(wanted.buffer)}"
+            )
+        pairs = zip(op.symbolic.data, [ZERO] * extra + list(wanted.symbolic.data), strict=True)
+        origin = tuple(a.substitute(self.ours) - b.substitute(self.theirs) for a, b in pairs)
+        window = self.windows.setdefault(wanted.buffer, (op.buffer, origin))
+        if window != (op.buffer, origin) or any(start.symbols & self.counters for start in origin):
+            raise _MismatchError(
+                f"it indexes {describe(op.buffer)} otherwise than the description does"
+            )
+
+    def check_windows(self, intrinsic: TensorIntrin) -> None:
+        """The implementation may rely on its parameters being apart, and touch nothing else."""
+        buffers = [buffer for buffer, _ in self.windows.values()]
+        for param in buffers_written(intrinsic.desc.body):
+            if buffers.count(self.windows[param][0]) > 1:
+                raise _MismatchError(
+                    f"{describe(self.windows[param][0])} stands for two parameters"
+                )
+        if set(self.windows) != set(intrinsic.desc.buffers):
+            raise _MismatchError("the description must use each of its parameters, and no scratch")
+        if any(
+            op.dynamic and op.buffer.owner is intrinsic.impl.body
+            for op in find_all(intrinsic.impl, tir.AccessOp)
+        ):
+            raise _MismatchError("the implementation indexes a parameter by data")
+
+
+def _resolved(op: Operation, meanings: Mapping[str, Expr]) -> dict[str, Any]:
+    """The op's properties, with its symbolic integers in terms of the shared counters."""
+    properties: dict[str, Any] = dict(op.properties)
+    if any(isinstance(each, ExprAttr | ExprListAttr) for each in properties.values()):
+        return {"expressions": [expr.substitute(meanings) for expr in scope.expressions(op)]}
+    return properties

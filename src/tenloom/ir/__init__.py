@@ -1,0 +1,7 @@
+"""Modules, and comparing programs."""
+
+from ..frontend.equality import assert_structural_equal, structural_equal
+from ..frontend.module import IRModule
+from . import module
+
+__all__ = ["IRModule", "assert_structural_equal", "module", "structural_equal"]

@@ -1,0 +1,28 @@
+"""Tensor expressions: computations stated element by element, and their schedules."""
+
+from .frontend.te import functions as _functions
+from .frontend.te.functions import *  # noqa: F403
+from .frontend.te.scalars import var
+from .frontend.te.scalars import var as size_var
+from .frontend.te.schedule import Schedule, Stage, create_schedule
+from .frontend.te.tensors import compute, create_prim_func, extern
+from .lowering.te import Tensor, comm_reducer, const, placeholder, reduce_axis
+from .lowering.te import reduce_sum as sum
+
+__all__ = [
+    "Schedule",
+    "Stage",
+    "Tensor",
+    "comm_reducer",
+    "compute",
+    "const",
+    "create_prim_func",
+    "create_schedule",
+    "extern",
+    "placeholder",
+    "reduce_axis",
+    "size_var",
+    "sum",
+    "var",
+]
+__all__ += _functions.__all__

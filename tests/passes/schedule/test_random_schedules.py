@@ -1,0 +1,349 @@
+"""Random sequences of primitives on varied kernels: each step is refused, or changes no result.
+
+The reference is the interpreter on the unscheduled kernel. Inputs are small whole numbers, so
+every order of summation gives the same bits.
+"""
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, Phase, given, note, seed, settings
+from hypothesis import strategies as st
+
+import tenloom
+from tenloom import te, tir
+from tenloom.dialects.text import print_module, verify
+from tenloom.dialects.tir import shape_of
+from tenloom.ir import assert_structural_equal
+from tenloom.script import from_source
+
+GUARD_BYTES, GUARD = 256, 0xA5
+
+
+def chain(n, m, _):
+    A = te.placeholder((n, m), name="A")
+    B = te.compute((n, m), lambda i, j: A[i, j] * 2, "B")
+    C = te.compute((n, m), lambda i, j: B[i, j] + i, "C")
+    return [A, te.compute((m, n), lambda j, i: C[i, j] - j, "D")]
+
+
+def diamond(n, m, _):
+    A = te.placeholder((n, m), "int32", "A")
+    B = te.compute((n, m), lambda i, j: A[i, j] + 1, "B")
+    C = te.compute((n, m), lambda i, j: B[i, j] * 3, "C")
+    D = te.compute((n, m), lambda i, j: B[n - 1 - i, j] - 2, "D")
+    return [A, C, te.compute((n, m), lambda i, j: C[i, j] ^ D[i, j], "E")]
+
+
+def stencil(n, m, _):
+    A = te.placeholder((n + 2, m), name="A")
+    B = te.compute((n + 2, m), lambda i, j: A[i, j] - 1, "B")
+    return [A, te.compute((n, m), lambda i, j: B[i, j] + B[i + 2, j] * 2, "C")]
+
+
+def matmul(n, m, depth):
+    A, B = te.placeholder((n, depth), name="A"), te.placeholder((depth, m), name="B")
+    k = te.reduce_axis((0, depth), "k")
+    C = te.compute((n, m), lambda i, j: te.sum(A[i, k] * B[k, j], k), "C")
+    return [A, B, te.compute((n, m), lambda i, j: te.max(C[i, j], 0), "D")]
+
+
+def convolution(n, channels, _):
+    A, W = te.placeholder((channels, n), name="A"), te.placeholder((channels, 3), name="W")
+    P = te.compute(
+        (channels, n + 2),
+        lambda c, x: te.if_then_else(te.all(x >= 1, x <= n), A[c, x - 1], 0.0),
+        "P",
+    )
+    c, r = te.reduce_axis((0, channels), "c"), te.reduce_axis((0, 3), "r")
+    return [A, W, te.compute((n,), lambda x: te.sum(P[c, x + r] * W[c, r], [c, r]), "C")]
+
+
+def normalise_rows(n, m, _):
+    A = te.placeholder((n, m), "int32", "A")
+    k, r = te.reduce_axis((0, m), "k"), te.reduce_axis((0, m), "r")
+    top = te.compute((n,), lambda i: te.max(A[i, k], axis=k), "top")
+    B = te.compute((n, m), lambda i, j: A[i, j] - top[i], "B")
+    total = te.compute((n,), lambda i: te.sum(B[i, r], r), "total")
+    return [A, te.compute((n, m), lambda i, j: B[i, j] * total[i], "C")]
+
+
+def sum_to_scalar(n, m, _):
+    A = te.placeholder((n, m), "int64", "A")
+    i, j = te.reduce_axis((0, n), "i"), te.reduce_axis((0, m), "j")
+    return [A, te.compute((), lambda: te.sum(A[i, j], [i, j], init=5), "B")]
+
+
+def argmax(n, m, _):
+    def combine(best, new):
+        return te.Select(new[1] > best[1], new[0], best[0]), te.max(best[1], new[1])
+
+    reducer = te.comm_reducer(combine, lambda *_: (te.const(-1, "int64"), te.const(-9.0)))
+    A, k = te.placeholder((n, m), name="A"), te.reduce_axis((0, m), "k")
+    at, top = te.compute((n,), lambda i: reducer((k.astype("int64"), A[i, k]), k), "B")
+    return [A, at, te.compute((n,), lambda i: top[i] * 2, "C")]
+
+
+def ordered_fold(n, m, depth):
+    horner = te.comm_reducer(lambda total, x: total * 3 - x, lambda dtype: te.const(1, dtype))
+    A = te.placeholder((n, m, depth), "int32", "A")
+    j, k = te.reduce_axis((0, m), "j"), te.reduce_axis((0, depth), "k")
+    return [A, te.compute((n,), lambda i: horner(A[i, j, k], [j, k]), "B")]
+
+
+def pool_and_flatten(n, m, _):
+    A, r = te.placeholder((n, m * 2), name="A"), te.reduce_axis((0, 2), "r")
+    B = te.compute((n, m * 2), lambda i, j: A[i, j] + 1, "B")
+    C = te.compute((n, m), lambda i, j: te.min(B[i, j * 2 + r], axis=r), "C")
+    return [A, te.compute((n * m,), lambda f: C[f // te.max(m, 1), f % te.max(m, 1)], "D")]
+
+
+def two_outputs(n, m, _):
+    A, index = te.placeholder((n + 1, m), name="A"), te.placeholder((n,), "uint8", "index")
+    B, C = te.compute(
+        (n, m), lambda i, j: (A[i, j] + 1, A[te.min(index[i].astype("int32"), n), j]), "B"
+    )
+    return [A, index, B, te.compute((n, m), lambda i, j: C[i, j] * 2, "D")]
+
+
+SCRIPTS = {
+    "recurrence": """
+    for i, j in T.grid(n, m):
+        with T.block("B"):
+            vi, vj = T.axis.remap("SS", [i, j])
+            B[vi + 1, vj] = B[vi, vj + 1] + A[vi, vj]
+    """,
+    "copy_and_copy_back": """
+    S = T.alloc_buffer((n, m), "int32")
+    for i, j in T.grid(n, m):
+        with T.block("save"):
+            vi, vj = T.axis.remap("SS", [i, j])
+            S[vi, vj] = A[vi, vj]
+    for i, j in T.grid(n, m):
+        with T.block("change"):
+            vi, vj = T.axis.remap("SS", [i, j])
+            A[vi, vj] = S[vi, vj] * 2 + 1
+    for i, j in T.grid(n, m):
+        with T.block("use"):
+            vi, vj = T.axis.remap("SS", [i, j])
+            B[vi, vj + 1] = A[vi, vj] - S[vi, vj]
+    """,
+    "triangle_without_blocks": """
+    for i in range(n):
+        for j in range(T.min(i + 1, m)):
+            if A[i, j] > 0:
+                B[i, 0] += A[i, j]
+    for i, j in T.grid(n, m):
+        B[i + 1, j] = B[i, j] - A[i, j]
+    """,
+    "partial_writes": """
+    S = T.alloc_buffer((n, m), "int32")
+    for i in range(n):
+        for j in range(m):
+            with T.block("fill"):
+                vi, vj = T.axis.remap("SS", [i, j])
+                S[vi, vj] = A[vi, vj] + 7
+        for j in range(m):
+            with T.block("odd"):
+                vi, vj = T.axis.remap("SS", [i, j])
+                T.where(j % 2 == 1)
+                B[vi, vj] = S[vi, m - 1 - vj]
+    for i, j in T.grid(n, m):
+        with T.block("positive"):
+            vi, vj = T.axis.remap("SS", [i, j])
+            if S[vi, vj] > 7:
+                A[vi, vj] = 0
+    """,
+}
+HEADER = (
+    '@T.prim_func\ndef main(A: T.Buffer((n, m), "int32"), B: T.Buffer((n + 1, m + 1), "int32")):'
+)
+DEFINITIONS = [
+    chain,
+    diamond,
+    stencil,
+    matmul,
+    matmul,
+    convolution,
+    normalise_rows,
+    sum_to_scalar,
+    argmax,
+    ordered_fold,
+    pool_and_flatten,
+    two_outputs,
+]
+SIZES = [4, 3, 8, 5, 1, 6, 7, 0, 12, 2]
+
+
+def make_kernel(random):
+    """A kernel, and a value for each size that it leaves symbolic."""
+    values = {name: random.choice(SIZES) for name in ("n", "m", "depth")}
+    sizes = {
+        name: te.var(name) if random.random() < 0.25 else value for name, value in values.items()
+    }
+    source = random.choice([*DEFINITIONS, *SCRIPTS.values()])
+    if isinstance(source, str):
+        return from_source(HEADER + source, sizes), values
+    tensors = source(*sizes.values())
+    symbols = [size for size in sizes.values() if not isinstance(size, int)]
+    return te.create_prim_func([*tensors, *symbols]), values
+
+
+def index_map(random, rank):
+    order, cut, size = (
+        random.sample(range(rank), rank),
+        random.randrange(rank or 1),
+        random.choice([2, 3, 4]),
+    )
+    return random.choice(
+        [
+            lambda *x: [x[at] for at in order],
+            lambda *x: [
+                *x[:cut],
+                *(i // size for i in x[cut : cut + 1]),
+                *x[cut + 1 :],
+                *(i % size for i in x[cut : cut + 1]),
+            ],
+            lambda *x: [x[0] * size + x[1], *x[2:]] if rank > 1 else x,
+            lambda *x: [x[0] + x[-1], *x[1:]] if rank else x,
+        ]
+    )
+
+
+def take_random_step(sch, random):
+    """Call one primitive, with arguments that are plausible but often illegal."""
+    pick, loops, blocks = random.choice, sch.get_all_loops(), sch.get_blocks()
+    if not loops:
+        return blocks and sch.add_unit_loop(pick(blocks))
+    loop, factor = pick(loops), pick([1, 2, 2, 3, 4, 4, 5, 8, 16])
+    block = pick(blocks) if blocks else None
+    nest = (block and sch.get_loops(block)) or loops
+    own, at = pick(nest), random.randrange(len(nest))
+    steps = [
+        *[
+            lambda: sch.split(
+                loop, pick([[None, factor], [factor, None], [2, None, factor], [factor, 3]])
+            )
+        ]
+        * 4,
+        *[lambda: sch.fuse(*nest[at : at + pick([2, 2, 3])])] * 2,
+        *[lambda: sch.reorder(*random.sample(nest, random.randint(1, len(nest))))] * 3,
+        *[lambda: sch.merge(loop, pick(loops))] * 3,
+        lambda: sch.loop_partition(
+            loop, pick([[factor], [None, 1], [1, None, 2], [loop.extent // factor * factor]])
+        ),
+        lambda: sch.add_unit_loop(pick([loop, block or loop])),
+        lambda: sch.parallel(loop),
+        lambda: sch.vectorize(loop),
+        lambda: sch.vectorize(nest[-1]),
+        lambda: sch.unroll(loop),
+        lambda: sch.annotate(loop, pick(["unroll", "prefetch"]), factor),
+    ]
+    if block is not None:
+        multiples = [pick([1, 1, 2, 4]) for _ in block.axes]
+        stores = [op for op in block.walk() if op.name == "tir.store"]
+        steps += [
+            lambda: sch.cache_read(block, pick([0, 1]), "local", pick([[], [], [pick(blocks)]])),
+            *[lambda: sch.cache_write(block, pick([0, 0, 1]), "local")] * 2,
+            lambda: sch.reindex(block, pick([("read", 0), ("read", 1), ("write", 0)])),
+            *[lambda: sch.compute_at(block, loop, pick([True, False]))] * 10,
+            *[lambda: sch.reverse_compute_at(block, loop, pick([True, False]))] * 10,
+            lambda: sch.compute_inline(block),
+            *[lambda: sch.reverse_compute_inline(block)] * 2,
+            *[lambda: sch.decompose_reduction(block, own)] * 3,
+            *[lambda: sch.rfactor(own, pick([0, 1, -1]))] * 5,
+            lambda: sch.transform_block_layout(block, index_map(random, len(block.axes))),
+            lambda: sch.round_up(block, multiples),
+            lambda: sch.pad_einsum(block, multiples),
+            *[lambda: sch.decompose_padding(block, own)] * 6,
+            lambda: sch.storage_align(block, 0, 0, factor * 2, 1),
+            lambda: sch.set_scope(block, 0, "shared"),
+            lambda: sch.blockize(own),
+        ]
+        if stores and stores[0].buffer.owner is not sch.func.body:
+            mapping = index_map(random, len(stores[0].indices))
+            steps += [lambda: sch.transform_layout(block, stores[0].buffer.name_hint, mapping)] * 2
+    return pick(steps)()
+
+
+def random_schedule(func, random):
+    sch, text = tir.Schedule(func), None
+    remaining = random.randint(1, 8)
+    for _ in range(remaining * 8):
+        text = text or print_module(sch.func)
+        try:
+            take_random_step(sch, random)
+        except tir.ScheduleError:
+            assert print_module(sch.func) == text, "a refused step changed the kernel"
+            continue
+        except Exception:
+            note(text)
+            raise
+        text, remaining = None, remaining - 1
+        if not remaining:
+            break
+    return sch
+
+
+def guarded_arguments(func, values):
+    """Arguments that are the same at each call, and the memory around each buffer."""
+    random, arguments, memories = np.random.default_rng(0), [], []
+    for param in func.params:
+        if isinstance(param, tir.PrimExpr):
+            arguments.append(values[str(param)])
+            continue
+        data = random.integers(-3, 5, [n.evaluate(values) for n in shape_of(param.value)])
+        data = np.array(data, dtype=np.int64).astype(param.dtype)
+        memories.append(np.full(data.nbytes + 2 * GUARD_BYTES, GUARD, np.uint8))
+        arguments.append(
+            memories[-1][GUARD_BYTES:-GUARD_BYTES].view(data.dtype).reshape(data.shape)
+        )
+        arguments[-1][...] = data
+    return arguments, memories
+
+
+def check_random_sequence(random):
+    func, values = make_kernel(random)
+    note(f"{func.script()}\n{values}")
+    sch = random_schedule(func, random)
+    scheduled = sch.mod["main"]
+    note("\n".join(line for line in sch.trace.as_python() if "get_" not in line))
+    note(scheduled.mlir())
+    verify(scheduled.op)
+    expected, memories = guarded_arguments(func, values)
+    tir.interpret(func, *expected)
+    for run in (
+        lambda *args: tir.interpret(scheduled, *args),
+        lambda *args: tenloom.build(scheduled)(*args),
+    ):
+        actual, memories = guarded_arguments(func, values)
+        run(*actual)
+        for got, wanted in zip(actual, expected, strict=True):
+            np.testing.assert_array_equal(got, wanted)
+        for memory in memories:
+            assert (memory[:GUARD_BYTES] == GUARD).all() and (memory[-GUARD_BYTES:] == GUARD).all()
+    assert_structural_equal(from_source(scheduled.script()), scheduled)
+    replayed = tir.Schedule(func)
+    tir.Trace.parse(sch.trace.mlir()).apply_to_schedule(replayed)
+    assert replayed.mod.mlir() == sch.mod.mlir()
+
+
+def sequences(count, first_seed):
+    options = settings(
+        max_examples=count,
+        deadline=None,
+        database=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    return lambda test: seed(first_seed)(options(given(st.randoms(use_true_random=True))(test)))
+
+
+@sequences(60, first_seed=1)
+def test_a_sample_of_sequences(random):
+    check_random_sequence(random)
+
+
+@pytest.mark.slow
+@sequences(5000, first_seed=2)
+def test_five_thousand_sequences(random):
+    check_random_sequence(random)
