@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from ..runtime.errors import TenloomError
 from ..runtime.model import Model
 from .model_cache import cached_model
 from .progress import progress
-from .sources import Shapes, SourceFile, import_onnx, parse_text, with_shapes
+from .sources import Shapes, SourceFile, parse_text, with_shapes
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
@@ -47,27 +48,31 @@ def compile(source: Any, target: str | Target = "llvm", shapes: Shapes | None = 
         )
     if isinstance(source, str | PathLike):
         return compile_file(SourceFile.read(source), target, shapes)
-    from ..lowering.compiler import compile_module
-
-    target = Target.parse(target)
-    with progress() as report:
-        return compile_module(_module_of(source, shapes), target, report)
+    if type(source).__name__ == "ModelProto":
+        return _compile_onnx(source, Target.parse(target), shapes)
+    return _compile(lambda: _module_of(source, shapes), Target.parse(target))
 
 
 def compile_file(source: SourceFile, target: str | Target, shapes: Shapes | None = None) -> Model:
     """Compile a program that has been opened."""
     cpu = Target.parse(target)
-
-    def compile_model() -> Model:
-        with progress() as report:
-            report(f"reading {source.name}")
-            from ..lowering.compiler import compile_module
-
-            return compile_module(source.module(shapes=shapes), cpu, report)
-
     if source.is_text or source.is_saved_model:
-        return compile_model()
-    return cached_model(source.name, cpu, shapes, compile_model)
+        return _compile(lambda: source.module(shapes=shapes), cpu)
+    return cached_model(source.name, cpu, shapes, lambda: _compile_onnx(source.name, cpu, shapes))
+
+
+def _compile(read: Callable[[], ModuleOp], target: Target) -> Model:
+    from ..lowering.compiler import compile_module
+
+    with progress() as report:
+        report("reading the program")
+        return compile_module(read(), target, report)
+
+
+def _compile_onnx(model: object, target: Target, shapes: Shapes | None) -> Model:
+    from .onnx.specialization import compile_onnx
+
+    return compile_onnx(model, target, shapes)
 
 
 def _module_of(source: Any, shapes: Shapes | None) -> ModuleOp:
@@ -78,8 +83,6 @@ def _module_of(source: Any, shapes: Shapes | None) -> ModuleOp:
     from .module import IRModule
     from .relay.expr import Expr
 
-    if type(source).__name__ == "ModelProto":
-        return import_onnx(source, shapes)
     if isinstance(source, IRModule | ModuleOp):
         module = (source.op if isinstance(source, IRModule) else source).clone()
     elif isinstance(source, Expr) or hasattr(source, "to_op"):

@@ -35,7 +35,8 @@ def cached_model(
         return compile_model()
     if (model := fetch_model(key)) is None:
         model = compile_model()
-        if _modified(path) == modified:
+        # A subclass compiles as it is called, and has no one program to store.
+        if type(model) is Model and _modified(path) == modified:
             store_model(key, model)
         return model
     context = PassContext.current()

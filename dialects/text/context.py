@@ -18,9 +18,17 @@ def _load(package: str, name: str) -> Dialect:
     return getattr(import_module(f"..{package}", __package__), name)
 
 
+def _load_relay() -> Dialect:
+    """The dialect, with the operators that have been defined since it was imported."""
+    from ..relay import OPERATORS, Relay
+
+    ops = {op.name: op for op in [*Relay.operations, *OPERATORS.values()]}
+    return Dialect(Relay.name, list(ops.values()), list(Relay.attributes))
+
+
 OWN_DIALECTS: dict[str, Callable[[], Dialect]] = {
     "sym": partial(_load, "symbolic", "Sym"),
-    "relay": partial(_load, "relay", "Relay"),
+    "relay": _load_relay,
     "dataflow": partial(_load, "dataflow", "Dataflow"),
     "tir": partial(_load, "tir", "Tir"),
     "schedule": partial(_load, "schedule", "ScheduleDialect"),

@@ -38,6 +38,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from ...runtime.arguments import bind_symbols
+    from ...runtime.model import Model
     from ...runtime.threads import get_num_threads, set_num_threads
     from ..inputs import Inputs, nest_arguments
 
@@ -59,7 +60,7 @@ def run(args: Namespace) -> None:
         f"latency   {times.median * 1e3:.4g} ms (min {times.min * 1e3:.4g}, "
         f"max {times.max * 1e3:.4g}) with {get_num_threads()} thread(s)",
     ]
-    if not args.no_profile and model.source is not None:
+    if not args.no_profile and type(model) is Model and model.source is not None:
         runs = max(3, min(int(sample_ms / 100 / times.median), 10_000))
         sizes = bind_symbols(parameters, arrays)
         lines += _profile(args, entry, arguments, sizes, runs, report)
