@@ -83,9 +83,7 @@ def _bind_parameters(source: tir.FuncOp, lowering: ScalarLowering) -> None:
         indices.define(name, lowering.as_index(kernel.values[scalar]), "symbol")
     for name, (buffer, dim) in source.size_symbols.items():
         if name not in indices.values:
-            size = memref.DimOp.from_source_and_index(
-                kernel.values[buffer], indices.emit(as_expr(dim))
-            )
+            size = memref.DimOp(kernel.values[buffer], indices.emit(as_expr(dim)))
             indices.define(name, indices.insert(size), "symbol")
     for buffer in source.buffers:
         value, shape, dtype = kernel.values[buffer], tir.shape_of(buffer), tir.buffer_dtype(buffer)

@@ -17,10 +17,11 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ...dialects import dataflow, relay, tir
 from ...dialects.symbolic import Expr
 from ...dialects.text import inherit_location
+from ...dialects.tir import scope
 from ..schedule.region import visited, whole
 from ..schedule.stages import detach_stage, is_harmless, own_loops, writers
 from ..tir.structure import find_all, kernels
-from .access_pattern import is_copy, offset_of
+from .access_pattern import is_copy
 
 _CACHE_LINE = 64
 _ARRAY_MEANINGS = {"floordiv": np.floor_divide, "mod": np.mod, "min": np.minimum, "max": np.maximum}
@@ -80,7 +81,7 @@ def packed_constant(block: tir.BlockOp, constants: Container[SSAValue]) -> Block
     is_scratch = isinstance(store.buffer.owner, tir.AllocOp) and writers(store.buffer) == [store]
     if not (fills and is_fixed and is_scratch and loops and loops[0].parent is source.owner):
         return None
-    if offset_of(load, block).symbols - {axis.name for axis in block.axes}:
+    if scope.used_symbols(load) - {axis.name for axis in block.axes}:
         return None
     return source if visited(block, loops) == whole(shape) and is_harmless(block) else None
 
@@ -90,14 +91,14 @@ def _fold(
 ) -> None:
     load, store = block.body.ops
     assert isinstance(load, tir.LoadOp) and isinstance(store, tir.StoreOp)
-    offset, scratch = offset_of(load, block), store.buffer
+    indices, scratch = load.symbolic.data, store.buffer
     packed: dict[relay.ConstantOp, relay.ConstantOp] = {}
     for call in calls:
         plain = call.args[param.index].owner
         assert isinstance(plain, relay.ConstantOp)
         if plain not in packed:
             name = f"{plain.result.name_hint or 'weight'}_packed"
-            packed[plain] = relay.ConstantOp(_gather(plain.array, offset, block.axes), name)
+            packed[plain] = relay.ConstantOp(_gather(plain.array, indices, block.axes), name)
             inherit_location(plain, packed[plain])
             Rewriter.insert_op(packed[plain], InsertPoint.after(plain))
         call.operands[param.index] = packed[plain].result
@@ -112,27 +113,32 @@ def _fold(
     func.sync_signature()
 
 
-def _gather(array: np.ndarray, offset: Expr, axes: Sequence[tir.Axis]) -> np.ndarray:
-    """The elements of `array` at `offset`, for each point of `axes`, aligned for vector loads."""
+def _gather(array: np.ndarray, indices: Sequence[Expr], axes: Sequence[tir.Axis]) -> np.ndarray:
+    """The elements of `array` at `indices`, for each point of `axes`, aligned for vector loads."""
     shape = tuple(int(axis.extent) for axis in axes)
     storage = np.empty(int(np.prod(shape)) * array.itemsize + _CACHE_LINE, np.uint8)
     start = -storage.ctypes.data % _CACHE_LINE
     packed = storage[start : start - _CACHE_LINE].view(array.dtype).reshape(shape)
-    flat = array.reshape(-1)
+    steps = [[index.coefficient(axis.name) for index in indices] for axis in axes]
+    if all(step is not None for row in steps for step in row):
+        origin = array[(*(slice(index.offset, None) for index in indices), ...)]
+        strides = [
+            sum(int(n or 0) * size for n, size in zip(row, array.strides, strict=True))
+            for row in steps
+        ]
+        packed[...] = np.lib.stride_tricks.as_strided(origin, shape, strides)
+        return packed
     grids = np.ogrid[tuple(slice(extent) for extent in shape)]
     point: dict[str, Any] = {axis.name: grid for axis, grid in zip(axes, grids, strict=True)}
-    # One slice at a time, since the offsets take more memory than the elements.
-    for first in range(shape[0]):
-        point[axes[0].name] = first
-        packed[first : first + 1] = flat.take(_evaluate(offset, point))
+    packed[...] = array[tuple(_evaluate(index, point) for index in indices)]
     return packed
 
 
 def _evaluate(expr: Expr, point: dict[str, Any]) -> Any:
-    terms: list[Any] = [0]
+    total: Any = 0
     for atoms, term in expr.terms:
         for atom in atoms:
             args = [_evaluate(arg, point) for arg in atom.args]
             term = term * (_ARRAY_MEANINGS[atom.kind](*args) if args else point[atom.name])
-        terms.append(term)
-    return sum(sorted(terms, key=np.size))
+        total = total + term
+    return total

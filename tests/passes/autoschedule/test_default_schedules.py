@@ -1,0 +1,176 @@
+"""Default schedules, and the alternatives that a search can pick, against NumPy."""
+
+import platform
+import random
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+from xdsl.dialects.builtin import ModuleOp
+
+from tenloom.dialects import tir
+from tenloom.dialects.text import verify
+from tenloom.lowering import te
+from tenloom.lowering.compiler import compile_module
+from tenloom.passes.autoschedule import Choices, auto_schedule
+from tenloom.passes.context import PassContext
+from tenloom.passes.schedule import Schedule
+
+AVX2 = pytest.param(
+    "llvm -mcpu=haswell",
+    marks=pytest.mark.skipif(platform.machine() != "x86_64", reason="runs x86 code"),
+    id="avx2",
+)
+
+
+def sample(*shape, dtype="float32"):
+    return np.random.default_rng(sum(shape)).integers(-4, 5, shape).astype(dtype)
+
+
+def matmul(m, n, k, dtype="float32", transposed=False, symbolic=False):
+    rows, columns, depth = map(te.var, "mnk") if symbolic else (m, n, k)
+    a = te.placeholder((rows, depth), dtype, "a")
+    b = te.placeholder((columns, depth) if transposed else (depth, columns), dtype, "b")
+    r = te.reduce_axis((0, depth))
+    c = te.compute(
+        (rows, columns),
+        lambda i, j: te.reduce_sum(a[i, r] * (b[j, r] if transposed else b[r, j]), r),
+    )
+    x, y = sample(m, k, dtype=dtype), sample(k, n, dtype=dtype)
+    return [a, b, c], [x, y.T.copy() if transposed else y], x @ y
+
+
+def split_heads():
+    """A product whose epilogue adds a bias, reshapes and transposes."""
+    (a, b, c), arrays, product = matmul(14, 48, 20)
+    bias = te.placeholder((48,), name="bias")
+    out = te.compute((2, 3, 7, 16), lambda n, h, s, d: c[n * 7 + s, h * 16 + d] + bias[h * 16 + d])
+    expected = (product + sample(48)).reshape(2, 7, 3, 16).transpose(0, 2, 1, 3)
+    return [a, b, bias, out], [*arrays, sample(48)], expected
+
+
+def convolution(layout, channels, outputs, stride=1, groups=1):
+    def arrange(n, h, w, c):
+        return (n, h, w, c) if layout == "NHWC" else (n, c, h, w)
+
+    def named(index):
+        return index if layout == "NHWC" else (index[0], index[2], index[3], index[1])
+
+    size, depth = 9, channels // groups
+    x = te.placeholder(arrange(2, size, size, channels), name="x")
+    f = te.placeholder((outputs, depth, 3, 3), name="f")
+    c, dy, dx = (te.reduce_axis((0, extent)) for extent in (depth, 3, 3))
+
+    def pad(*index):
+        n, h, w, c = named(index)
+        inside = te.all_of(h >= 1, h <= size, w >= 1, w <= size)
+        return te.if_then_else(inside, x[arrange(n, h - 1, w - 1, c)], 0)
+
+    padded = te.compute(arrange(2, size + 2, size + 2, channels), pad, "padded")
+
+    def convolve(*index):
+        n, h, w, o = named(index)
+        element = arrange(n, h * stride + dy, w * stride + dx, o // (outputs // groups) * depth + c)
+        return te.reduce_sum(padded[element] * f[o, c, dy, dx], [c, dy, dx])
+
+    side = (size - 1) // stride + 1
+    y = te.compute(arrange(2, side, side, outputs), convolve, "y")
+    out = te.compute(y.shape, lambda *index: te.maximum(y[index], 0), "relu")
+    image, filters = sample(2, size, size, channels), sample(*f.shape)
+    windows = sliding_window_view(np.pad(image, [(0, 0), (1, 1), (1, 1), (0, 0)]), (3, 3), (1, 2))
+    windows = windows[:, ::stride, ::stride].reshape(2, side, side, groups, depth, 3, 3)
+    sums = np.einsum("nhwgcyx,gocyx->nhwgo", windows, filters.reshape(groups, -1, depth, 3, 3))
+    order = arrange(0, 1, 2, 3)
+    expected = np.maximum(sums.reshape(2, side, side, outputs), 0)
+    return [x, f, out], [image.transpose(order).copy(), filters], expected.transpose(order)
+
+
+def softmax(shape, axis, symbolic=False):
+    x = te.placeholder([te.var(name) for name in "abc"] if symbolic else shape, name="x")
+    k = te.reduce_axis((0, x.shape[axis]))
+    rest = x.shape[:axis] + x.shape[axis + 1 :]
+    top = te.compute(rest, lambda *i: te.reduce_max(x[(*i[:axis], k, *i[axis:])], k))
+    powers = te.compute(x.shape, lambda *i: te.exp(x[i] - top[i[:axis] + i[axis + 1 :]]))
+    total = te.compute(rest, lambda *i: te.reduce_sum(powers[(*i[:axis], k, *i[axis:])], k))
+    out = te.compute(x.shape, lambda *i: powers[i] / total[i[:axis] + i[axis + 1 :]])
+    data = sample(*shape)
+    return [x, out], [data], np.exp(data) / np.exp(data).sum(axis, keepdims=True)
+
+
+def total(shape, axes):
+    x = te.placeholder(shape, "int32", "x")
+    ks = {axis: te.reduce_axis((0, shape[axis])) for axis in axes}
+
+    def element(*index):
+        kept = iter(index)
+        return te.reduce_sum(
+            x[[ks[d] if d in ks else next(kept) for d in range(len(shape))]], list(ks.values())
+        )
+
+    data = sample(*shape, dtype="int32")
+    expected = data.sum(axes, dtype="int32")
+    return [x, te.compute(expected.shape, element)], [data], expected
+
+
+def transpose():
+    x = te.placeholder((37, 50), name="x")
+    return (
+        [x, te.compute((50, 37), lambda i, j: x[j, i] + 1)],
+        [sample(37, 50)],
+        sample(37, 50).T + 1,
+    )
+
+
+KERNELS = {
+    "ragged product": lambda: matmul(37, 83, 29),
+    "transposed product": lambda: matmul(13, 70, 5, "float64", transposed=True),
+    "deep product": lambda: matmul(29, 70, 9001),
+    "integer product": lambda: matmul(7, 20, 300, "int8"),
+    "one row": lambda: matmul(1, 33, 100, transposed=True),
+    "symbolic product": lambda: matmul(11, 67, 3, symbolic=True),
+    "empty symbolic product": lambda: matmul(5, 3, 0, symbolic=True),
+    "split heads": split_heads,
+    "channels last": lambda: convolution("NHWC", 3, 20, stride=2),
+    "channels first": lambda: convolution("NCHW", 5, 18),
+    "grouped": lambda: convolution("NHWC", 8, 16, groups=2),
+    "depthwise": lambda: convolution("NHWC", 24, 24, groups=24),
+    "softmax of rows": lambda: softmax((2, 3, 150), 2),
+    "softmax of columns": lambda: softmax((2, 5, 70), 1),
+    "symbolic softmax": lambda: softmax((3, 2, 19), 2, symbolic=True),
+    "sum of everything": lambda: total((7, 45), (0, 1)),
+    "sum around an axis": lambda: total((4, 5, 33), (0, 2)),
+    "transpose": transpose,
+}
+
+
+def check(kernel, target, choices):
+    tensors, arrays, expected = KERNELS[kernel]()
+    func = te.create_func(tensors)
+    auto_schedule(Schedule(func), target, choices=choices)
+    verify(module := ModuleOp([func]))
+    assert any(isinstance(op, tir.ForOp) and op.kind == "vectorized" for op in func.walk())
+    with PassContext(disabled_pass=["auto-schedule"]):
+        model = compile_module(module, target)
+    result = np.full(expected.shape, 99, expected.dtype)
+    model(*arrays, result)
+    np.testing.assert_allclose(result, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("target", ["llvm", AVX2])
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_default_schedule(kernel, target):
+    check(kernel, target, Choices())
+
+
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 12))]
+)
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_other_choices(kernel, seed):
+    default, generator = Choices(), random.Random(f"{kernel}{seed}")
+    auto_schedule(Schedule(te.create_func(KERNELS[kernel]()[0])), choices=default)
+    check(
+        kernel,
+        "llvm",
+        Choices({name: generator.randrange(count) for name, count in default.asked.items()}),
+    )
