@@ -321,8 +321,8 @@ class OpOp(ArgumentsOp):
 class HeadedOp(ArgumentsOp):
     """A pattern whose first operand stands before the argument list."""
 
-    takes_operands: ClassVar[bool] = True
-    takes_attributes: ClassVar[bool] = True
+    TAKES_OPERANDS: ClassVar[bool] = True
+    TAKES_ATTRIBUTES: ClassVar[bool] = True
 
     @property
     def rest(self) -> Arguments:
@@ -332,9 +332,9 @@ class HeadedOp(ArgumentsOp):
         super().verify_()
         if not self.arguments.operands:
             raise VerifyException(f"{self.name} needs an operand")
-        if not self.takes_operands and (self.rest.operands or self.is_open):
+        if not self.TAKES_OPERANDS and (self.rest.operands or self.is_open):
             raise VerifyException(f"{self.name} takes attributes only")
-        if not self.takes_attributes:
+        if not self.TAKES_ATTRIBUTES:
             _verify_plain_list(self, self.rest)
 
     @classmethod
@@ -364,7 +364,7 @@ class HasAttrOp(HeadedOp):
     """An op or function with attributes: `%y = dpl.has_attr %x(Composite = "conv_relu")`."""
 
     name = "dpl.has_attr"
-    takes_operands: ClassVar[bool] = False
+    TAKES_OPERANDS: ClassVar[bool] = False
 
 
 @irdl_op_definition
@@ -372,7 +372,7 @@ class FunctionOp(HeadedOp):
     """A function, by its result and then its parameters: `%f = dpl.function %body(%a, %b)`."""
 
     name = "dpl.function"
-    takes_attributes: ClassVar[bool] = False
+    TAKES_ATTRIBUTES: ClassVar[bool] = False
 
 
 @irdl_op_definition
