@@ -12,6 +12,7 @@ from xdsl.ir import Operation
 from ..dialects.text import caller_location, print_module
 from ..passes.relay.gather import gather
 from ..runtime.errors import TenloomError
+from .highlight import highlighted_html
 from .relay.expr import Expr, Function, GlobalVar, wrap
 from .relay.printer import module_text
 
@@ -145,6 +146,10 @@ class IRModule:
 
     def show(self) -> None:
         print(self.script())
+
+    def _repr_html_(self) -> str:
+        text = self.script()
+        return highlighted_html(text, is_python="@I.ir_module" in text)
 
     def __str__(self) -> str:
         return self.script()

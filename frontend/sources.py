@@ -96,7 +96,12 @@ def _read_limited(file: BinaryIO, name: str) -> bytes:
 def parse_text(text: str, name: str = "<string>", ctx: Context | None = None) -> ModuleOp:
     """The verified program in `text`, which is MLIR or Relay's text format."""
     from ..dialects.text import parse_module
+    from .relay.lexer import is_relay_text
 
+    if name.lower().endswith(".relay") or is_relay_text(text):
+        from .relay.parser import parse_relay
+
+        return parse_relay(text, name)
     return parse_module(text, name, ctx)
 
 

@@ -33,6 +33,7 @@ STAGES: dict[str, tuple[Step, ...]] = {
         Step("apply-schedule"),
         Step("tir-check-bounds"),
         Step("infer-types"),
+        Step("inline-functions", opt_level=1),
         Step("relay-to-dataflow"),
         Step("simplify-inference", opt_level=1),
         Step("canonicalize-ops", opt_level=1),

@@ -16,6 +16,7 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import (
     IsolatedFromAbove,
     IsTerminator,
@@ -96,6 +97,13 @@ class BlockOp(IRDLOperation):
     def output(self) -> OutputOp:
         assert isinstance(self.block.last_op, OutputOp)
         return self.block.last_op
+
+    def dissolve(self) -> None:
+        """Replace the block by the ops in it."""
+        outputs = list(self.output.values)
+        Rewriter.erase_op(self.output)
+        Rewriter.inline_block(self.block, InsertPoint.before(self))
+        Rewriter.replace_op(self, [], outputs)
 
     def verify_(self) -> None:
         if self.block.args or not isinstance(self.block.last_op, OutputOp):

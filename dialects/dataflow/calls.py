@@ -21,12 +21,30 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-from ..relay import ANY, UNKNOWN, Shape, Tensor, describe, known_tensor
+from .. import tir
+from ..relay import (
+    ANY,
+    UNKNOWN,
+    Shape,
+    ShapeType,
+    Tensor,
+    describe,
+    function_type,
+    known_tensor,
+    tensor_type,
+)
 from ..relay.attributes import decode, encode
+from ..relay.calls import call_type
 from ..relay.effects import PureUnlessMarked
 from ..relay.syntax import parse_arguments, parse_tail, print_arguments, print_tail
 from ..relay.types import as_shape, is_tensor, parse_shape, print_shape
 from ..symbolic import Expr
+
+
+def kernel_types(kernel: tir.FuncOp) -> list[Attribute]:
+    """The parameters of a kernel as graph types: each buffer, then a shape of its integers."""
+    buffers = (tensor_type(tir.shape_of(it), tir.buffer_dtype(it)) for it in kernel.buffers)
+    return [*buffers, ShapeType(as_shape(kernel.scalar_symbols))]
 
 
 class DestinationPassingOp(IRDLOperation):
@@ -91,8 +109,17 @@ class CallTirOp(DestinationPassingOp):
 
     def verify_symbol_uses(self, symbols: Mapping[str, Operation]) -> None:
         kernel = symbols.get(self.callee_name)
-        if kernel is None or kernel.name != "tir.func":
+        if not isinstance(kernel, tir.FuncOp):
             raise VerifyException(f"the module has no tir.func {self.callee}")
+        counts = len(self.args), len(self.outputs), len(self.tir_vars)
+        expected = len(kernel.buffers), len(kernel.scalar_symbols), len(kernel.params)
+        if (counts[0] + counts[1], counts[2], sum(counts)) != expected:
+            raise VerifyException(
+                f"{self.callee} takes ({', '.join(kernel.params)}), but is given "
+                f"{counts[0]} inputs, {counts[1]} outputs and {counts[2]} integer tir_vars"
+            )
+        given = [*self.operand_types, *(it.type for it in self.outputs), ShapeType(self.tir_vars)]
+        call_type(str(self.callee), function_type(kernel_types(kernel), UNKNOWN), given)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

@@ -165,6 +165,13 @@ def contradicts(declared: Attribute, inferred: Attribute) -> bool:
     return conflict(declared, inferred, lambda left, right: left != right)
 
 
+def claims_more(stated: Attribute, known: Attribute) -> bool:
+    """Whether `stated` says anything of a tensor or shape that does not follow from `known`."""
+    if isinstance(stated, TupleType) and isinstance(known, TupleType):
+        return any(map(claims_more, parts(stated), parts(known)))
+    return not isinstance(stated, FunctionType) and refine(stated, known) != known
+
+
 def same_layout(left: Attribute, right: Attribute) -> bool:
     """Whether the types can differ in the sizes of dimensions only."""
     return not conflict(left, right, lambda *_: False)

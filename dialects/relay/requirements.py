@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..symbolic import Expr, Ranges
@@ -30,9 +30,8 @@ class Requirement:
     right: Expr
     why: str
 
-    @property
-    def symbols(self) -> set[str]:
-        return {*self.left.symbols, *self.right.symbols}
+    def substitute(self, sizes: Mapping[str, Expr]) -> Requirement:
+        return replace(self, left=self.left.substitute(sizes), right=self.right.substitute(sizes))
 
     def decide(self) -> bool | None:
         """Whether it holds, or None if that depends on the symbols."""

@@ -14,8 +14,10 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ...dialects import dataflow, relay
 from ...dialects.relay import UNKNOWN, describe
-from ...dialects.relay.attributes import decode
+from ...dialects.relay.attributes import decode, symbols_in
 from ...dialects.relay.effects import is_removable
+from ...dialects.relay.types import is_anonymous
+from ...dialects.symbolic import symbol
 from ...dialects.text import error_at
 from ...passes.relay.gather import gather, variable_name
 from .ty import anonymised
@@ -26,7 +28,7 @@ _SUFFIXES = {"int32": "", "float32": "f"}
 
 def module_text(module: Operation, weights: bool = False) -> str:
     """The functions of `module`, in order of name. `weights` writes out large constants too."""
-    printer = _Printer(weights)
+    printer = _Printer(module, weights)
     functions: dict[str, relay.FuncOp] = {}
     for op in module.regions[0].ops:
         if not isinstance(op, relay.FuncOp):
@@ -41,7 +43,7 @@ def module_text(module: Operation, weights: bool = False) -> str:
 def expression_text(value: SSAValue, weights: bool = False) -> str:
     """An expression, after a declaration of each of its free variables."""
     gathered = gather(value)
-    printer = _Printer(weights)
+    printer = _Printer(gathered.block, weights)
     lines = [
         f"free_var {printer.declare(argument, variable_name(free), argument.type)};"
         for argument, free in zip(gathered.block.args, gathered.free, strict=True)
@@ -50,7 +52,12 @@ def expression_text(value: SSAValue, weights: bool = False) -> str:
 
 
 class _Printer:
-    def __init__(self, weights: bool) -> None:
+    def __init__(self, root: Operation | Block, weights: bool) -> None:
+        operators = (op for op in root.walk() if isinstance(op, relay.Operator))
+        sizes = {
+            name for op in operators for it in op.properties.values() for name in symbols_in(it)
+        }
+        self._names_matter = any(is_anonymous(symbol(name)) for name in sizes)
         self._weights = weights
         self._texts: dict[SSAValue, str] = {}
         self._suffixes: dict[str, Iterator[int]] = {}
@@ -65,14 +72,18 @@ class _Printer:
         self._suffixes[unique] = itertools.count(1)
         self._texts[value] = f"%{_quoted(unique)}"
         typed = annotation is not None and annotation != UNKNOWN
-        return self._texts[value] + (f": {_type(annotation)}" if annotation and typed else "")
+        return self._texts[value] + (f": {self._type(annotation)}" if annotation and typed else "")
 
     def function(self, op: relay.FunctionOp, head: str, indent: str) -> str:
         pairs = zip(op.params, op.names, strict=True)
         params = [self.declare(param, name, param.type) for param, name in pairs]
         params += [f"{_quoted(key)}={_value(decode(it))}" for key, it in op.attributes.items()]
-        result = "" if op.result_type == UNKNOWN else f" -> {_type(op.result_type)}"
+        result = "" if op.result_type == UNKNOWN else f" -> {self._type(op.result_type)}"
         return f"{head}({', '.join(params)}){result} {self._braced(op.block, indent)}"
+
+    def _type(self, type_: Attribute) -> str:
+        """A size that inference has named is shown as `?` again, unless an attribute uses one."""
+        return _sizes_text(describe(type_ if self._names_matter else anonymised(type_)))
 
     def _braced(self, block: Block, indent: str) -> str:
         return f"{{\n{self.block(block, indent + _INDENT)}\n{indent}}}"
@@ -132,7 +143,7 @@ class _Printer:
                 then, otherwise = (self._braced(region.block, indent) for region in op.regions)
                 return f"if ({operands[0]}) {then} else {otherwise}"
             case dataflow.MatchCastOp():
-                return f"match_cast({operands[0]}, {_type(op.result.type)})"
+                return f"match_cast({operands[0]}, {_sizes_text(describe(op.result.type))})"
             case dataflow.ToShapeOp():
                 return f"to_shape({operands[0]})"
         raise error_at(op, f"{op.name} has no form in Relay text")
@@ -144,7 +155,7 @@ class _Printer:
         if array.ndim == 0 and np.isfinite(array):
             return _literal(array)
         items = ", ".join(map(str, array.flat))
-        return f"const([{items}], {_type(op.result.type)})"
+        return f"const([{items}], {_sizes_text(describe(op.result.type))})"
 
 
 def _let_after(op: Operation | None) -> relay.LetOp | None:
@@ -191,11 +202,12 @@ def _literal(scalar: np.ndarray) -> str:
 def _value(value: Any) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_value, value))}]"
-    return json.dumps(str(value)) if isinstance(value, str | Attribute) else str(value)
+    return json.dumps(str(value)) if isinstance(value, str | Attribute) else _sizes_text(str(value))
 
 
-def _type(type_: Attribute) -> str:
-    return describe(anonymised(type_))
+def _sizes_text(text: str) -> str:
+    """In Relay text `//` opens a comment, so sizes are divided with `/`."""
+    return text.replace("//", "/")
 
 
 def _quoted(name: str) -> str:

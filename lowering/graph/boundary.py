@@ -120,7 +120,7 @@ def read_size(scope: Scope, words: SSAValue, position: list[int]) -> Expr:
 
 
 def _dim(scope: Scope, memory: SSAValue, axis: int, hint: str) -> Expr:
-    size = memref.DimOp.from_source_and_index(memory, scope.index(ZERO + axis))
+    size = memref.DimOp(memory, scope.index(ZERO + axis))
     return scope.frame.new_size(scope.value(size), hint)
 
 

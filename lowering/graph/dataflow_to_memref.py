@@ -13,7 +13,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects import dataflow, relay
 from ...dialects.text import TensorData, located
-from ...passes.relay.call_graph import components, functions_by_name, references
+from ...passes.relay.call_graph import Functions, components, functions_by_name, references
 from ...passes.relay.infer_types import infer_types
 from ...passes.relay.lift_lambdas import lift_lambdas
 from ...passes.relay.normal_forms import remove_lets
@@ -22,8 +22,6 @@ from .convention import Convention
 from .entries import keep_entries
 from .external_calls import ExternalCalls
 from .function import FunctionLowering, tail_op
-
-Functions = Mapping[str, relay.GlobalFunctionOp]
 
 
 @dataclass(frozen=True)
@@ -54,10 +52,7 @@ def _normalise(module: ModuleOp) -> None:
         for op in list(function.walk()):
             has_function_values |= isinstance(op, relay.FnOp | relay.GlobalOp | dataflow.ExternOp)
             if isinstance(op, dataflow.BlockOp):
-                outputs = list(op.output.values)
-                Rewriter.erase_op(op.output)
-                Rewriter.inline_block(op.block, InsertPoint.before(op))
-                Rewriter.replace_op(op, [], outputs)
+                op.dissolve()
     infer_types(module)
     keep_entries(module)
     if has_function_values:

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import IndexType, ModuleOp, StringAttr
-from xdsl.ir import Attribute, Region, SSAValue
+from xdsl.ir import Region, SSAValue
 
 from ...dialects import dataflow, tir
-from ...dialects.relay import UNKNOWN, ShapeType, Tensor
+from ...dialects.dataflow.calls import kernel_types
+from ...dialects.relay import UNKNOWN, Tensor, tensor_of
 from ...dialects.relay.relations import forget_symbols
 from ...dialects.signature import PACKED, set_signature
-from ...dialects.symbolic import fresh_name, symbol
+from ...dialects.symbolic import fresh_name
 from ...dialects.upstream.arith import IndexCastOp
 from ...passes.tir.access import buffers_written
 from ...runtime.errors import TenloomError
@@ -29,26 +30,12 @@ class _Kernel:
 
     def __init__(self, function: tir.FuncOp) -> None:
         self.name = function.sym_name.data
+        self.params = list(function.params.values())
         self.buffers = function.buffers
-        self.tensors = [Tensor(tir.shape_of(it), tir.buffer_dtype(it)) for it in self.buffers]
-        self.scalars = function.scalar_symbols
-        self.params = function.params
-        self._function = function
-
-    @functools.cached_property
-    def first_written(self) -> int:
-        written = buffers_written(self._function.body)
-        return next((at for at, it in enumerate(self.buffers) if it in written), len(self.buffers))
-
-    def check(self, inputs: int, outputs: int, sizes: int) -> None:
-        others = len(self.params) - len(self.buffers)
-        if (inputs + outputs, sizes, sizes) != (len(self.buffers), len(self.scalars), others):
-            raise TenloomError(
-                f"@{self.name} takes ({', '.join(self.params)}), but is given "
-                f"{inputs} inputs, {outputs} outputs and {sizes} integer tir_vars"
-            )
-        if self.first_written < inputs:
-            raise TenloomError(f"@{self.name} writes to its input {self.first_written + 1}")
+        self.scalars = list(function.scalar_symbols.values())
+        self.types = kernel_types(function)
+        self.tensors = list(map(tensor_of, self.types[:-1]))
+        self.written = buffers_written(function.body)
 
 
 class ExternalCalls:
@@ -58,32 +45,28 @@ class ExternalCalls:
         self._module = module
         names = (op.get_attr_or_prop("sym_name") for op in module.ops)
         self._taken = {name.data for name in names if isinstance(name, StringAttr)}
-        self._kernels = {
-            op.sym_name.data: _Kernel(op) for op in module.ops if isinstance(op, tir.FuncOp)
-        }
+        functions = {op.sym_name.data: op for op in module.ops if isinstance(op, tir.FuncOp)}
+        self._kernel = functools.cache(lambda name: _Kernel(functions[name]))
         self._declarations: dict[tuple[str, Signature], func.FuncOp] = {}
 
     def call_tir(
         self, scope: Scope, op: dataflow.CallTirOp, inputs: Sequence[Leaf]
     ) -> list[Buffer]:
-        if op.callee_name not in self._kernels:
-            raise TenloomError(f"the module has no tir.func {op.callee}")
-        kernel = self._kernels[op.callee_name]
+        kernel = self._kernel(op.callee_name)
+        if any(buffer in kernel.written for buffer in kernel.buffers[: len(inputs)]):
+            raise TenloomError(f"{op.callee} writes to one of its inputs, so it is not pure")
         outputs = _allocate_outputs(scope, op)
         sizes = Sizes(tuple(resolve(size, scope.symbols) for size in op.tir_vars))
-        kernel.check(len(inputs), len(outputs), len(sizes.dims))
         buffers = [*(in_memory(scope, leaf) for leaf in inputs), *outputs]
-        types: list[Attribute] = [tensor.type for tensor in kernel.tensors]
-        types.append(ShapeType(tuple(map(symbol, kernel.scalars))))
-        conform(scope, [*buffers, sizes], types, {}, f"an argument of @{kernel.name}")
+        conform(scope, [*buffers, sizes], kernel.types, {}, f"an argument of @{kernel.name}")
         passed: dict[SSAValue, SSAValue] = dict(
             zip(kernel.buffers, map(scope.use, buffers, kernel.tensors), strict=True)
         )
-        for param, size in zip(kernel.scalars.values(), sizes.dims, strict=True):
+        for param, size in zip(kernel.scalars, sizes.dims, strict=True):
             passed[param] = scope.index(size)
             if not isinstance(param.type, IndexType):
                 passed[param] = scope.value(IndexCastOp(passed[param], param.type))
-        scope.insert(dataflow.LaunchOp(kernel.name, [passed[it] for it in kernel.params.values()]))
+        scope.insert(dataflow.LaunchOp(kernel.name, [passed[it] for it in kernel.params]))
         return outputs
 
     def call_dps_packed(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -15,9 +15,10 @@ from xdsl.traits import IsTerminator
 
 from ...dialects import dataflow, relay
 from ...dialects.relay import Requirement, has_effects
+from ...dialects.relay.relations import bind_symbols
 from ...dialects.symbolic import Ranges
 from ...dialects.text import located
-from ...passes.relay.call_graph import functions_by_name, recursive_functions
+from ...passes.relay.call_graph import Functions, functions_by_name, recursive_functions
 from ...passes.relay.infer_types import infer_types
 from ...passes.relay.lift_lambdas import lift_lambdas
 from ...passes.relay.normal_forms import remove_lets
@@ -47,16 +48,38 @@ class RelayToDataflow(ModulePass):
         recursive = recursive_functions(functions)
         for function in functions.values():
             remove_lets(function)
-            _Assertions(set()).add_to(function.block)
+            if not _is_fused_group(function):
+                _Assertions(functions, set()).add_to(function.block)
             if isinstance(function, relay.FuncOp):
-                _form_blocks(function.block, recursive)
+                if not _is_fused_group(function):
+                    _form_blocks(function.block, recursive)
                 _change_dialect(function)
+
+
+def _is_fused_group(function: Operation) -> bool:
+    """Such a function becomes one kernel, so it stays flat and its caller checks its sizes."""
+    return "primitive" in function.attributes
+
+
+def _requirements(op: Operation, functions: Functions) -> list[Requirement]:
+    if isinstance(op, relay.Operator):
+        with located(op):
+            return [
+                replace(it, why=f"cannot apply {op.short_name}: {it.why}")
+                for it in op.requirements()
+            ]
+    if not isinstance(op, relay.CallOp) or not _is_fused_group(group := functions[op.callee_name]):
+        return []
+    sizes = bind_symbols([param.type for param in group.params], op.operand_types)
+    inner = (it for member in group.block.ops for it in _requirements(member, functions))
+    return [it.substitute(sizes) for it in inner]
 
 
 class _Assertions:
     """Asserts each requirement once, as early as its symbols and the effects before it allow."""
 
-    def __init__(self, asserted: set[Requirement]) -> None:
+    def __init__(self, functions: Functions, asserted: set[Requirement]) -> None:
+        self._functions = functions
         self._asserted = asserted
         self._after: Operation | None = None
 
@@ -65,25 +88,20 @@ class _Assertions:
             self._visit(op, block)
 
     def _visit(self, op: Operation, top: Block) -> None:
-        if isinstance(op, relay.Operator):
-            with located(op):
-                requirements = op.requirements()
-            for requirement in requirements:
-                self._assert(requirement, op, top)
-        elif isinstance(op, dataflow.BlockOp):
+        for requirement in _requirements(op, self._functions):
+            self._assert(requirement, op, top)
+        if isinstance(op, dataflow.BlockOp):
             for inner in list(op.block.ops):
                 self._visit(inner, top)
         elif op.regions:
             for region in op.regions:
-                _Assertions(set(self._asserted)).add_to(region.block)
+                _Assertions(self._functions, set(self._asserted)).add_to(region.block)
         if isinstance(op, dataflow.AssertOp):
             self._asserted.add(op.requirement)
         if isinstance(op, dataflow.AssertOp) or symbols_bound_by(op) or has_effects(op):
             self._after = op
 
-    def _assert(self, requirement: Requirement, op: relay.Operator, top: Block) -> None:
-        why = f"cannot apply {op.short_name}: {requirement.why}"
-        requirement = Requirement(requirement.left, requirement.relation, requirement.right, why)
+    def _assert(self, requirement: Requirement, op: Operation, top: Block) -> None:
         if requirement in self._asserted or requirement.is_proved(_SIZES):
             return
         self._asserted.add(requirement)

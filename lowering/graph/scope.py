@@ -199,7 +199,7 @@ class Scope(Code):
         return target
 
     def leave(self, terminator: Operation, depth: int, handed_on: set[Storage]) -> None:
-        """End the code with `terminator`, which leaves this scope and those around it to `depth`."""
+        """End with `terminator`, which leaves this scope and those around it, up to `depth`."""
         self.insert(terminator)
         scope: Scope | None = self
         while scope is not None and scope.depth >= depth:

@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 from ...dialects.relay import CallOp, GlobalFunctionOp, GlobalOp, graph_functions
 from .trampoline import Task, run
 
+Functions = Mapping[str, GlobalFunctionOp]
 NodeT = TypeVar("NodeT", bound=Hashable)
 
 
@@ -34,7 +35,7 @@ def components(
     return search.components
 
 
-def recursive_functions(functions: Mapping[str, GlobalFunctionOp]) -> set[str]:
+def recursive_functions(functions: Functions) -> set[str]:
     """The functions that can reach themselves."""
     edges = {name: references(function) for name, function in functions.items()}
     groups = components(edges, lambda name: edges.get(name, ()))

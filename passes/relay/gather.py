@@ -17,7 +17,7 @@ from ...dialects.relay.values import suggest_name
 from ...dialects.text import error_at
 from .trampoline import Task, run
 
-MAX_NESTING = 100
+MAX_NESTING = 70
 """xDSL walks, prints and parses regions recursively."""
 
 

@@ -106,7 +106,7 @@ class Lifter:
 
 
 def _captures(local: relay.FnOp, scope: frozenset[str]) -> list[SSAValue]:
-    """The outer values that `local` uses, then a shape of the outer sizes that those do not give."""
+    """The outer values that `local` uses, then a shape of the outer sizes not among them."""
     inner = list(local.walk())
     defined = {arg for op in inner for region in op.regions for arg in region.block.args}
     defined.update(result for op in inner for result in op.results)

@@ -11,7 +11,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects import dataflow, relay
-from ...dialects.relay.relations import refine
+from ...dialects.relay.relations import claims_more
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,7 @@ class ToGraphNormalForm(ModulePass):
 def remove_lets(function: Operation) -> None:
     """A `let` whose annotation claims more than is known of its value leaves a `match_cast`."""
     for let in [op for op in function.walk() if isinstance(op, relay.LetOp)]:
-        known = let.value.type
-        if let.annotation is None or refine(let.annotation, known) == known:
+        if let.annotation is None or not claims_more(let.annotation, let.value.type):
             Rewriter.replace_op(let, [], [let.value])
         else:
             cast = dataflow.MatchCastOp(let.value, let.result.type)

@@ -2,6 +2,7 @@
 
 from ..frontend.relay import op
 from ..frontend.relay.build import build
+from ..frontend.relay.executor import create_executor
 from ..frontend.relay.expr import (
     Call,
     Constant,
@@ -22,6 +23,7 @@ from ..frontend.relay.scope_builder import ScopeBuilder
 from ..frontend.relay.ty import Any, FuncType, TensorType, TupleType, Type, scalar_type
 from ..frontend.transform import build_config
 from ..runtime.parameters import load_param_dict, save_param_dict
+from . import analysis, frontend, nn
 
 __all__ = [
     "Any",
@@ -41,13 +43,18 @@ __all__ = [
     "TupleType",
     "Type",
     "Var",
+    "analysis",
     "build",
     "build_config",
     "const",
+    "create_executor",
+    "frontend",
     "load_param_dict",
+    "nn",
     "op",
     "save_param_dict",
     "scalar_type",
     "var",
 ]
 __all__ += op.__all__
+__getattr__ = op.__getattr__
