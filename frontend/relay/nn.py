@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from . import op
 from .expr import Expr
@@ -15,6 +16,15 @@ _operators = OperatorNamespace(__name__, prefix="nn.")
 def dropout(data: Expr, rate: float = 0.5) -> Expr:
     """`data` itself, as nothing is dropped at inference."""
     return op.copy(data)
+
+
+@_operators.also
+def pad(data: Expr, pad_width: Any, pad_value: Any = 0, pad_mode: str = "constant") -> Expr:
+    """`data` with `(before, after)` more elements on each axis, or fewer for a negative width.
+
+    They hold `pad_value`, or come from `data` if `pad_mode` is "edge", "reflect" or "wrap".
+    """
+    return _operators["pad"](data, pad_value, pad_width, pad_mode)
 
 
 def __getattr__(name: str) -> Callable[..., Expr]:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .expr import Expr
+import numpy as np
+
+from .expr import Constant, Expr
 from .namespace import OperatorNamespace
 
 _operators = OperatorNamespace(__name__, prefix="")
@@ -33,6 +36,28 @@ def std(
 def clip(a: Expr, a_min: Any, a_max: Any) -> Expr:
     """`minimum(maximum(a, a_min), a_max)`, for bounds that are numbers."""
     return _operators["clip"](a, a_min, a_max)
+
+
+@_operators.also
+def gather(data: Expr, axis: int, indices: Expr) -> Expr:
+    """For each index, the element that is there along `axis` and at its own place on the others."""
+    return _operators["gather"](data, indices, axis)
+
+
+@_operators.also
+def arange(start: Any, stop: Any = None, step: Any = 1, dtype: str = "float32") -> Expr:
+    """The numbers from `start` up to `stop`, or from 0 up to `start`, `step` apart.
+
+    Each bound is a number, a scalar constant or a symbolic size.
+    """
+    bounds = [0, start, step] if stop is None else [start, stop, step]
+    start, stop, step = (x.data.numpy().item() if isinstance(x, Constant) else x for x in bounds)
+    if step == 0 or not any(
+        isinstance(bound, float | np.floating) for bound in (start, stop, step)
+    ):
+        return _operators["arange"](start, stop, step or 0, dtype)
+    counts = _operators["arange"](0, math.ceil((stop - start) / step), 1, "float64")
+    return (counts * float(step) + float(start)).astype(dtype)
 
 
 def __getattr__(name: str) -> Callable[..., Expr]:

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias, TypeVar
 from ...dialects.relay import Operator
 from ...runtime.errors import TenloomError
 from .. import te, topi
+from ..topi.slicing import take_runs
 
 LoopForm: TypeAlias = Callable[..., te.Tensor | Sequence[te.Tensor]]
 FormT = TypeVar("FormT", bound=LoopForm)
@@ -94,6 +95,16 @@ def _norm(function: Callable[..., te.Tensor], *attributes: str) -> LoopForm:
     return form
 
 
+def _pad(op: Any, data: te.Tensor, value: te.Tensor | None = None) -> te.Tensor:
+    befores, afters = ([pair[side] for pair in op.pad_width] for side in (0, 1))
+    return topi.nn.pad(data, befores, afters, 0 if value is None else value[()], "pad", op.pad_mode)
+
+
+def _resize(op: Any, data: te.Tensor) -> te.Tensor:
+    size = [op.output.shape[op.layout.index(letter)] for letter in "HW"]
+    return topi.image.resize2d(data, size, op.layout, *op.sampling)
+
+
 _CONV = ("strides", "padding", "dilation", "groups", "data_layout", "kernel_layout")
 _CONV_RESULT = ("out_dtype", "out_layout")
 _SCAN = ("axis", "dtype", "exclusive", "reverse")
@@ -147,6 +158,8 @@ LOOP_FORMS: dict[str, LoopForm] = {
         ["nn.conv1d_transpose", "nn.conv2d_transpose", "nn.conv3d_transpose"],
         _call(topi.nn.conv_transpose, *_CONV, *_CONV_RESULT, "output_padding"),
     ),
+    "einsum": lambda op, *data: topi.einsum(op.equation, *data),
+    "nn.attention": lambda op, *operands: topi.nn.attention(*operands, scale=op.scale),
     # Pools
     **dict.fromkeys(["nn.max_pool1d", "nn.max_pool2d", "nn.max_pool3d"], _pool("max")),
     **dict.fromkeys(["nn.avg_pool1d", "nn.avg_pool2d", "nn.avg_pool3d"], _pool("avg")),
@@ -171,5 +184,32 @@ LOOP_FORMS: dict[str, LoopForm] = {
     "repeat": _call(topi.repeat, "repeats", "axis"),
     "broadcast_to": _call(topi.broadcast_to, "shape"),
     "broadcast_to_like": lambda op, data, like: topi.broadcast_to(data, like.extents),
+    **dict.fromkeys(["image.resize2d", "nn.upsampling"], _resize),
+    # Slicing
+    "strided_slice": _call(topi.strided_slice, "begin", "end", "strides", "axes", "slice_mode"),
+    "slice": lambda op, data: take_runs(data, op.runs(data.extents)),
+    "split": _call(topi.split, "indices_or_sections", "axis"),
+    "trilu": _call(topi.trilu, "k", "upper"),
+    "nn.pad": _pad,
+    # Creation
+    "full": lambda op, value: topi.full(op.shape, op.output.dtype, value),
+    "full_like": _call(topi.full_like),
+    **dict.fromkeys(["zeros", "ones"], _call(topi.full, "shape", "dtype", "number")),
+    **dict.fromkeys(["zeros_like", "ones_like"], _call(topi.full_like, "number")),
+    "arange": _call(topi.arange, "start", "stop", "step", "dtype"),
+    "sizes": _call(topi.sizes, "values", "dtype"),
+    "shape_of": _call(topi.shape, "dtype"),
+    "one_hot": lambda op, at, on, off: topi.one_hot(
+        at, on, off, op.depth, op.axis, op.output.dtype
+    ),
+    # Indexing and sorting
+    "take": _call(topi.take, "axis", "batch_dims", "mode"),
+    "gather": lambda op, data, indices: topi.gather(data, op.axis, indices),
+    "gather_nd": _call(topi.gather_nd, "batch_dims"),
+    "scatter_elements": _call(topi.scatter_elements, "axis", "reduction"),
+    "scatter_nd": _call(topi.scatter_nd, "mode"),
+    "sort": _call(topi.sort, "axis", "is_ascend"),
+    "argsort": lambda op, data: topi.argsort(data, **op.attrs),
+    "topk": _call(topi.topk, "k", "axis", "ret_type", "is_ascend", "dtype"),
 }
 """The row of each operator, by its short name."""

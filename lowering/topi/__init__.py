@@ -1,6 +1,6 @@
 """The loop forms of the operators: plain tensor expressions, with no schedule."""
 
-from . import nn
+from . import image, nn
 from .broadcast import (
     add,
     bitwise_and,
@@ -30,6 +30,7 @@ from .broadcast import (
     trunc_divide,
     where,
 )
+from .creation import arange, full, full_like, one_hot, shape, sizes
 from .elementwise import (
     abs,
     acos,
@@ -70,9 +71,12 @@ from .elementwise import (
     tanh,
     trunc,
 )
-from .products import matmul
+from .indexing import gather, gather_nd, scatter_elements, scatter_nd, take
+from .ordering import argsort, sort, topk
+from .products import einsum, matmul
 from .reduction import all, any, argmax, argmin, logsumexp, max, mean, min, prod, sum, variance
 from .scan import cumprod, cumsum
+from .slicing import split, strided_slice, trilu
 from .transform import (
     concatenate,
     expand_dims,
@@ -93,8 +97,10 @@ __all__ = [
     "add",
     "all",
     "any",
+    "arange",
     "argmax",
     "argmin",
+    "argsort",
     "asin",
     "asinh",
     "atan",
@@ -113,6 +119,7 @@ __all__ = [
     "cumprod",
     "cumsum",
     "divide",
+    "einsum",
     "equal",
     "erf",
     "exp",
@@ -122,9 +129,14 @@ __all__ = [
     "floor",
     "floor_divide",
     "floor_mod",
+    "full",
+    "full_like",
+    "gather",
+    "gather_nd",
     "greater",
     "greater_equal",
     "identity",
+    "image",
     "isfinite",
     "isinf",
     "isnan",
@@ -152,6 +164,7 @@ __all__ = [
     "negative",
     "nn",
     "not_equal",
+    "one_hot",
     "power",
     "prod",
     "reinterpret",
@@ -160,19 +173,29 @@ __all__ = [
     "right_shift",
     "round",
     "rsqrt",
+    "scatter_elements",
+    "scatter_nd",
+    "shape",
     "sigmoid",
     "sign",
     "sin",
     "sinh",
+    "sizes",
+    "sort",
+    "split",
     "sqrt",
     "squeeze",
     "stack",
+    "strided_slice",
     "subtract",
     "sum",
+    "take",
     "tan",
     "tanh",
     "tile",
+    "topk",
     "transpose",
+    "trilu",
     "trunc",
     "trunc_divide",
     "variance",

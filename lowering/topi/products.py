@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+import operator
+
 from ...dialects.relay.operators.broadcasting import common_shape
+from ...dialects.relay.operators.einsum import parse_equation
 from ...dialects.relay.operators.numerics import working_dtype
 from ...runtime.errors import TenloomError
 from .. import te
 from .broadcast import broadcast_index
-from .stages import Index, narrow, reduce_over
+from .stages import Index, narrow, reduce_over, widen
 
 
 def multiply_as(dtype: str, lhs: te.PrimExpr, rhs: te.PrimExpr) -> te.PrimExpr:
@@ -39,3 +43,21 @@ def matmul(
         return multiply_as(dtype, left, right)
 
     return narrow(reduce_over([*batch, *rows, *columns], [depth], term, name), dtype)
+
+
+def einsum(subscripts: str, *operand: te.Tensor) -> te.Tensor:
+    """NumPy's `einsum`, as one loop nest."""
+    terms, result, sizes = parse_equation(subscripts, [each.extents for each in operand])
+    summed = tuple(label for label in sizes if label not in result)
+
+    def term(index: Index, position: Index) -> te.PrimExpr:
+        at = dict(zip(result + summed, index + position, strict=True))
+
+        def factor(tensor: te.Tensor, labels: tuple[str, ...]) -> te.PrimExpr:
+            wanted, target = (tuple(side[label] for label in labels) for side in (at, sizes))
+            return widen(tensor[broadcast_index(tensor.extents, wanted, target)])
+
+        return functools.reduce(operator.mul, map(factor, operand, terms))
+
+    shape, extents = ([sizes[label] for label in labels] for labels in (result, summed))
+    return narrow(reduce_over(shape, extents, term, "einsum"), operand[0].dtype)

@@ -43,7 +43,7 @@ def per_axis(values: T | Sequence[T], rank: int, name: str) -> tuple[T, ...]:
     given = tuple(values) if isinstance(values, Sequence) else (values,)
     if len(given) not in (1, rank):
         raise TenloomError(f"'{name}' must have 1 or {rank} entries, not {len(given)}")
-    return given * (rank // len(given))
+    return given if len(given) == rank else given * rank
 
 
 @dataclass(frozen=True)

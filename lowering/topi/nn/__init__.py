@@ -6,9 +6,11 @@ from .linear import batch_matmul, binarize_pack, binary_dense, dense, matmul
 from .normalization import batch_norm, group_norm, instance_norm, layer_norm, lrn, rms_norm
 from .padding import dilate, pad
 from .pooling import adaptive_pool, global_pool, max_pool_indices, pool, pool1d, pool2d, pool3d
+from .transformer import attention
 
 __all__ = [
     "adaptive_pool",
+    "attention",
     "batch_matmul",
     "batch_norm",
     "bias_add",
