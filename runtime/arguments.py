@@ -66,6 +66,9 @@ def _leaves(value: Any, parameters: Sequence[Parameter], depth: int) -> list[Any
 
 def as_array(parameter: Parameter, value: Any, role: str = "argument") -> np.ndarray:
     """`value` as an array of the parameter's dtype, over the same memory if it has any."""
+    array = value.data if type(value) is NDArray else value
+    if type(array) is np.ndarray and array.dtype == parameter.dtype and array.flags.writeable:
+        return array
     subject = f"{role} '{parameter.label}'"
     is_number = isinstance(value, int | float | np.generic)
     if (is_number and parameter.kind == "scalar") or (

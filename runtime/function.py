@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import math
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -46,6 +46,7 @@ class Function:
         self._code = code
         self._arguments = signature.arguments
         self._positional = -1 if any(p.path for p in self._arguments) else len(self._arguments)
+        self._names = [parameter.name for parameter in self._arguments]
         self._layouts = [
             (np.dtype(p.dtype), _WRITABLE if p.kind == "buffer" else _READABLE)
             for p in self._arguments
@@ -75,7 +76,7 @@ class Function:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         values: Sequence[Any] = args
         if kwargs or len(args) != self._positional:
-            values = in_order(self.name, self._arguments, args, kwargs)
+            values = self._in_order(args, kwargs)
         key: list[Any] = []
         for value, (dtype, flags) in zip(values, self._layouts):  # noqa: B905 (strict is slow)
             if type(value) is not np.ndarray or value.dtype is not dtype:
@@ -87,14 +88,21 @@ class Function:
             reject_overlap(self._arguments, values)
         return self._call_native([*values], key)
 
+    def _in_order(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
+        if len(args) + len(kwargs) == self._positional:
+            try:
+                return [*args, *[kwargs[name] for name in self._names[len(args) :]]]
+            except KeyError:
+                pass
+        return in_order(self.name, self._arguments, args, kwargs)
+
     def timer(
         self, number: int, repeat: int, min_repeat_ms: float
     ) -> Callable[..., BenchmarkResult]:
         """A function that times calls with the arguments that it is given."""
 
         def evaluate(*args: Any, **kwargs: Any) -> BenchmarkResult:
-            given = in_order(self.name, self._arguments, args, kwargs)
-            arrays = list(map(as_array, self._arguments, given))
+            arrays = list(map(as_array, self._arguments, self._in_order(args, kwargs)))
             call = (
                 partial(self.call_flat, arrays) if self._positional < 0 else partial(self, *arrays)
             )

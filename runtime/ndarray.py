@@ -48,15 +48,16 @@ class NDArray:
     """An array that compiled functions read and write in place."""
 
     def __init__(self, data: np.ndarray) -> None:
-        self._data = data
+        self.data = data
+        """The NumPy array itself."""
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self._data.shape
+        return self.data.shape
 
     @property
     def dtype(self) -> str:
-        return self._data.dtype.name
+        return self.data.dtype.name
 
     @property
     def device(self) -> Device:
@@ -64,7 +65,7 @@ class NDArray:
 
     def numpy(self) -> np.ndarray:
         """A copy of the contents."""
-        return self._data.copy()
+        return self.data.copy()
 
     def asnumpy(self) -> np.ndarray:
         """The older name of `numpy`."""
@@ -72,7 +73,7 @@ class NDArray:
 
     def copyfrom(self, source: Any) -> NDArray:
         """Overwrite the contents with an array of the same shape."""
-        self._data[...] = self._conforming(source)
+        self.data[...] = self._conforming(source)
         return self
 
     def copyto(self, target: NDArray | Device) -> NDArray:
@@ -86,7 +87,7 @@ class NDArray:
         return data.astype(self.dtype, copy=False)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self._data, dtype, copy=copy)
+        return np.array(self.data, dtype, copy=copy)
 
     def __dlpack__(self, **options: Any) -> Any:
         return np.asarray(self).__dlpack__(**options)

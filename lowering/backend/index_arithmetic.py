@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, IntegerAttr
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
     AffineBinaryOpKind,
@@ -61,7 +62,7 @@ class IndexBuilder:
             return index
         if index not in self._constants:
             assert self._entry.first_op is not None
-            op = arith.ConstantOp(IntegerAttr(index, _INDEX))
+            op = arith.ConstantOp.create(result_types=[_INDEX], properties=_constant(index))
             self._constants[index] = insert_before(self._entry.first_op, op).results[0]
         return self._constants[index]
 
@@ -115,6 +116,11 @@ class IndexBuilder:
         if value < 1:
             raise error_at(self.anchor, f"a divisor or a step must be positive, not {value}")
         return value
+
+
+@functools.lru_cache(maxsize=4096)
+def _constant(value: int) -> dict[str, Attribute]:
+    return {"value": IntegerAttr(value, _INDEX)}
 
 
 def as_index(value: SSAValue) -> Index:

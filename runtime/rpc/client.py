@@ -75,11 +75,18 @@ class RemoteArray(NDArray):
     """An array whose contents are on a server."""
 
     def __init__(self, device: RemoteDevice, data: np.ndarray) -> None:
-        # Only the shape and the dtype are kept here.
-        super().__init__(np.broadcast_to(np.zeros((), data.dtype), data.shape))
+        self._shape, self._dtype = data.shape, data.dtype.name
         self._device = device
         self.handle: int = device.channel.request("hold", data=data)
         weakref.finalize(self, device.channel.dropped.append, self.handle)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    @property
+    def dtype(self) -> str:
+        return self._dtype
 
     @property
     def device(self) -> RemoteDevice:

@@ -33,7 +33,7 @@ Values = Sequence[SSAValue]
 Properties = Mapping[str, Attribute]
 
 
-@functools.cache
+@functools.lru_cache(maxsize=4096)
 def integer(value: int, width: int = 64) -> Attribute:
     """An integer attribute, shared because xDSL verifies each one that it makes."""
     return IntegerAttr(value, width)
@@ -95,9 +95,8 @@ class Builder:
     def value(self, index: Index) -> SSAValue:
         if not isinstance(index, int):
             return index
-        return self.hoisted(
-            index, llvm.ConstantOp, i64, lambda: {"value": _number_attribute(index, i64)}
-        )
+        wrapped = (index + (1 << 63)) % (1 << 64) - (1 << 63)
+        return self.hoisted(index, llvm.ConstantOp, i64, lambda: {"value": integer(wrapped)})
 
     def constant(self, number: float | tuple[float, ...], type_: Attribute) -> SSAValue:
         """A scalar, a vector with `number` in every lane, or a vector of the given lanes."""
