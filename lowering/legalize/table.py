@@ -158,8 +158,9 @@ LOOP_FORMS: dict[str, LoopForm] = {
         ["nn.conv1d_transpose", "nn.conv2d_transpose", "nn.conv3d_transpose"],
         _call(topi.nn.conv_transpose, *_CONV, *_CONV_RESULT, "output_padding"),
     ),
+    "nn.conv2d_winograd": _call(topi.nn.conv2d_winograd, "padding"),
     "einsum": lambda op, *data: topi.einsum(op.equation, *data),
-    "nn.attention": lambda op, *operands: topi.nn.attention(*operands, scale=op.scale),
+    "nn.attention": lambda op, *operands: topi.nn.attention(*operands, **op.attrs),
     # Pools
     **dict.fromkeys(["nn.max_pool1d", "nn.max_pool2d", "nn.max_pool3d"], _pool("max")),
     **dict.fromkeys(["nn.avg_pool1d", "nn.avg_pool2d", "nn.avg_pool3d"], _pool("avg")),

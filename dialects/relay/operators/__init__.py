@@ -20,6 +20,7 @@ from . import (
     resizing,
     slicing,
     views,
+    winograd,
 )
 
 __all__ = [
@@ -42,4 +43,5 @@ __all__ = [
     "resizing",
     "slicing",
     "views",
+    "winograd",
 ]

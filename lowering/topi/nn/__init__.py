@@ -7,6 +7,7 @@ from .normalization import batch_norm, group_norm, instance_norm, layer_norm, lr
 from .padding import dilate, pad
 from .pooling import adaptive_pool, global_pool, max_pool_indices, pool, pool1d, pool2d, pool3d
 from .transformer import attention
+from .winograd import conv2d_winograd
 
 __all__ = [
     "adaptive_pool",
@@ -20,6 +21,7 @@ __all__ = [
     "conv2d",
     "conv2d_nchw",
     "conv2d_nhwc",
+    "conv2d_winograd",
     "conv_transpose",
     "dense",
     "dilate",

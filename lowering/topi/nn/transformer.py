@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
+
 from ....dialects.relay.operators.numerics import working_dtype
 from ... import te
 from ..broadcast import broadcast_index
 from ..products import matmul
-from ..stages import Index, narrow, tabulate, widen
+from ..stages import Index, map_elements, narrow, tabulate, widen
 from .activations import softmax
 
 
@@ -14,21 +16,26 @@ def attention(
     query: te.Tensor,
     key: te.Tensor,
     value: te.Tensor,
-    bias: te.Tensor | None = None,
+    *masks: te.Tensor,
     scale: float | None = None,
+    fill: float = -math.inf,
+    zero_nan_weights: bool = False,
 ) -> te.Tensor:
-    """`softmax(query @ key.T * scale + bias) @ value`, on the last two axes."""
+    """`softmax(query @ key.T * scale) @ value`, with the masks of `relay.nn.attention`."""
     dtype, features = working_dtype(query.dtype), query.extents[-1]
     products = matmul(query, key, transp_b=True, out_dtype=dtype, name="products")
     if scale is None and features.constant:
         scale = features.constant**-0.5
     factor = te.rsqrt(te.cast(features, dtype)) if scale is None else te.const(scale, dtype)
 
-    def score(index: Index) -> te.PrimExpr:
-        scaled = products[index] * factor
-        if bias is None:
-            return scaled
-        return scaled + widen(bias[broadcast_index(bias.extents, index, products.extents)])
+    def masked(index: Index) -> te.PrimExpr:
+        score = products[index] * factor
+        for mask in masks:
+            entry = mask[broadcast_index(mask.extents, index, products.extents)]
+            score = te.select(entry, score, fill) if mask.dtype == "bool" else score + widen(entry)
+        return score
 
-    weights = softmax(tabulate(products.extents, score, "scores"))
+    weights = softmax(tabulate(products.extents, masked, "scores"))
+    if zero_nan_weights:
+        weights = map_elements(weights, lambda x: te.select(te.isnan(x), 0, x), "weights")
     return narrow(matmul(weights, value, out_dtype=dtype, name="attention"), query.dtype)

@@ -23,7 +23,7 @@ from ..frontend.relay.scope_builder import ScopeBuilder
 from ..frontend.relay.ty import Any, FuncType, TensorType, TupleType, Type, scalar_type
 from ..frontend.transform import build_config
 from ..runtime.parameters import load_param_dict, save_param_dict
-from . import analysis, frontend, nn
+from . import analysis, frontend, image, nn
 
 __all__ = [
     "Any",
@@ -49,6 +49,7 @@ __all__ = [
     "const",
     "create_executor",
     "frontend",
+    "image",
     "load_param_dict",
     "nn",
     "op",
