@@ -21,6 +21,7 @@ from .subjects import (
     OpName,
     Subject,
     Wrap,
+    edit_copy,
     full_op_name,
     spellings,
     unwrap,
@@ -105,6 +106,17 @@ class DFPattern(Pattern, Chainable):
         self, parent: DFPattern, path: DFPattern | None = None
     ) -> refinements.DominatorPattern:
         return refinements.DominatorPattern(parent, path or WildcardPattern(), self)
+
+    def partition(
+        self,
+        expr: object,
+        attrs: Mapping[str, Any] | None = None,
+        check: Callable[[Any], Any] | None = None,
+    ) -> Any:
+        """A copy of `expr` in which each match that `check` accepts calls a local function."""
+        from .partition import partition_locally
+
+        return edit_copy(expr, lambda op, wrap: partition_locally(op, self, attrs, check, wrap))
 
     def mlir(self, name: str = "pattern") -> str:
         """The pattern in the `dpl` dialect."""

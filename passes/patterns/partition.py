@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
-from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
+from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 
 from ...dialects import dataflow, relay
-from ...dialects.relay.attributes import symbols_in
+from ...dialects.relay.attributes import encode, symbols_in
 from ...dialects.relay.effects import is_removable
 from ...dialects.relay.relations import binders_of, is_graph_type, symbols_of
 from ...dialects.symbolic import fresh_name, symbol
@@ -20,7 +21,7 @@ from .order import Order
 from .refinements import DominatorPattern
 from .replacement import Replacement
 from .rules import Bindings
-from .subjects import LITERALS, variable_name
+from .subjects import LITERALS, Wrap, variable_name
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,6 @@ class Composite:
     check: Callable[[Bindings], bool] | None = None
     kernel: str | None = None
     extern: str | None = None
-    attributes: Mapping[str, Attribute] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -54,14 +54,37 @@ class Group:
 def partition(
     module: ModuleOp, composites: Sequence[Composite], bind_constants: bool = True
 ) -> None:
-    """Make a call of each match. An op goes to the first composite, and the last root, to take it."""
+    """Make a call of each match. Earlier composites, and then later roots, have the first pick."""
     functions = _Functions(module, bind_constants)
     for function in relay.graph_functions(module):
         if "Composite" not in function.attributes:
-            replace_groups(function, composites, functions.call)
+            _replace_groups(function, composites, functions.call)
 
 
-def replace_groups(
+def partition_locally(
+    scope: Operation,
+    pattern: DFPattern,
+    attrs: Mapping[str, Any] | None,
+    check: Callable[[Any], Any] | None,
+    wrap: Wrap,
+) -> None:
+    """Make each match in `scope` a call of a local function with `attrs`, as Relay does."""
+
+    def accepts(bindings: Bindings) -> bool:
+        return check is None or bool(check(wrap(bindings[pattern], True)))
+
+    def call(_: Composite, group: Group) -> Operation:
+        outline = Outline.of(group, bind_constants=False)
+        function = relay.FnOp(outline.body, outline.names, group.root.type)
+        steps = "".join(op.name.removeprefix("relay.") + "_" for op in group.ops)
+        given = {"PartitionedFromPattern": steps, **(attrs or {})}
+        function.attributes.update({key: encode(value) for key, value in given.items()})
+        return relay.ApplyOp(function.result, outline.arguments, group.root.type)
+
+    _replace_groups(scope, [Composite("", pattern, accepts)], call)
+
+
+def _replace_groups(
     scope: Operation, composites: Sequence[Composite], call: Callable[[Composite, Group], Operation]
 ) -> None:
     """Replace each group in `scope` by the detached op that `call` gives for it."""
@@ -223,9 +246,7 @@ class _Functions:
         if isinstance(caller, dataflow.FuncOp):
             _wrap_in_block(body.block)
         function = type(caller)(name, body, outline.names, group.root.type, private=True)
-        function.attributes.update(
-            {"Composite": StringAttr(composite.name), **composite.attributes}
-        )
+        function.attributes["Composite"] = StringAttr(composite.name)
         function.location = group.root.op.location
         self._module.body.block.insert_op_before(function, caller)
         return name

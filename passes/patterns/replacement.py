@@ -100,7 +100,7 @@ class Replacement:
         return True
 
     def _dependencies(self, op: Operation) -> Iterator[Operation]:
-        operands = _inputs(op)
+        operands = inputs_of(op)
         if op.parent is None:
             self._check_new(op)
             yield from self._late(operands)
@@ -142,6 +142,8 @@ class Replacement:
             raise TenloomError(f"it uses the variable %{op.var_name.data}, which nothing binds")
         if isinstance(op, IfExprOp | LetExprOp | FnExprOp):
             raise TenloomError(f"it gives a {op.name}, which must be gathered first")
+        if isinstance(op, relay.Operator) and op.result.type == relay.UNKNOWN:
+            op.inferred_type()  # Relay's builders leave a mistyped op for inference to report.
         scope = self._block.parent_op()
         if isinstance(scope, dataflow.BlockOp) and isinstance(op, relay.IfOp):
             raise TenloomError("it puts control flow in a dataflow block")
@@ -161,7 +163,7 @@ class Replacement:
                 self._order.forget(op)
                 self._block.insert_op_before(op, anchor)
                 continue
-            inputs = {it: copies.get(it) or self._visible(it) for it in _inputs(op)}
+            inputs = {it: copies.get(it) or self._visible(it) for it in inputs_of(op)}
             new = op.clone(inputs)
             release(op)
             new.location = self._first.location
@@ -188,7 +190,7 @@ def _has_ended(block: Block, place: Operation) -> bool:
     return isinstance(block.parent_op(), dataflow.BlockOp) and not block.is_ancestor(place)
 
 
-def _inputs(op: Operation) -> list[SSAValue]:
+def inputs_of(op: Operation) -> list[SSAValue]:
     """The operands of `op`, and the values that its regions capture."""
     if not op.regions:
         return list(op.operands)
@@ -219,7 +221,7 @@ def _adopt(new: SSAValue, old: OpResult) -> SSAValue:
 
 def release(op: Operation) -> None:
     """Have a detached op stop counting as a user of the values in functions."""
-    if any(it.owner.parent is not None for it in _inputs(op)):
+    if any(it.owner.parent is not None for it in inputs_of(op)):
         op.drop_all_references()
 
 
@@ -242,7 +244,7 @@ def erase_with_dead_operands(op: Operation, rewriter: PatternRewriter) -> None:
     dead = [op]
     while dead:
         op = dead.pop()
-        pending = list(dict.fromkeys(_inputs(op)))
+        pending = list(dict.fromkeys(inputs_of(op)))
         rewriter.erase(op, safe_erase=False)
         if isinstance(op, relay.ConstantOp):
             op.properties.clear()  # Frees the data now, though the op is in a reference cycle.

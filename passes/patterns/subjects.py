@@ -82,6 +82,8 @@ RELAX_NAMES = {
     "call_pure_packed": "dataflow.call_packed",
     "call_tir": "relax.call_tir",
     "concat": "relay.concatenate",
+    "flip": "relay.reverse",
+    "nn.leakyrelu": "relay.nn.leaky_relu",
     "permute_dims": "relay.transpose",
     "shape_of": "dataflow.shape_of",
     "tensor_to_shape": "dataflow.to_shape",
@@ -95,11 +97,11 @@ def full_op_name(name: str) -> str:
     """The name in the IR of the op called `add`, `relax.add`, `relay.add` or `arith.addi`."""
     if not isinstance(name, str):
         raise TenloomError(f"an op is named by a string, not by {name!r}", caller_location())
-    if operator := relay.find_operator(name):
-        return operator.name
-    short = name.removeprefix("relax.")
-    if short in RELAX_NAMES:
+    operator, short = relay.find_operator(name), name.removeprefix("relax.")
+    if short in RELAX_NAMES and (operator is None or short != name):
         return RELAX_NAMES[short]
+    if operator is not None:
+        return operator.name
     known = [op.name for dialect in (relay.Relay, dataflow.Dataflow) for op in dialect.operations]
     if name in known or ("." in name and name.partition(".")[0] not in _OWN_PREFIXES):
         return name
@@ -232,3 +234,10 @@ def unwrap(handle: object) -> tuple[Subject, Wrap]:
         found = type(handle).__name__
         raise TenloomError(f"expected an expression or a value, not {found}", caller_location())
     return subject, lambda part, _: part
+
+
+@functools.singledispatch
+def edit_copy(handle: object, edit: Callable[[Operation, Wrap], object]) -> Any:
+    """A handle on a copy that `edit` has changed. Front ends register their kinds of handle."""
+    found = type(handle).__name__
+    raise TenloomError(f"expected a function or an expression, not {found}", caller_location())

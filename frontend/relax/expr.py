@@ -1,0 +1,427 @@
+"""Relax's expressions, as handles on SSA values.
+
+A variable and the expression that is bound to it are two views of one value, and are equal.
+"""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from xdsl.dialects.builtin import TupleType, UnitAttr
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+
+from ...dialects import dataflow, relay, symbolic
+from ...dialects.relay import UNKNOWN
+from ...dialects.relay.calls import call_type
+from ...dialects.relay.detached import VarOp
+from ...dialects.text import caller_location, locate_at_caller
+from ...passes.patterns import subjects
+from ...passes.patterns.replacement import release
+from ...runtime import ndarray
+from ...runtime.errors import TenloomError
+from ..relay import expr as relay_expr
+from ..relay.expr import Attrs, Op
+from .struct_info import StructInfo, as_sizes, plain_sizes, type_attr, wrap_type
+
+OpT = TypeVar("OpT", bound=Operation)
+ExprT = TypeVar("ExprT", bound="Expr")
+
+
+class Expr:
+    """An expression. `ssa` is its value: of a detached op, until it is bound in a function."""
+
+    __array_ufunc__ = None  # So that `array + expr` is left to `__radd__`.
+    ssa: SSAValue
+
+    @classmethod
+    def of(cls: type[ExprT], ssa: SSAValue) -> ExprT:
+        """A handle of this class on a value that exists."""
+        handle = object.__new__(cls)
+        handle.ssa = ssa
+        return handle
+
+    def _build(self, op: Operation) -> None:
+        self.ssa = locate_at_caller(op).results[0]
+
+    def _owner(self, kind: type[OpT]) -> OpT:
+        op = subjects.inside_block(self.ssa).owner
+        assert isinstance(op, kind)
+        return op
+
+    @property
+    def struct_info(self) -> StructInfo:
+        return wrap_type(self.ssa.type)
+
+    def same_as(self, other: object) -> bool:
+        return self == other
+
+    def __eq__(self, other: object) -> bool:
+        inside = subjects.inside_block
+        return isinstance(other, Expr) and inside(self.ssa) is inside(other.ssa)
+
+    def __hash__(self) -> int:
+        return hash(subjects.inside_block(self.ssa))
+
+    def __repr__(self) -> str:
+        from ..script.relax.printer import expression_text
+
+        return expression_text(self.ssa)
+
+    def __call__(self, *args: Any, sinfo_args: Any = None) -> Expr:
+        return Call(self, args, sinfo_args=sinfo_args)
+
+    def __getitem__(self, index: int) -> Any:
+        return TupleGetItem(self, index)
+
+    def __iter__(self) -> Iterator[Any]:
+        if not isinstance(self.ssa.type, TupleType):
+            raise TypeError(f"cannot unpack a value of type {self.struct_info}")
+        return (self[index] for index in range(len(self.ssa.type.types)))
+
+    def __bool__(self) -> bool:
+        return True
+
+    def astype(self, dtype: Any) -> Expr:
+        return Call(Op.get("cast"), [self], {"dtype": dtype})
+
+    def __neg__(self) -> Expr:
+        return _apply("negative", self)
+
+    def __add__(self, other: Any) -> Expr:
+        return _apply("add", self, other)
+
+    def __radd__(self, other: Any) -> Expr:
+        return _apply("add", other, self)
+
+    def __sub__(self, other: Any) -> Expr:
+        return _apply("subtract", self, other)
+
+    def __rsub__(self, other: Any) -> Expr:
+        return _apply("subtract", other, self)
+
+    def __mul__(self, other: Any) -> Expr:
+        return _apply("multiply", self, other)
+
+    def __rmul__(self, other: Any) -> Expr:
+        return _apply("multiply", other, self)
+
+    def __truediv__(self, other: Any) -> Expr:
+        return _apply("divide", self, other)
+
+    def __rtruediv__(self, other: Any) -> Expr:
+        return _apply("divide", other, self)
+
+    def __lt__(self, other: Any) -> Expr:
+        return _apply("less", self, other)
+
+    def __le__(self, other: Any) -> Expr:
+        return _apply("less_equal", self, other)
+
+    def __gt__(self, other: Any) -> Expr:
+        return _apply("greater", self, other)
+
+    def __ge__(self, other: Any) -> Expr:
+        return _apply("greater_equal", self, other)
+
+
+def _apply(name: str, *operands: Any) -> Expr:
+    return Call(Op.get(name), operands)
+
+
+def as_value(item: Any) -> SSAValue:
+    """The value of an expression. A Python tuple or list of expressions makes a `Tuple`."""
+    if isinstance(item, tuple | list):
+        return Tuple(item).ssa
+    ssa = getattr(item, "ssa", item)
+    if not isinstance(ssa, SSAValue):
+        notes = ["wrap it in R.const"] if isinstance(item, numbers.Number | np.ndarray) else []
+        message = f"expected a Relax expression, not {type(item).__name__}"
+        raise TenloomError(message, caller_location(), notes)
+    return ssa
+
+
+def as_values(args: Any) -> list[SSAValue]:
+    """The inputs of a destination-passing call: a sequence, a tuple value, or just one."""
+    is_tuple = isinstance(args, Expr) and isinstance(args.ssa.type, TupleType)
+    return [as_value(it) for it in (args if is_tuple or isinstance(args, tuple | list) else [args])]
+
+
+class Var(Expr):
+    """A parameter, or the name of a binding."""
+
+    def __init__(self, name_hint: str, struct_info: Any = None) -> None:
+        self._build(VarOp(str(name_hint), None if struct_info is None else type_attr(struct_info)))
+
+    @property
+    def name_hint(self) -> str:
+        value = subjects.inside_block(self.ssa)
+        name = subjects.variable_name(value)
+        return name or (isinstance(value, OpResult) and relay.result_name(value)) or "v"
+
+    def __repr__(self) -> str:
+        return self.name_hint
+
+
+class DataflowVar(Var):
+    """A variable that is visible only inside its dataflow block."""
+
+    def __init__(self, name_hint: str, struct_info: Any = None) -> None:
+        super().__init__(name_hint, struct_info)
+        self._owner(VarOp).attributes[subjects.LOCAL] = UnitAttr()
+
+
+class GlobalVar(Expr):
+    """The name of a function in a module. Those of one name are equal."""
+
+    is_impure = False
+
+    def __init__(self, name_hint: str, struct_info: Any = None) -> None:
+        self._build(relay.GlobalOp(name_hint, type_attr(struct_info)))
+
+    @property
+    def name_hint(self) -> str:
+        return self._owner(relay.GlobalOp).symbol_name
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, GLOBALS) and self.name_hint == other.name_hint
+
+    def __hash__(self) -> int:
+        return hash(self.name_hint)
+
+    def __repr__(self) -> str:
+        return self.name_hint
+
+
+GLOBALS = (GlobalVar, relay_expr.GlobalVar)
+"""A module hands out Relay's handles on its names."""
+
+
+class ExternFunc(Expr):
+    """A function that the host registers with `register_func`."""
+
+    def __init__(self, global_symbol: str) -> None:
+        self._build(dataflow.ExternOp(global_symbol))
+
+    @property
+    def global_symbol(self) -> str:
+        return self._owner(dataflow.ExternOp).symbol.data
+
+
+class Constant(Expr):
+    """A constant tensor, with the dtype of `data`."""
+
+    def __init__(self, data: ndarray.NDArray | np.ndarray) -> None:
+        self.ssa = relay_expr.Constant(data).ssa
+
+    @property
+    def data(self) -> ndarray.NDArray:
+        return ndarray.array(self._owner(relay.ConstantOp).array)
+
+
+def const(value: Any, dtype: Any = None) -> Constant:
+    """A constant. Python's numbers default to float32 and int32, and arrays keep their dtype."""
+    return Constant.of(relay_expr.const(value, dtype).ssa)
+
+
+class ShapeExpr(Expr):
+    """A shape as a value. It is also a sequence of its sizes."""
+
+    def __init__(self, values: Iterable[Any]) -> None:
+        dims = as_sizes(values)
+        if dims is None or relay.ANY in dims:
+            raise TenloomError("every size in a shape must be known", caller_location())
+        self._build(dataflow.ShapeOp(dims))
+
+    @property
+    def values(self) -> list[int | symbolic.Expr]:
+        return plain_sizes(self._owner(dataflow.ShapeOp).dims)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.values[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.values)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+
+def get_shape_of(expr: Expr) -> Expr:
+    """The shape of a tensor: a `ShapeExpr` if it is known now, and else a call that reads it."""
+    dims = relay.tensor_parts(as_value(expr).type)[0]
+    if dims is None or relay.ANY in dims:
+        return Call.of(locate_at_caller(dataflow.ShapeOfOp(as_value(expr))).result)
+    return ShapeExpr(dims)
+
+
+class Tuple(Expr):
+    """A tuple of expressions."""
+
+    def __init__(self, fields: Iterable[Any]) -> None:
+        self._build(relay.TupleOp([as_value(field) for field in fields]))
+
+    @property
+    def fields(self) -> list[Expr]:
+        return list(map(wrap, self._owner(relay.TupleOp).fields))
+
+    def __getitem__(self, index: int) -> Expr:
+        return wrap(self._owner(relay.TupleOp).fields[index])
+
+    def __len__(self) -> int:
+        return len(self._owner(relay.TupleOp).fields)
+
+
+class TupleGetItem(Expr):
+    """One field of a tuple."""
+
+    def __init__(self, tuple_value: Any, index: int) -> None:
+        source = as_value(tuple_value)
+        if isinstance(source.type, TupleType) and isinstance(index, int) and index < 0:
+            index += len(source.type.types)
+        self.ssa = relay_expr.TupleGetItem(relay_expr.Expr(source), index).ssa
+
+    @property
+    def tuple_value(self) -> Expr:
+        return wrap(self._owner(relay.ItemOp).source)
+
+    @property
+    def index(self) -> int:
+        return self._owner(relay.ItemOp).index
+
+
+class Call(Expr):
+    """A call of an operator, a global or registered function, or a function value."""
+
+    def __init__(
+        self,
+        op: Op | Expr,
+        args: Sequence[Any],
+        attrs: Mapping[str, Any] | Attrs | None = None,
+        sinfo_args: Any = None,
+    ) -> None:
+        """`sinfo_args` is the type of a registered function's result."""
+        if isinstance(op, Op):
+            self.ssa = relay_expr.Call(op, args, attrs).ssa
+            return
+        values = [as_value(arg) for arg in args]
+        if isinstance(op, ExternFunc):
+            self._build(dataflow.CallPackedOp(op.global_symbol, values, result_type(sinfo_args)))
+            return
+        function = as_value(op)
+        name = op.name_hint if isinstance(op, GLOBALS) else "the function"
+        type_ = call_type(name, function.type, [value.type for value in values])
+        if isinstance(op, GLOBALS):
+            impure = getattr(op, "is_impure", False)
+            self._build(relay.CallOp(name, values, type_, impure=impure))
+        else:
+            self._build(relay.ApplyOp(function, values, type_, impure=_is_impure(function)))
+
+    def _spelling(self) -> tuple[subjects.Subject, Sequence[subjects.Subject]]:
+        call = self._owner(Operation)
+        own, *others = subjects.spellings(call)
+        is_swapped = isinstance(call, relay.Operator) and call.commutative
+        return others[-1] if others and not is_swapped else own
+
+    @property
+    def op(self) -> Any:
+        return wrap_subject(self._spelling()[0], False)
+
+    @property
+    def args(self) -> list[Any]:
+        """The arguments. Those of `call_tir` are the kernel, a tuple of inputs, and any sizes."""
+        return [wrap_subject(arg, False) for arg in self._spelling()[1]]
+
+    @property
+    def attrs(self) -> Attrs | None:
+        call = self._owner(Operation)
+        return Attrs(**call.attrs) if isinstance(call, relay.Operator) else None
+
+
+def _is_impure(function: SSAValue) -> bool:
+    owner = subjects.inside_block(function).owner
+    definition = owner if isinstance(owner, Operation) else owner.parent_op()
+    if isinstance(definition, relay.FnOp) and (
+        owner is definition or definition.itself is function
+    ):
+        return bool(definition.impure)
+    return isinstance(definition, dataflow.ExternOp)
+
+
+def result_type(infos: Any) -> Attribute:
+    """The type of a call's result, given alone or in a list. A list of several is a tuple."""
+    if isinstance(infos, list | tuple) and len(infos) <= 1:
+        return type_attr(infos[0]) if infos else UNKNOWN
+    return type_attr(infos)
+
+
+class Builtin:
+    """The callee of an op that is not an operator, such as `relax.call_tir`."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Builtin) and self.name == other.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __repr__(self) -> str:
+        return f"Op({self.name})"
+
+
+_HANDLES: dict[type[Operation], type[Expr]] = {
+    relay.ConstantOp: Constant,
+    relay.GlobalOp: GlobalVar,
+    relay.TupleOp: Tuple,
+    relay.ItemOp: TupleGetItem,
+    dataflow.ShapeOp: ShapeExpr,
+    dataflow.ExternOp: ExternFunc,
+}
+
+
+def wrap(ssa: SSAValue, expand: bool = False) -> Expr:
+    """The handle on a value: on its variable if it has one, unless `expand` asks for more."""
+    from .function import If
+
+    inner = subjects.inside_block(ssa)
+    op = inner.owner
+    is_bound = isinstance(op, Operation) and op.parent and not isinstance(op, subjects.LITERALS)
+    if not isinstance(op, Operation) or isinstance(op, VarOp) or (is_bound and not expand):
+        return wrap_variable(ssa)
+    kind = If if isinstance(op, relay.IfOp) else Expr if op.regions else Call
+    return _HANDLES.get(type(op), kind).of(ssa)
+
+
+def wrap_variable(ssa: SSAValue) -> Var:
+    return (DataflowVar if subjects.is_local(ssa) else Var).of(ssa)
+
+
+def wrap_subject(subject: subjects.Subject, expand: bool) -> Any:
+    """The handle on anything that a pattern can match."""
+    from .function import Function
+
+    match subject:
+        case SSAValue():
+            return wrap(subject, expand)
+        case subjects.OpName():
+            is_operator = issubclass(subject.kind, relay.Operator)
+            return Op.get(subject.name) if is_operator else Builtin(subject.name)
+        case subjects.GlobalName():
+            return GlobalVar(subject.name)
+        case subjects.ExternName():
+            return ExternFunc(subject.name)
+        case subjects.Sizes():
+            return ShapeExpr(subject.dims)
+        case subjects.Fields():
+            release(fields := relay.TupleOp(subject.values))
+            return Tuple.of(fields.result)
+    return Function.from_op(subject) if isinstance(subject, dataflow.FuncOp) else subject
+
+
+@subjects.unwrap.register
+def _(handle: Expr) -> tuple[subjects.Subject, subjects.Wrap]:
+    return handle.ssa, wrap_subject

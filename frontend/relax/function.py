@@ -1,0 +1,299 @@
+"""Relax's functions, and the blocks and bindings that their bodies are made of.
+
+Bindings, blocks and sequences are records. A function is built from them, and shows its op as them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from ...dialects import dataflow, relay
+from ...dialects.relay.attributes import decode, encode
+from ...dialects.text import caller_location, locate_at_caller, print_module, verify
+from ...passes.patterns import subjects
+from ...runtime.errors import TenloomError
+from ..relay.expr import Attrs
+from ..script.printer import print_script, show
+from .emitter import Emitter, add_parameter, check_annotation, make_if, returned_type
+from .expr import DataflowVar, Expr, Var, as_value, wrap, wrap_subject, wrap_variable
+from .struct_info import StructInfo, type_attr, wrap_type
+
+GLOBAL_SYMBOL = "global_symbol"
+
+
+@dataclass(frozen=True, repr=False)
+class VarBinding:
+    """`var = value`."""
+
+    var: Var
+    value: Expr
+
+    def __repr__(self) -> str:
+        return f"{self.var} = {self.value}"
+
+
+@dataclass(frozen=True, repr=False)
+class MatchCast:
+    """`var = R.match_cast(value, struct_info)`."""
+
+    var: Var
+    value: Expr
+    struct_info: Any
+
+    def __repr__(self) -> str:
+        return f"{self.var} = R.match_cast({self.value}, {self.struct_info})"
+
+
+Binding = VarBinding | MatchCast
+
+
+class BindingBlock:
+    """Bindings that run in order."""
+
+    def __init__(self, bindings: Iterable[Binding]) -> None:
+        self.bindings = list(bindings)
+
+    def __repr__(self) -> str:
+        return "\n".join(map(repr, self.bindings))
+
+
+class DataflowBlock(BindingBlock):
+    """Pure bindings. Those of a `DataflowVar` are not visible after the block."""
+
+    op: dataflow.BlockOp | None = None
+    """The op that this shows, if it comes from a function."""
+
+
+@dataclass(frozen=True)
+class SeqExpr:
+    """Blocks of bindings, and then a result."""
+
+    blocks: Sequence[BindingBlock]
+    body: Expr
+
+
+def _binding(op: Operation) -> Binding:
+    var = wrap_variable(op.results[0])
+    if isinstance(op, dataflow.MatchCastOp):
+        return MatchCast(var, wrap(op.value), wrap_type(op.result.type))
+    return VarBinding(var, wrap(op.value) if isinstance(op, relay.LetOp) else wrap(var.ssa, True))
+
+
+def _is_binding(op: Operation) -> bool:
+    is_inline = isinstance(op, subjects.LITERALS) and relay.result_name(op.result) is None
+    return len(op.results) == 1 and not is_inline
+
+
+def sequence_of(body: Block) -> SeqExpr:
+    """A view of the body of a function or of a branch."""
+    blocks: list[BindingBlock] = []
+    for op in body.ops:
+        if isinstance(op, dataflow.BlockOp):
+            blocks.append(block := DataflowBlock(map(_binding, filter(_is_binding, op.block.ops))))
+            block.op = op
+        elif _is_binding(op):
+            if not blocks or isinstance(blocks[-1], DataflowBlock):
+                blocks.append(BindingBlock([]))
+            blocks[-1].bindings.append(_binding(op))
+    assert body.last_op is not None
+    return SeqExpr(blocks, wrap(subjects.inside_block(body.last_op.operands[0])))
+
+
+def emit_binding(emitter: Emitter, binding: Binding) -> SSAValue:
+    """Bind a record's value, and have its variable stand for that."""
+    var, value = binding.var, as_value(binding.value)
+    if isinstance(binding, MatchCast):
+        cast = locate_at_caller(dataflow.MatchCastOp(value, type_attr(binding.struct_info)))
+        bound = emitter.name(emitter.emit(cast), var.name_hint)
+    elif isinstance(binding.value, Var):
+        bound = emitter.value(value)
+        check_annotation(var.name_hint, var.ssa.type, bound.type)
+    else:
+        assert isinstance(value.owner, Operation)
+        bound = emitter.name(emitter.emit(value.owner), var.name_hint, var.ssa.type)
+    emitter.bind(var.ssa, bound)
+    if emitter.in_dataflow and not isinstance(var, DataflowVar):
+        emitter.output(bound)
+    return bound
+
+
+def _emit_body(emitter: Emitter, body: Expr | SeqExpr) -> SSAValue:
+    if not isinstance(body, SeqExpr):
+        return emitter.value(as_value(body))
+    for block in body.blocks:
+        if isinstance(block, DataflowBlock):
+            locate_at_caller(emitter.begin_dataflow())
+        for binding in block.bindings:
+            emit_binding(emitter, binding)
+        if isinstance(block, DataflowBlock):
+            emitter.end_dataflow()
+    return _emit_body(emitter, body.body)
+
+
+class If(Expr):
+    """A choice by a scalar bool. Only the branch taken runs."""
+
+    def __init__(
+        self, cond: Expr, true_branch: Expr | SeqExpr, false_branch: Expr | SeqExpr
+    ) -> None:
+        blocks = Block(), Block()
+        for block, branch in zip(blocks, (true_branch, false_branch), strict=True):
+            emitter = Emitter(block)
+            emitter.free = lambda value: value  # Whoever binds the `if` binds what it captures.
+            block.add_op(relay.YieldOp(_emit_body(emitter, branch)))
+        self._build(make_if(as_value(cond), *blocks))
+
+    @property
+    def cond(self) -> Expr:
+        return wrap(self._owner(relay.IfOp).condition)
+
+    @property
+    def true_branch(self) -> SeqExpr:
+        return sequence_of(self._owner(relay.IfOp).then_region.block)
+
+    @property
+    def false_branch(self) -> SeqExpr:
+        return sequence_of(self._owner(relay.IfOp).else_region.block)
+
+
+def bind_parameters(emitter: Emitter, params: Iterable[Var]) -> list[str]:
+    """Give the emitter's block an argument for each variable, and return their names."""
+    params = list(params)
+    for param in params:
+        if not isinstance(param, Var):
+            raise TenloomError(f"a parameter must be a Var, not {param!r}", caller_location())
+        emitter.bind(
+            param.ssa, argument := add_parameter(emitter.block, param.name_hint, param.ssa.type)
+        )
+        emitter.bind(argument, argument)
+    if len(set(params)) < len(params):
+        raise TenloomError("a variable is listed twice among the parameters", caller_location())
+    return [param.name_hint for param in params]
+
+
+def set_attributes(op: relay.FunctionOp, attrs: Mapping[str, Any] | Attrs | None) -> None:
+    """Annotate a function. A `global_symbol` that is just its name is not recorded twice."""
+    op.attributes.update({str(key): encode(value) for key, value in dict(attrs or {}).items()})
+    if op.attributes.get(GLOBAL_SYMBOL) == op.properties.get("sym_name"):
+        op.attributes.pop(GLOBAL_SYMBOL, None)
+
+
+class Function:
+    """A Relax function. `op` is its `dataflow.func`, which no method changes."""
+
+    def __init__(
+        self,
+        params: Iterable[Var],
+        body: Expr | SeqExpr,
+        ret_struct_info: Any = None,
+        is_pure: bool = True,
+        attrs: Mapping[str, Any] | Attrs | None = None,
+    ) -> None:
+        emitter = Emitter(block := Block())
+        names = bind_parameters(emitter, params)
+        block.add_op(locate_at_caller(relay.ReturnOp(_emit_body(emitter, body))))
+        result = returned_type(block, type_attr(ret_struct_info))
+        self.op = dataflow.FuncOp("main", Region(block), names, result, impure=not is_pure)
+        set_attributes(locate_at_caller(self.op), attrs)
+        verify(self.op)
+
+    @classmethod
+    def from_op(cls, op: dataflow.FuncOp) -> Function:
+        handle = cls.__new__(cls)
+        handle.op = op
+        return handle
+
+    def to_op(self, name: str) -> dataflow.FuncOp:
+        """A copy of the op, called `name`."""
+        op = self.op.clone()
+        op.sym_name = StringAttr(name)
+        set_attributes(op, None)
+        return op
+
+    @property
+    def params(self) -> list[Var]:
+        return list(map(wrap_variable, self.op.params))
+
+    @property
+    def body(self) -> SeqExpr:
+        return sequence_of(self.op.block)
+
+    @property
+    def ret_struct_info(self) -> StructInfo:
+        return wrap_type(self.op.result_type)
+
+    @property
+    def struct_info(self) -> StructInfo:
+        return wrap_type(self.op.function_type)
+
+    @property
+    def is_pure(self) -> bool:
+        return self.op.impure is None
+
+    @property
+    def attrs(self) -> Attrs:
+        public = {} if self.op.is_private else {GLOBAL_SYMBOL: self.op.sym_name.data}
+        return Attrs(**public | {key: decode(it) for key, it in self.op.attributes.items()})
+
+    def with_attr(self, key: str | Mapping[str, Any], value: Any = None) -> Function:
+        """A copy with one more attribute, or with a dictionary of them."""
+        op = self.op.clone()
+        set_attributes(op, {key: value} if isinstance(key, str) else key)
+        return Function.from_op(op)
+
+    def script(self) -> str:
+        """The function as a script that `tenloom.script.from_source` reads back."""
+        return print_script(self.op)
+
+    def show(self) -> None:
+        show(self.script())
+
+    def mlir(self) -> str:
+        return print_module(self.op)
+
+    def same_as(self, other: object) -> bool:
+        return self == other
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Function) and self.op is other.op
+
+    def __hash__(self) -> int:
+        return hash(self.op)
+
+    def __repr__(self) -> str:
+        return self.script()
+
+
+def get_var2val(func: Function) -> dict[Var, Expr]:
+    """The expression that each variable of a function is bound to."""
+    if not isinstance(func, Function):
+        raise TenloomError(
+            f"expected a Relax function, not {type(func).__name__}", caller_location()
+        )
+    ops = (op for op in func.op.walk() if _is_binding(op) and not isinstance(op, dataflow.BlockOp))
+    return {binding.var: binding.value for binding in map(_binding, ops)}
+
+
+@subjects.unwrap.register
+def _(handle: Function) -> tuple[subjects.Subject, subjects.Wrap]:
+    return handle.op, wrap_subject
+
+
+@subjects.unwrap.register
+def _(handle: DataflowBlock) -> tuple[subjects.Subject, subjects.Wrap]:
+    if handle.op is None:
+        note = "take it from function.body.blocks"
+        raise TenloomError("this block is not part of a function", caller_location(), [note])
+    return handle.op, wrap_subject
+
+
+@subjects.edit_copy.register
+def _(handle: Function, edit: Callable[[Operation, subjects.Wrap], object]) -> Function:
+    op = handle.op.clone()
+    edit(op, wrap_subject)
+    return Function.from_op(op)

@@ -1,0 +1,36 @@
+"""`relax.op.nn`: the operators of neural networks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from .expr import Call, Expr
+from .operators import find_function, operator_names
+
+
+def silu(data: Expr) -> Call:
+    """`data * sigmoid(data)`."""
+    return find_function("multiply")(data, find_function("sigmoid")(data))
+
+
+def gelu_tanh(data: Expr) -> Call:
+    """GELU, approximated with tanh."""
+    return find_function("nn.gelu")(data, approximate="tanh")
+
+
+def attention(
+    query: Expr, key: Expr, value: Expr, bias: Expr | None = None, scale: float | None = None
+) -> Call:
+    """Attention on tensors laid out as (batch, sequence, head, feature)."""
+    permute = find_function("permute_dims")
+    heads_first = (permute(tensor, (0, 2, 1, 3)) for tensor in (query, key, value))
+    attend = find_function("nn.scaled_dot_product_attention")
+    return permute(attend(*heads_first, bias, scale=scale), (0, 2, 1, 3))
+
+
+def __getattr__(name: str) -> Callable[..., Call]:
+    return find_function(f"nn.{name}")
+
+
+__all__ = ["attention", "gelu_tanh", "silu"]
+__all__ += operator_names("nn.")

@@ -1,0 +1,146 @@
+"""Rewriting Relay expressions by pattern. An expression is gathered, edited and scattered again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from xdsl.ir import Operation, OpResult, Region, SSAValue
+
+from ...dialects import relay
+from ...dialects.relay.detached import FnExprOp, IfExprOp, LetExprOp
+from ...dialects.text import caller_location
+from ...passes.patterns import DFPattern, Rule, RuleSet, subjects
+from ...passes.patterns.context import pattern_bindings
+from ...passes.patterns.nodes import require_patterns
+from ...passes.patterns.replacement import release
+from ...passes.patterns.rules import Bindings, replacements
+from ...passes.relay.gather import gather, variable_name
+from ...passes.relay.scatter import scatter_function
+from ...runtime.errors import TenloomError
+from .expr import Expr, GlobalVar, Op, Tuple, unwrap, wrap
+
+
+def _wrap_subject(subject: subjects.Subject, _: bool = False) -> Any:
+    match subject:
+        case SSAValue():
+            return wrap(subject)
+        case subjects.OpName() if issubclass(subject.kind, relay.Operator):
+            return Op(subject.kind)
+        case subjects.GlobalName():
+            return GlobalVar(subject.name)
+        case subjects.Fields():
+            return Tuple(map(wrap, subject.values))
+    return subject
+
+
+@subjects.unwrap.register
+def _(handle: Expr) -> tuple[subjects.Subject, subjects.Wrap]:
+    return handle.ssa, _wrap_subject
+
+
+@subjects.edit_copy.register
+def _(handle: Expr, edit: Callable[[Operation, subjects.Wrap], object]) -> Expr:
+    gathered = gather(handle.ssa)
+    names = [variable_name(value) for value in gathered.free]
+    function = relay.FuncOp("main", Region(gathered.block), names, impure=True)
+    edit(function, _wrap_subject)
+    scattered = scatter_function(function)
+    for param, variable in zip(list(scattered.params), gathered.free, strict=True):
+        param.replace_all_uses_with(variable)
+    scattered.drop_all_references()
+    return wrap(scattered.body)
+
+
+class DFPatternCallback:
+    """A rewrite. A subclass sets `pattern` and defines `callback`."""
+
+    pattern: DFPattern
+
+    def __init__(self, require_type: bool = False, rewrite_once: bool = False) -> None:
+        """Types are inferred as expressions are built, so `require_type` changes nothing."""
+        self.require_type = require_type
+        self.rewrite_once = rewrite_once
+
+    def callback(self, pre: Expr, post: Expr, node_map: Mapping[DFPattern, list[Expr]]) -> Expr:
+        """What replaces `post`, or `post` to decline. `pre` is the same, as edits are in place."""
+        raise NotImplementedError
+
+    def rewrite(self, expr: Expr) -> Expr:
+        """A copy of `expr`, rewritten until this brings no more change."""
+        return rewrite(self, expr)
+
+
+def _rule(callback: DFPatternCallback) -> Rule:
+    if not isinstance(callback, DFPatternCallback):
+        raise TenloomError(f"expected a DFPatternCallback, not {callback!r}", caller_location())
+    require_patterns(pattern := getattr(callback, "pattern", None))
+
+    def replace(bindings: Bindings) -> Any:
+        found = pattern_bindings(bindings)
+        node_map = {key: [_wrap_subject(subject)] for key, subject in found.items()}
+        root = wrap(bindings[pattern])
+        return replacements(
+            root.ssa, _with_regions(unwrap(callback.callback(root, root, node_map)))
+        )
+
+    return Rule(type(callback).__name__, callback.pattern, replace)
+
+
+def _with_regions(value: SSAValue) -> SSAValue:
+    """`value`, with each `If`, `Let` and `Function` in it as the op that a function holds."""
+    drafts = _detached_ops(value)
+    if not any(isinstance(op, IfExprOp | LetExprOp | FnExprOp) for op in drafts):
+        return value
+    gathered = gather(value)
+    for op in drafts:
+        release(op)
+    for argument, outer in zip(gathered.block.args, gathered.free, strict=True):
+        argument.replace_all_uses_with(outer)
+    *ops, end = gathered.block.ops
+    for op in ops:
+        op.detach()
+    end.drop_all_references()
+    return end.operands[0]
+
+
+def _detached_ops(value: SSAValue) -> set[Operation]:
+    found: set[Operation] = set()
+    pending = [value]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, OpResult) and value.op.parent is None and value.op not in found:
+            found.add(value.op)
+            pending += value.op.operands
+    return found
+
+
+def rewrite(callbacks: DFPatternCallback | Sequence[DFPatternCallback], expr: Expr) -> Expr:
+    """A copy of `expr` on which the callbacks have run until none changes it.
+
+    Those that are `rewrite_once` each go over it one time, before the others.
+    """
+    listed = list(callbacks) if isinstance(callbacks, Sequence) else [callbacks]
+    rules = {_rule(it): getattr(it, "rewrite_once", False) for it in listed}
+
+    def edit(op: Operation, _: subjects.Wrap) -> None:
+        for rule in (it for it, once in rules.items() if once):
+            RuleSet(rule).apply(op, once=True)
+        RuleSet(it for it, once in rules.items() if not once).apply(op)
+
+    return subjects.edit_copy(expr, edit)
+
+
+def match(pattern: DFPattern, expr: Expr) -> bool:
+    """Whether `expr` matches `pattern`."""
+    return pattern.match(expr)
+
+
+def partition(
+    pattern: DFPattern,
+    expr: Expr,
+    attrs: Mapping[str, Any] | None = None,
+    check: Callable[[Expr], Any] | None = None,
+) -> Expr:
+    """A copy of `expr` in which each match that `check` accepts calls a function with `attrs`."""
+    return pattern.partition(expr, attrs, check)

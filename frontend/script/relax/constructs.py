@@ -1,0 +1,90 @@
+"""The names of `R` that exist only in scripts: annotations, and statements."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import DenseResourceAttr, StringAttr, TensorType
+
+from ....dialects import dataflow, relay
+from ....dialects.relay.requirements import RELATIONS
+from ....runtime.errors import TenloomError
+from ...relax import expr, struct_info
+from ...relax.expr import Call, Constant, Expr, as_value
+from ...relax.struct_info import as_size, type_attr
+
+
+class Tensor(struct_info.TensorStructInfo):
+    """A tensor's type: `R.Tensor((4, "n"), "float32")`, `R.Tensor("float32", ndim=2)`."""
+
+    def __init__(self, shape: Any = None, dtype: Any = None, ndim: int = -1) -> None:
+        if isinstance(shape, str) and dtype is None:
+            shape, dtype = None, shape
+        super().__init__(shape, dtype, ndim)
+
+
+class Tuple(struct_info.TupleStructInfo):
+    """A tuple's type: `R.Tuple(first, second)`."""
+
+    def __init__(self, *fields: Any) -> None:
+        is_listed = len(fields) == 1 and isinstance(fields[0], list | tuple)
+        super().__init__(fields[0] if is_listed else fields)
+
+
+class Dataflow:
+    """`with R.dataflow():` holds pure bindings, and ends in `R.output`."""
+
+
+@dataclass(frozen=True)
+class Output:
+    values: Sequence[Any]
+
+
+@dataclass(frozen=True)
+class FunctionAttributes:
+    values: Mapping[str, Any]
+
+
+def output(*values: Any) -> Output:
+    """List the variables that are visible after the dataflow block."""
+    return Output(values)
+
+
+def func_attr(values: Mapping[str, Any]) -> FunctionAttributes:
+    """Annotate the function."""
+    return FunctionAttributes(dict(values))
+
+
+def match_cast(value: Expr, struct_info: Any) -> Call:
+    """Check when the function runs that `value` has a type, and bind the new sizes in it."""
+    return Call.of(dataflow.MatchCastOp(as_value(value), type_attr(struct_info)).result)
+
+
+def assert_size(left: Any, relation: Any, right: Any, why: str) -> dataflow.AssertOp:
+    """Stop with a message unless two sizes are related: `R.assert_size(n, "<=", m, why)`."""
+    if relation not in RELATIONS or not isinstance(why, str):
+        raise TenloomError(
+            f"expected one of {' '.join(RELATIONS)} between the sizes, and a message"
+        )
+    return dataflow.AssertOp(relay.Requirement(as_size(left), relation, as_size(right), why))
+
+
+def make_tuple(*fields: Any) -> expr.Tuple:
+    """A tuple of expressions."""
+    return expr.Tuple(fields)
+
+
+def const(value: Any, dtype: Any = None, shape: Sequence[int] | None = None) -> Constant:
+    """A constant. Only an empty one needs its `shape` stated."""
+    return expr.const(value if shape is None else np.reshape(value, shape), dtype)
+
+
+def weight(name: str, struct_info: Any) -> Constant:
+    """A large constant whose data was not printed. A function with one cannot be compiled."""
+    type_ = type_attr(struct_info)
+    if not isinstance(type_, TensorType) or not type_.has_static_shape():
+        raise TenloomError("a weight is a tensor of static shape")
+    return Constant.of(relay.ConstantOp(DenseResourceAttr(StringAttr(name), type_)).result)

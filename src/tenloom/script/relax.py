@@ -1,0 +1,45 @@
+"""`R`: the names that a Relax script uses."""
+
+from ..frontend.relax import op as _op
+from ..frontend.relax.expr import ExternFunc, ShapeExpr, TupleGetItem
+from ..frontend.relax.expr import ShapeExpr as shape
+from ..frontend.relax.op import *  # noqa: F403
+from ..frontend.relax.op import __getattr__ as __getattr__
+from ..frontend.relax.struct_info import FuncStructInfo as Callable
+from ..frontend.relax.struct_info import ObjectStructInfo as Object
+from ..frontend.relax.struct_info import ShapeStructInfo as Shape
+from ..frontend.script.relax.constructs import Dataflow as dataflow
+from ..frontend.script.relax.constructs import (
+    Tensor,
+    Tuple,
+    assert_size,
+    const,
+    func_attr,
+    match_cast,
+    output,
+    weight,
+)
+from ..frontend.script.relax.constructs import make_tuple as tuple
+from ..frontend.script.relax.parser import function
+
+__all__ = [
+    "Callable",
+    "ExternFunc",
+    "Object",
+    "Shape",
+    "ShapeExpr",
+    "Tensor",
+    "Tuple",
+    "TupleGetItem",
+    "assert_size",
+    "const",
+    "dataflow",
+    "func_attr",
+    "function",
+    "match_cast",
+    "output",
+    "shape",
+    "tuple",
+    "weight",
+]
+__all__ += _op.__all__
