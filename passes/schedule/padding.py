@@ -133,7 +133,7 @@ def _require_zero_terms(block: tir.BlockOp, grown: set[str], action: str) -> Non
             if not needed(symbol(name) in load.symbolic.data for load in factors):
                 raise refusal(
                     block,
-                    f"cannot {action}: a factor is not padded along '{name}', so the sum may change",
+                    f"cannot {action}: a factor lacks axis '{name}', so the sum may change",
                 )
 
 
