@@ -19,6 +19,7 @@ from typing import ClassVar, Literal, SupportsIndex, TypeAlias
 from weakref import WeakValueDictionary
 
 from ...runtime.errors import TenloomError
+from .infix import infix
 
 AtomKind: TypeAlias = Literal["symbol", "floordiv", "mod", "min", "max"]
 Monomial: TypeAlias = "tuple[Atom, ...]"
@@ -28,6 +29,7 @@ ExprLike: TypeAlias = "Expr | SupportsIndex"
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _RESERVED = frozenset({"floordiv", "mod", "min", "max", *keyword.kwlist})
 _INTERNING = threading.Lock()
+_remembered = functools.lru_cache(maxsize=4096)
 
 
 class Atom:
@@ -191,39 +193,24 @@ class Expr:
     def __add__(self, other: ExprLike) -> Expr:
         if (rhs := _operand(other)) is None:
             return NotImplemented
-        if not rhs.terms or not self.terms:
-            return self if self.terms else rhs
-        return Expr.of(self.terms + rhs.terms)
+        return _add(self, rhs, 1) if rhs.terms else self
 
     def __mul__(self, other: ExprLike) -> Expr:
         if (rhs := _operand(other)) is None:
             return NotImplemented
-        if rhs.constant is not None:
-            return self._scaled(rhs.constant)
-        if self.constant is not None:
-            return rhs._scaled(self.constant)
-        return Expr.of(
-            (tuple(sorted(left + right, key=_ATOM_ORDER)), a * b)
-            for left, a in self.terms
-            for right, b in rhs.terms
-        )
-
-    def _scaled(self, factor: int) -> Expr:
-        if factor in (0, 1):
-            return self if factor else ZERO
-        return Expr(tuple([(atoms, coefficient * factor) for atoms, coefficient in self.terms]))
+        return _multiply(self, rhs)
 
     __radd__ = __add__
     __rmul__ = __mul__
 
     def __neg__(self) -> Expr:
-        return self._scaled(-1)
+        return _add(ZERO, self, -1)
 
     def __sub__(self, other: ExprLike) -> Expr:
-        return NotImplemented if (rhs := _operand(other)) is None else self + -rhs
+        return NotImplemented if (rhs := _operand(other)) is None else _add(self, rhs, -1)
 
     def __rsub__(self, other: ExprLike) -> Expr:
-        return NotImplemented if (lhs := _operand(other)) is None else lhs + -self
+        return NotImplemented if (lhs := _operand(other)) is None else _add(lhs, self, -1)
 
     def __floordiv__(self, other: ExprLike) -> Expr:
         return NotImplemented if (rhs := _operand(other)) is None else _floordiv(self, rhs)
@@ -259,32 +246,7 @@ class Expr:
 
     def format(self, floordiv: str, mod: str) -> str:
         """Infix text, with the given spellings of division and remainder."""
-
-        def operand(expr: Expr) -> str:
-            text = expr.format(floordiv, mod)
-            plain = expr.name or (expr.constant is not None and expr.constant >= 0)
-            call = expr.atom is not None and expr.atom.kind in ("min", "max")
-            return text if plain or call else f"({text})"
-
-        def factor(atom: Atom, leading: bool) -> str:
-            if atom.kind == "symbol":
-                return atom.name
-            lhs, rhs = atom.args
-            if atom.kind in ("min", "max"):
-                return f"{atom.kind}({lhs.format(floordiv, mod)}, {rhs.format(floordiv, mod)})"
-            left = lhs.format(floordiv, mod) if lhs.atom is not None else operand(lhs)
-            text = f"{left} {floordiv if atom.kind == 'floordiv' else mod} {operand(rhs)}"
-            return text if leading else f"({text})"
-
-        text = ""
-        for atoms, scale in sorted(self.terms, key=_display_order):
-            negated_first = not text and scale < 0
-            factors = [factor(a, i == 0 and not negated_first) for i, a in enumerate(atoms)]
-            if abs(scale) != 1 or not atoms:
-                factors.append(str(abs(scale)))
-            sign = (" - " if scale < 0 else " + ") if text else "-" * negated_first
-            text += sign + " * ".join(factors)
-        return text or "0"
+        return infix(self, floordiv, mod)
 
 
 _ATOM_ORDER = operator.attrgetter("order")
@@ -294,28 +256,22 @@ def _term_order(term: Term) -> tuple[object, ...]:
     return -len(term[0]), [atom.order for atom in term[0]], term[1]
 
 
-def _display_order(term: Term) -> tuple[bool, bool, int, int]:
-    """Positive terms first, and among them the largest strides, as people write an index."""
-    atoms, coefficient = term
-    return coefficient < 0, not atoms, -len(atoms), -abs(coefficient)
-
-
 def _restore(terms: list[tuple[list[tuple[AtomKind, str, tuple[Expr, ...]]], int]]) -> Expr:
     return Expr.of((tuple(Atom(*fields) for fields in atoms), c) for atoms, c in terms)
 
 
-ZERO = Expr(())
-_SMALL = {value: Expr((((), value),)) if value else ZERO for value in range(-1, 65)}
-ONE = _SMALL[1]
+@_remembered
+def _constant(value: int) -> Expr:
+    return Expr((((), value),) if value else ())
+
+
+ZERO, ONE = _constant(0), _constant(1)
 
 
 def _operand(value: object) -> Expr | None:
     if isinstance(value, Expr):
         return value
-    if not isinstance(value, (int, Integral)):
-        return None
-    number = int(value)
-    return _SMALL[number] if number in _SMALL else Expr((((), number),))
+    return _constant(int(value)) if isinstance(value, (int, Integral)) else None
 
 
 def as_expr(value: object) -> Expr:
@@ -327,6 +283,7 @@ def as_expr(value: object) -> Expr:
     raise TenloomError(f"expected an integer or a symbolic size, not {value!r}")
 
 
+@_remembered
 def symbol(name: str) -> Expr:
     """The symbol called `name`. Symbols of one name are one symbol."""
     if not _NAME.fullmatch(name) or name in _RESERVED:
@@ -372,6 +329,21 @@ def _extreme(kind: Literal["min", "max"], lhs: Expr, rhs: Expr) -> Expr:
     return Atom(kind, args=tuple(sorted((lhs, rhs), key=_ATOM_ORDER))).expr
 
 
+@_remembered
+def _add(lhs: Expr, rhs: Expr, scale: int) -> Expr:
+    return Expr.of([*lhs.terms, *((atoms, scale * c) for atoms, c in rhs.terms)])
+
+
+@_remembered
+def _multiply(lhs: Expr, rhs: Expr) -> Expr:
+    return Expr.of(
+        (tuple(sorted(left + right, key=_ATOM_ORDER)), a * b)
+        for left, a in lhs.terms
+        for right, b in rhs.terms
+    )
+
+
+@_remembered
 def divide(dividend: Expr, divisor: Expr) -> tuple[Expr, Expr]:
     """A quotient and a rest with `dividend == quotient * divisor + rest`, by whole terms."""
     if not divisor.terms:
@@ -406,6 +378,7 @@ def _common_factor(dividend: Expr, divisor: int) -> tuple[int, Expr]:
     return factor, Expr.of((atoms, c // factor) for atoms, c in dividend.terms)
 
 
+@_remembered
 def _floordiv(lhs: Expr, rhs: Expr) -> Expr:
     divisor = rhs.constant
     if divisor is not None and divisor < 0:
@@ -432,6 +405,7 @@ def _floordiv(lhs: Expr, rhs: Expr) -> Expr:
     return quotient + Atom("floordiv", args=(rest, rhs)).expr
 
 
+@_remembered
 def _mod(lhs: Expr, rhs: Expr) -> Expr:
     divisor = rhs.constant
     if divisor is not None and divisor < 0:

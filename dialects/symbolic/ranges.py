@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
+from .digits import rejoin
 from .expr import ZERO, Atom, Expr, ExprLike, as_expr, divide, maximum, minimum
 from .interval import UNBOUNDED, Interval, combine, multiply
 
 Bounds: TypeAlias = "tuple[Expr, Expr]"
 """The least and the greatest value, both included."""
 
+T = TypeVar("T")
+
+_REMEMBERED = 1000
 _PROOF_STEPS = 200
 """A proof that has not ended after this many steps fails, so that every query is prompt."""
 
@@ -52,24 +57,15 @@ class Ranges:
 
     def with_extents(self, extents: Mapping[str, ExprLike]) -> Ranges:
         """Add new symbols, in order, each with `0 <= name < extent`."""
-        copy = self._copy()
-        for name, extent in extents.items():
-            copy._bind(name, ZERO, as_expr(extent) - 1)
-            if (size := as_expr(extent)).name is not None:
-                copy._narrow(size - 1)
-        copy._intervals.clear()
-        return copy
+        return _with_extents(self, tuple(extents.items())) if extents else self
 
     def with_extent(self, name: str, extent: ExprLike) -> Ranges:
         return self.with_extents({name: extent})
 
     def assuming(self, conditions: Iterable[Expr]) -> Ranges:
         """Add that each of `conditions` is at least zero."""
-        if not (conditions := tuple(conditions)):
-            return self
-        copy = self._copy()
-        copy._facts += tuple(each for each in conditions if not copy._narrow(each))
-        return copy
+        conditions = tuple(conditions)
+        return _assuming(self, conditions) if conditions else self
 
     def _narrow(self, condition: Expr) -> bool:
         """Record a condition as a constant limit on one symbol, if that is what it is."""
@@ -105,7 +101,7 @@ class Ranges:
                     low = max(low, gap)
                 elif (gap := (expr + fact).constant) is not None:
                     high = min(high, gap)
-        self._intervals[expr] = (low, high)
+        _remember(self._intervals, expr, (low, high))
         return low, high
 
     def proves(self, condition: ExprLike) -> bool:
@@ -206,7 +202,8 @@ class Ranges:
         if all(not atom.args for atom in expr.atoms()):
             return expr
         if (known := self._simplified.get(expr)) is None:
-            known = self._simplified[expr] = _rejoin(expr.map_atoms(self._simplify_atom))
+            known = rejoin(expr.map_atoms(self._simplify_atom))
+            _remember(self._simplified, expr, known)
         return known
 
     def _simplify_atom(self, atom: Atom) -> Expr | None:
@@ -287,27 +284,26 @@ class Ranges:
         return ZERO, divisor - 1
 
 
-def _rejoin(expr: Expr) -> Expr:
-    """Undo a split into digits: `x // d * d + x % d` is `x`."""
-    present = set(expr.terms)
-    for atoms, coefficient in expr.terms:
-        for position, atom in enumerate(atoms):
-            if atom.kind != "mod":
-                continue
-            scale = Expr.of([(atoms[:position] + atoms[position + 1 :], coefficient)])
-            dividend, divisor = atom.args
-            for upper, whole in _upper_digits(expr, dividend, divisor):
-                wanted = upper * divisor * scale
-                if present.issuperset(term for term in wanted.terms if term[0]):
-                    return _rejoin(expr - wanted + (whole - atom.expr) * scale)
-    return expr
+def _remember(memo: dict[Expr, T], expr: Expr, answer: T) -> None:
+    if len(memo) > _REMEMBERED:
+        memo.clear()
+    memo[expr] = answer
 
 
-def _upper_digits(expr: Expr, dividend: Expr, divisor: Expr) -> Iterator[tuple[Expr, Expr]]:
-    """What may stand above the digit `dividend % divisor`, each with the number they make."""
-    quotient = dividend // divisor
-    yield quotient, dividend
-    if divisor.constant is not None:
-        for atom in expr.atoms():
-            if atom.kind == "mod" and atom.args[0] is quotient and atom.args[1].constant:
-                yield atom.expr, dividend % (divisor * atom.args[1])
+# Analyses ask about the same scope again and again, and gain from what its Ranges remembers.
+@functools.lru_cache(maxsize=512)
+def _with_extents(outer: Ranges, extents: tuple[tuple[str, ExprLike], ...]) -> Ranges:
+    inner = outer._copy()
+    for name, extent in extents:
+        inner._bind(name, ZERO, as_expr(extent) - 1)
+        if (size := as_expr(extent)).name is not None:
+            inner._narrow(size - 1)
+    inner._intervals.clear()
+    return inner
+
+
+@functools.lru_cache(maxsize=512)
+def _assuming(outer: Ranges, conditions: tuple[Expr, ...]) -> Ranges:
+    inner = outer._copy()
+    inner._facts += tuple(each for each in conditions if not inner._narrow(each))
+    return inner

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Sequence
 from typing import Self, TypeAlias, cast
 
@@ -79,9 +80,14 @@ def is_buffer(type_: Attribute) -> bool:
 
 
 def shape_of(buffer: SSAValue) -> tuple[Expr, ...]:
-    if isinstance(buffer.type, BufferType):
+    if type(buffer.type) is BufferType:
         return buffer.type.shape.data
-    return tuple(map(as_expr, cast("MemRefType[Attribute]", buffer.type).get_shape()))
+    return _fixed_shape(cast("MemRefType[Attribute]", buffer.type).get_shape())
+
+
+@functools.lru_cache(maxsize=1024)
+def _fixed_shape(sizes: tuple[int, ...]) -> tuple[Expr, ...]:
+    return tuple(map(as_expr, sizes))
 
 
 def buffer_dtype(buffer: SSAValue) -> str:
@@ -191,8 +197,11 @@ class AccessOp(IRDLOperation):
     @staticmethod
     def _parse_element(parser: Parser) -> tuple[SSAValue, list[Index], dict[str, Attribute]]:
         def parse_index() -> Index:
-            value = parser.parse_optional_operand()
-            return parse_expr(parser) if value is None else value
+            if (name := parser.parse_optional_unresolved_operand()) is None:
+                return parse_expr(parser)
+            if not (defined := parser.ssa_values.get(name.operand_name)):
+                parser.raise_error(f"use of undefined value '%{name.operand_name}'", name.span)
+            return parser.resolve_operand(name, defined[min(name.index, len(defined) - 1)].type)
 
         position = parser.pos
         unresolved = parser.parse_unresolved_operand()

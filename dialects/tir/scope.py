@@ -19,6 +19,29 @@ from .loops import BlockOp, ForOp
 from .values import BindOp
 
 
+def walk(root: Operation | Block) -> list[Operation]:
+    """The ops in `root` in the order of the text, several times quicker than xDSL's generator."""
+    found: list[Operation] = []
+
+    def visit(op: Operation) -> None:
+        found.append(op)
+        for region in op.regions:
+            for block in region.blocks:
+                visit_body(block)
+
+    def visit_body(block: Block) -> None:
+        op = block.first_op
+        while op is not None:
+            visit(op)
+            op = op.next_op
+
+    if isinstance(root, Block):
+        visit_body(root)
+    else:
+        visit(root)
+    return found
+
+
 def expressions(op: Operation) -> Iterator[Expr]:
     """The expressions in `op` itself, not in its regions."""
     for attribute in op.properties.values():
@@ -26,7 +49,7 @@ def expressions(op: Operation) -> Iterator[Expr]:
             yield from attribute.data
         elif type(attribute) is ExprAttr:
             yield attribute.data
-    if isinstance(op, AllocOp):
+    if type(op) is AllocOp:
         yield from shape_of(op.buffer)
 
 
@@ -38,7 +61,7 @@ def map_expressions(op: Operation, change: Callable[[Expr], Expr]) -> None:
                 op.properties[key] = ExprListAttr(changed)
         elif type(attribute) is ExprAttr and (expr := change(attribute.data)) is not attribute.data:
             op.properties[key] = ExprAttr(expr)
-    if isinstance(op, AllocOp) and isinstance(op.buffer.type, BufferType):
+    if type(op) is AllocOp and isinstance(op.buffer.type, BufferType):
         reshape_buffer(op, map(change, shape_of(op.buffer)))
 
 
@@ -52,23 +75,23 @@ def reshape_buffer(alloc: AllocOp, shape: Iterable[ExprLike]) -> None:
 def substitute(root: Operation | Block, values: Mapping[str, ExprLike]) -> None:
     """Replace symbols by expressions throughout `root`, all at once."""
     if values:
-        for op in root.walk():
+        for op in walk(root):
             map_expressions(op, lambda expr: expr.substitute(values))
 
 
 def definitions(op: Operation) -> tuple[str, ...]:
     """The symbols that `op` defines."""
-    if isinstance(op, ForOp | BindOp):
+    if type(op) is ForOp or type(op) is BindOp:
         return (op.variable.data,)
-    return tuple(name.data for name in op.variables) if isinstance(op, BlockOp) else ()
+    return tuple(name.data for name in op.variables.data) if type(op) is BlockOp else ()
 
 
 def defined_symbols(root: Operation | Block) -> set[str]:
-    return {name for op in root.walk() for name in definitions(op)}
+    return {name for op in walk(root) for name in definitions(op)}
 
 
 def used_symbols(root: Operation | Block) -> set[str]:
-    return {name for op in root.walk() for expr in expressions(op) for name in expr.symbols}
+    return {name for op in walk(root) for expr in expressions(op) for name in expr.symbols}
 
 
 def free_symbols(root: Operation | Block) -> set[str]:
@@ -81,7 +104,7 @@ def rename(root: Operation | Block, names: Mapping[str, str]) -> None:
     if not names:
         return
     substitute(root, {old: symbol(new) for old, new in names.items()})
-    for op in root.walk():
+    for op in walk(root):
         renamed = [StringAttr(names.get(name, name)) for name in definitions(op)]
         if isinstance(op, BlockOp):
             op.variables = ArrayAttr(renamed)

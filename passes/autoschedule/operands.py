@@ -107,7 +107,7 @@ def _digits(
 ) -> list[tuple[Digit, tuple[bool, bool]]]:
     """The axis, in two parts if an operand sees only its quotient, each with its users."""
     index = symbol(axis.name)
-    indices = [[domain_ranges(block).simplify(i) for i in load.symbolic.data] for load in loads]
+    indices = [list(map(domain_ranges(block).simplify, load.symbolic.data)) for load in loads]
     atoms = [{a for i in each for a in i.atoms() if axis.name in a.symbols} for each in indices]
     for position, own in enumerate(atoms):
         (atom, *others) = own or [None]

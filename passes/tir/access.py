@@ -11,6 +11,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects import tir
 from ...dialects.symbolic import Bounds, Expr, Ranges
+from ...dialects.tir.scope import walk
 from .structure import assumptions, bodies
 
 
@@ -123,9 +124,9 @@ def buffers_written(root: Operation | Block) -> list[SSAValue]:
 
 
 def _outer_buffers(root: Operation | Block, kind: type[tir.AccessOp]) -> list[SSAValue]:
-    ops = list(root.walk())
-    own = {op.buffer for op in ops if isinstance(op, tir.AllocOp)}
-    used = (op.buffer for op in ops if isinstance(op, kind))
+    ops = walk(root)
+    own = {op.buffer for op in ops if type(op) is tir.AllocOp}
+    used = (op.buffer for op in ops if type(op) is kind)
     return [buffer for buffer in dict.fromkeys(used) if buffer not in own]
 
 

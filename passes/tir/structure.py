@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
@@ -16,6 +16,8 @@ from ...dialects.tir import scope
 
 OpT = TypeVar("OpT", bound=Operation)
 
+_NOTHING_KNOWN = Ranges()
+
 
 def kernels(module: ModuleOp) -> list[tir.FuncOp]:
     return [op for op in module.ops if isinstance(op, tir.FuncOp)]
@@ -23,22 +25,13 @@ def kernels(module: ModuleOp) -> list[tir.FuncOp]:
 
 def find_all(root: Operation | Block, kind: type[OpT]) -> list[OpT]:
     """The ops of one kind in `root`, which counts itself, in the order of the text."""
-    found: list[OpT] = []
-    stack = [root] if isinstance(root, Operation) else list(reversed(root.ops))
-    while stack:
-        op = stack.pop()
-        if isinstance(op, kind):
-            found.append(op)
-        for region in reversed(op.regions):
-            if (block := region.first_block) is not None:
-                stack.extend(reversed(block.ops))
-    return found
+    return [cast(OpT, op) for op in scope.walk(root) if kind in type(op).__mro__]
 
 
 def ancestors(op: Operation) -> list[Operation]:
     """The ops around `op`, from its function inwards."""
     chain: list[Operation] = []
-    while not isinstance(op, tir.FuncOp) and (parent := op.parent_op()) is not None:
+    while type(op) is not tir.FuncOp and (parent := op.parent_op()) is not None:
         chain.append(op := parent)
     return chain[::-1]
 
@@ -108,7 +101,7 @@ def enter(op: Operation, body: Block, outer: Ranges) -> Ranges:
 
 def ranges_at(op: Operation) -> Ranges:
     """What is known about the symbols in scope at `op`."""
-    ranges = Ranges()
+    ranges = _NOTHING_KNOWN
     chain = [*ancestors(op), op]
     for outer, inner in itertools.pairwise(chain):
         assert inner.parent is not None
