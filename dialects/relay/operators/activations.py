@@ -133,10 +133,11 @@ class SoftmaxOp(DistributionOp):
 
 
 class LogSoftmaxOp(DistributionOp):
-    """The logarithm of `softmax`, accurate where that would round to zero."""
+    """The logarithm of `softmax`, accurate where that would round to zero or to one."""
 
     name = "relay.nn.log_softmax"
 
     def compute(self, data: np.ndarray) -> np.ndarray:
         scores = self.shifted(data)
-        return scores - np.log(np.exp(scores).sum(self.axis, keepdims=True))
+        excess = np.where(scores == 0, 0, np.exp(scores)).sum(self.axis, keepdims=True)
+        return scores - np.log1p(excess + ((scores == 0).sum(self.axis, keepdims=True) - 1))

@@ -71,7 +71,10 @@ def log_softmax(x: te.Tensor, axis: int = -1) -> te.Tensor:
     def shifted(index: Index) -> te.PrimExpr:
         return widen(x[index]) - peak[rows.row(index)]
 
-    total = map_elements(rows.reduce(lambda i: te.exp(shifted(i)), "total"), te.log, "log_total")
+    # The peak's own term is 1. Adding the others to it would lose those that are tiny.
+    ties = rows.reduce(lambda i: te.cast(shifted(i) == 0, peak.dtype), "ties")
+    rest = rows.reduce(lambda i: te.select(shifted(i) == 0, 0, te.exp(shifted(i))), "rest")
+    total = tabulate(peak.extents, lambda i: te.log1p(rest[i] + (ties[i] - 1)), "log_total")
     return tabulate(
         x.extents, lambda i: te.cast(shifted(i) - total[rows.row(i)], x.dtype), "log_softmax"
     )
