@@ -9,7 +9,7 @@ from ...dialects.dtypes import itemsize
 from ..schedule import Schedule
 from ..schedule.stages import own_loops
 from .access_pattern import estimate, strides, volume
-from .choices import Planner
+from .planner import Planner
 from .tiles import Tile
 
 _ENOUGH_TASKS = 8

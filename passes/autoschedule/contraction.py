@@ -20,8 +20,8 @@ from ..tir.access import buffers_written
 from ..tir.structure import find_all, function_of, ranges_in
 from .access_pattern import widest_dtype
 from .blocking import Nest, block_for_caches, tile_loops
-from .choices import Planner
 from .operands import Contraction, flatten, readings
+from .planner import Planner
 from .threads import parallelize
 from .tiles import Tile, ranked_tiles
 

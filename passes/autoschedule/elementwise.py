@@ -6,7 +6,7 @@ from ...dialects import tir
 from ..schedule.stages import own_loops
 from ..tir.structure import find_all
 from .access_pattern import estimate, largest_load, stride_along, widest_dtype
-from .choices import Planner
+from .planner import Planner
 from .threads import parallelize
 
 _TRANSPOSE_TILE = 16

@@ -10,15 +10,16 @@ from xdsl.ir import SSAValue
 
 from ...dialects import tir
 from ..schedule import Schedule, ScheduleError
+from ..schedule.sampling import Choices
 from ..schedule.stages import own_loops
 from ..target import Target
 from ..tir.access import buffers_written
 from ..tir.structure import find_all
 from .access_pattern import volume
-from .choices import Choices, Planner
 from .contraction import schedule_contraction
 from .elementwise import schedule_elementwise
 from .inline import inline_elementwise
+from .planner import Planner
 from .rows import schedule_rows
 from .weight_packing import packed_constant
 

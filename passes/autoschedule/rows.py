@@ -25,9 +25,9 @@ from .access_pattern import (
     widest_dtype,
     work,
 )
-from .choices import Planner
 from .contraction import index_map
 from .elementwise import split_lanes
+from .planner import Planner
 from .threads import leading_tasks, parallelize
 from .vectors import VECTORS_IN_FLIGHT, vectorize_stage
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from ...dialects import tir
 from ..schedule import ScheduleError
 from .access_pattern import volume, work
-from .choices import Planner
+from .planner import Planner
 
 _WORTH_SHARING = 200_000
 """Work, in scalar instructions, below which waking another thread costs more than it saves."""

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from ...dialects import tir
 from ...dialects.dtypes import itemsize
 from .access_pattern import estimate, strides, widest_dtype
-from .choices import Planner
 from .operands import Contraction, extent_of
+from .planner import Planner
 
 _MAX_ROWS = 8
 """Each row needs an address register, and rows a page apart share one set of an 8-way cache."""

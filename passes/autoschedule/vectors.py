@@ -16,8 +16,8 @@ from .access_pattern import (
     volume,
     widest_dtype,
 )
-from .choices import Planner
 from .elementwise import split_lanes, vectorize_spatial
+from .planner import Planner
 
 VECTORS_IN_FLIGHT = 4
 """Independent totals, so that each addition need not wait for the one before."""

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 from xdsl.context import Context
@@ -18,12 +19,14 @@ from ...dialects import dataflow, relay, tir
 from ...dialects.symbolic import Expr
 from ...dialects.text import inherit_location
 from ...dialects.tir import scope
+from ...runtime.buffers import aligned_empty
 from ..schedule.region import visited, whole
 from ..schedule.stages import detach_stage, is_harmless, own_loops, writers
 from ..tir.structure import find_all, kernels
 from .access_pattern import is_copy
 
-_CACHE_LINE = 64
+Packing: TypeAlias = Callable[[np.ndarray], np.ndarray]
+
 _ARRAY_MEANINGS = {"floordiv": np.floor_divide, "mod": np.mod, "min": np.minimum, "max": np.maximum}
 
 
@@ -37,9 +40,8 @@ class FoldWeightPacking(ModulePass):
         calls = calls_by_kernel(op)
         for func in kernels(op):
             own = calls[func.sym_name.data]
-            for block in find_all(func, tir.BlockOp):
-                if (source := packed_constant(block, constant_parameters(func, own))) is not None:
-                    _fold(func, block, source, own)
+            for position, pack in take_packing_out(func, constant_parameters(func, own)).items():
+                _pass_packed(own, position, pack)
 
 
 def calls_by_kernel(module: ModuleOp) -> defaultdict[str, list[dataflow.CallTirOp]]:
@@ -86,39 +88,45 @@ def packed_constant(block: tir.BlockOp, constants: Container[SSAValue]) -> Block
     return source if visited(block, loops) == whole(shape) and is_harmless(block) else None
 
 
-def _fold(
-    func: tir.FuncOp, block: tir.BlockOp, param: BlockArgument, calls: Sequence[dataflow.CallTirOp]
-) -> None:
-    load, store = block.body.ops
-    assert isinstance(load, tir.LoadOp) and isinstance(store, tir.StoreOp)
-    indices, scratch = load.symbolic.data, store.buffer
+def take_packing_out(func: tir.FuncOp, constants: Container[SSAValue]) -> dict[int, Packing]:
+    """Make a kernel take its constant operands packed. Gives, by position, what packs each."""
+    packings: dict[int, Packing] = {}
+    for block in find_all(func, tir.BlockOp):
+        if (param := packed_constant(block, constants)) is None:
+            continue
+        load, store = block.body.ops
+        assert isinstance(load, tir.LoadOp) and isinstance(store, tir.StoreOp)
+        packings[param.index] = partial(_gather, indices=load.symbolic.data, axes=block.axes)
+        scratch = store.buffer
+        detach_stage(block)
+        block.erase()
+        scratch.replace_all_uses_with(Rewriter.replace_value_with_new_type(param, scratch.type))
+        assert isinstance(scratch.owner, tir.AllocOp)
+        Rewriter.erase_op(scratch.owner)
+    func.sync_signature()
+    return packings
+
+
+def _pass_packed(calls: Sequence[dataflow.CallTirOp], position: int, pack: Packing) -> None:
     packed: dict[relay.ConstantOp, relay.ConstantOp] = {}
     for call in calls:
-        plain = call.args[param.index].owner
+        plain = call.args[position].owner
         assert isinstance(plain, relay.ConstantOp)
         if plain not in packed:
-            name = f"{plain.result.name_hint or 'weight'}_packed"
-            packed[plain] = relay.ConstantOp(_gather(plain.array, indices, block.axes), name)
+            packed[plain] = relay.ConstantOp(pack(plain.array), "packed")
             inherit_location(plain, packed[plain])
             Rewriter.insert_op(packed[plain], InsertPoint.after(plain))
-        call.operands[param.index] = packed[plain].result
+        call.operands[position] = packed[plain].result
         if plain.result.first_use is None:
             Rewriter.erase_op(plain)
-            del packed[plain]
-    detach_stage(block)
-    block.erase()
-    scratch.replace_all_uses_with(Rewriter.replace_value_with_new_type(param, scratch.type))
-    assert isinstance(scratch.owner, tir.AllocOp)
-    Rewriter.erase_op(scratch.owner)
-    func.sync_signature()
+            # An erased op waits for the cycle collector, and must not hold a weight until then.
+            plain.properties.clear()
 
 
 def _gather(array: np.ndarray, indices: Sequence[Expr], axes: Sequence[tir.Axis]) -> np.ndarray:
     """The elements of `array` at `indices`, for each point of `axes`, aligned for vector loads."""
     shape = tuple(int(axis.extent) for axis in axes)
-    storage = np.empty(int(np.prod(shape)) * array.itemsize + _CACHE_LINE, np.uint8)
-    start = -storage.ctypes.data % _CACHE_LINE
-    packed = storage[start : start - _CACHE_LINE].view(array.dtype).reshape(shape)
+    packed = aligned_empty(shape, array.dtype)
     steps = [[index.coefficient(axis.name) for index in indices] for axis in axes]
     if all(step is not None for row in steps for step in row):
         origin = array[(*(slice(index.offset, None) for index in indices), ...)]
