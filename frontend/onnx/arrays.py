@@ -9,7 +9,7 @@ import numpy as np
 
 from ...dialects.symbolic import Expr, as_expr, ceildiv, product
 from ...runtime.errors import TenloomError
-from .folding import larger
+from .folding import larger, simplified
 from .values import Operand, Value, apply, as_value, combine, constant
 
 Size = Expr | int
@@ -112,7 +112,7 @@ def narrow(x: Value, axis: int, start: Size, count: Size, step: int = 1) -> Valu
 def strided(x: Value, axis: int, start: Expr, stop: Expr, step: int) -> Value:
     """The elements from `start` towards `stop`, which have been clamped to the axis."""
     distance = stop - start if step > 0 else start - stop
-    return narrow(x, axis, start, ceildiv(larger(distance, 0), abs(step)), step)
+    return narrow(x, axis, start, simplified(ceildiv(larger(distance, 0), abs(step))), step)
 
 
 def flip(x: Value, axis: int) -> Value:

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...dialects.dtypes import is_float
 from ...dialects.relay import Operator, tensor_of
-from ...dialects.symbolic import Expr, Ranges, as_expr, maximum, minimum
+from ...dialects.symbolic import Expr, Ranges, as_expr, maximum, minimum, symbol
 
 SIZES = Ranges(sizes=True)
 """All that is known of the symbols: none is negative."""
@@ -41,6 +41,15 @@ def larger(lhs: Expr | int, rhs: Expr | int) -> Expr:
 def less(lhs: Expr | int, rhs: Expr | int) -> Expr:
     """1 if `lhs < rhs`, and otherwise 0."""
     return smaller(larger(as_expr(rhs) - lhs, 0), 1)
+
+
+def simplified(size: Expr) -> Expr:
+    """A slice is clamped in case its axis is empty. This drops the clamps that change nothing."""
+    for name in sorted(size.symbols):
+        candidate = SIZES.assuming([symbol(name) - 1]).simplify(size)
+        if SIZES.proves_equal(candidate.substitute({name: 0}), size.substitute({name: 0})):
+            size = candidate
+    return size
 
 
 def _differs(lhs: Expr, rhs: Expr | int) -> Expr:

@@ -11,15 +11,15 @@ from .loading import dtype_code
 from .node import Datum, default_attributes, find_schema, subgraphs
 from .values import Value, constant
 
-
-def has_body(schema: defs.OpSchema) -> bool:
-    return bool(schema.all_function_opset_versions)
+# Their older bodies overflow or cancel where the newest, which means the same, does not.
+_IMPROVED = {"MeanVarianceNormalization", "ReduceLogSumExp"}
 
 
 def schema_with_body(schema: defs.OpSchema) -> defs.OpSchema | None:
-    """`schema` if it has a function body, or else a later version of it that does."""
+    """`schema` if it has a function body, or else the operator's newest schema if that has."""
     newest = find_schema(schema.name, schema.domain) or schema
-    return next(filter(has_body, (schema, newest)), None)
+    candidates = (newest,) if schema.name in _IMPROVED else (schema, newest)
+    return next((it for it in candidates if it.all_function_opset_versions), None)
 
 
 def upgrade(
@@ -52,11 +52,13 @@ def node_like(
 
 
 def schema_function(
-    schema: defs.OpSchema, opset: int, node: NodeProto, inputs: Sequence[Datum]
+    schema: defs.OpSchema, node: NodeProto, inputs: Sequence[Datum]
 ) -> FunctionProto:
-    """The body of `schema` for `node`, which may depend on its attributes and input types."""
-    versions = schema.all_function_opset_versions
-    version = max((it for it in versions if it <= opset), default=min(versions))
+    """The body of `schema` for `node`, which may depend on its attributes and input types.
+
+    Of the bodies that a schema has for different opsets, the last has the least rounding error.
+    """
+    version = max(schema.all_function_opset_versions)
     if version in schema.function_opset_versions:
         return FunctionProto.FromString(schema.get_function_with_opset_version(version))
     types = [_type_proto(value).SerializeToString() for value in inputs]

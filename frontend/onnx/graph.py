@@ -97,9 +97,9 @@ class Scope:
         self, schema: defs.OpSchema, node: NodeProto, inputs: Sequence[Datum]
     ) -> list[Datum]:
         defining = schema_with_body(schema) or schema
-        if defining is not schema:
+        if defining.since_version != schema.since_version:
             node, inputs = upgrade(node, inputs, schema, defining)
-        function = schema_function(defining, self.opsets[schema.domain], node, inputs)
+        function = schema_function(defining, node, inputs)
         return self._call(function, node, inputs, default_attributes(defining))
 
     def _expand_with(

@@ -26,12 +26,13 @@ class Windows:
     node: Node
     taps: Sequence[Size]
 
-    def __post_init__(self) -> None:
-        spatial_letters(self.rank)
-
     @property
     def rank(self) -> int:
         return len(self.taps)
+
+    @property
+    def layout(self) -> str:
+        return "NC" + spatial_letters(self.rank)
 
     @property
     def strides(self) -> list[int]:
@@ -90,6 +91,7 @@ def convolve(x: Value, weight: Value, groups: int, node: Node) -> Value:
         padding=flat_padding(padding),
         dilation=windows.dilations,
         groups=groups,
+        data_layout=windows.layout,
     )
 
 
@@ -132,5 +134,6 @@ def conv_transpose(
         dilation=windows.dilations,
         output_padding=extras,
         groups=group,
+        data_layout=windows.layout,
     )
     return _biased(result, b)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ....dialects.relay.operators.windows import spatial_letters
 from ....dialects.symbolic import product
+from ....runtime.errors import TenloomError
 from ..arrays import flatten, full, pad, reduce, reshape, widened
 from ..folding import larger
 from ..node import Node
@@ -27,7 +27,7 @@ def _pool(name: str, x: Value, node: Node, **attrs: Any) -> Value:
         dilation=windows.dilations,
         padding=flat_padding(windows.padding(x.shape[2:])),
         ceil_mode=bool(node.attributes.get("ceil_mode")) and not is_automatic,
-        layout="NC" + spatial_letters(windows.rank),
+        layout=windows.layout,
         **attrs,
     )
 
@@ -52,6 +52,12 @@ def _in_column_order(indices: Value, x: Value) -> Value:
 
 @converter("AveragePool", ignore=_POOL_ATTRIBUTES)
 def average_pool(x: Value, *, count_include_pad: int, node: Node) -> Value:
+    is_dilated = max(node.attributes.get("dilations") or [1]) > 1
+    if is_dilated and count_include_pad and node.attributes.get("ceil_mode"):
+        raise TenloomError(
+            "AveragePool with dilations, ceil_mode and count_include_pad has no agreed meaning",
+            notes=["ONNX's tests count a window's overhang as padding, and ONNX Runtime does not"],
+        )
     return _pool("nn.avg_pool{rank}d", x, node, count_include_pad=bool(count_include_pad))
 
 

@@ -31,6 +31,7 @@ from ..arrays import (
     where,
     widened,
 )
+from ..folding import larger
 from ..node import Node
 from ..values import Value, apply, as_value, static
 from .shapes import reflected
@@ -90,12 +91,12 @@ class Resizing:
         return x * self.size / self.width
 
     def align_corners(self, x: Value) -> Value:
-        return where(self.width > 1, x * (self.size - 1) / (self.width - 1), 0)
+        return x * (self.size - 1) / larger(self.new_size - 1, 1)
 
     def tf_crop_and_resize(self, x: Value) -> Value:
         start, end = self.region or (_real(0), _real(1))
         middle = (end - start) * (self.size - 1) / 2
-        offset = where(self.width > 1, self.align_corners(x) * (end - start), middle)
+        offset = where(_real(self.new_size) > 1, self.align_corners(x) * (end - start), middle)
         return start * (self.size - 1) + offset
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ....dialects.relay.types import is_anonymous
-from ....dialects.symbolic import Expr, as_expr, ceildiv, product
+from ....dialects.symbolic import ZERO, Expr, as_expr, ceildiv, product
 from ....runtime.errors import TenloomError
 from .. import arrays
 from ..arrays import (
@@ -157,18 +157,24 @@ def pad(
 ) -> Value:
     padded = axes_of(optional_ints(axes) or range(data.ndim), data.ndim)
     amounts = pads.sizes(signed=True)
-    widths: list[tuple[Size, Size]] = [(0, 0)] * data.ndim
-    for axis, before, after in zip(
-        padded, amounts[: len(padded)], amounts[len(padded) :], strict=True
-    ):
-        kept = data.shape[axis] + smaller(before, 0) + smaller(after, 0)
-        data = narrow(data, axis, larger(-before, 0), kept)
-        widths[axis] = larger(before, 0), larger(after, 0)
+    given = dict(
+        zip(padded, zip(amounts[: len(padded)], amounts[len(padded) :], strict=True), strict=True)
+    )
+    widths = [given.get(axis, (ZERO, ZERO)) for axis in range(data.ndim)]
+    added = [(larger(before, 0), larger(after, 0)) for before, after in widths]
     if mode != "constant":
-        return _padded_from_itself(data, widths, mode)
+        return _padded_from_itself(_cropped(data, widths), added, mode)
     is_given = constant_value is not None and constant_value.tensor.size != 0
     fill = reshape(constant_value, ()) if constant_value and is_given else value or 0
-    return arrays.pad(data, widths, fill)
+    return _cropped(arrays.pad(data, added, fill), widths)
+
+
+def _cropped(data: Value, widths: Sequence[tuple[Expr, Expr]]) -> Value:
+    """Negative padding removes elements."""
+    for axis, (before, after) in enumerate(widths):
+        kept = data.shape[axis] + smaller(before, 0) + smaller(after, 0)
+        data = narrow(data, axis, larger(-before, 0), kept)
+    return data
 
 
 def reflected(index: Value, last: Value | Size) -> Value:

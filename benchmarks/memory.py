@@ -1,0 +1,63 @@
+"""Peak resident memory to import, compile and run a model once, against ONNX Runtime's.
+
+Each side runs in a process of its own, and tenloom starts with an empty cache. The figure is the
+largest sum over that process and its workers, with a page that they share counted once.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+import psutil
+from harness import hardware, markdown
+from model_zoo import MODELS
+
+AT_MOST = 2.5
+SAMPLE_SECONDS = 0.005
+
+PRELUDE = "import sys; from model_zoo import MODELS; path, feeds = sys.argv[2], MODELS[sys.argv[1]].feeds()"
+SIDES = {
+    "tenloom": "import tenloom; tenloom.compile(path)(**feeds)",
+    "ONNX Runtime": "import onnxruntime; onnxruntime.InferenceSession(path).run(None, feeds)",
+}
+
+
+def resident_bytes(root):
+    """The memory that a process and its descendants hold now."""
+    try:
+        workers = root.children(recursive=True)
+        return root.memory_info().rss + sum(it.memory_full_info().uss for it in workers)
+    except psutil.Error:
+        return 0
+
+
+def peak_megabytes(code, name):
+    """The peak while `code` runs: the kernel's mark for the process, or a higher sampled sum."""
+    command = [sys.executable, "-c", f"{PRELUDE}\n{code}", name, MODELS[name].path()]
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"TENLOOM_CACHE_DIR": cache}
+        child = subprocess.Popen(command, cwd=sys.path[0], env=environment)
+        root, sampled = psutil.Process(child.pid), 0
+        while (ended := os.wait4(child.pid, os.WNOHANG))[0] == 0:
+            sampled = max(sampled, resident_bytes(root))
+            time.sleep(SAMPLE_SECONDS)
+    _, status, usage = ended
+    if status:
+        sys.exit(f"{name} failed: {code}")
+    return max(sampled, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)) / 1e6
+
+
+def row(name):
+    ours, peer = (peak_megabytes(code, name) for code in SIDES.values())
+    verdict = "met" if ours <= AT_MOST * peer else "missed"
+    return [name, f"{ours:.0f} MB", f"{peer:.0f} MB", f"{ours / peer:.2f}", f"{AT_MOST}, {verdict}"]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=["resnet50", "minilm"])
+    rows = [row(name) for name in parser.parse_args().models]
+    print(f"{hardware()}\n\n{markdown(['Model', *SIDES, 'Ratio', 'Target'], rows)}")

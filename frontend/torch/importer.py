@@ -1,0 +1,103 @@
+"""`from_pytorch`."""
+
+from __future__ import annotations
+
+import logging
+import warnings
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from onnx import ModelProto
+from torch.export import ExportedProgram
+
+from ...runtime.errors import TenloomError
+from ..module import IRModule
+from ..onnx.importer import from_onnx
+
+
+def from_pytorch(
+    model: torch.nn.Module | ExportedProgram,
+    example_inputs: Any = None,
+    *,
+    dynamic_shapes: Any = None,
+    freeze_params: bool = True,
+) -> tuple[IRModule, dict[str, np.ndarray]]:
+    """The Relay module for a PyTorch model, and its parameters, as `from_onnx` gives them.
+
+    An `nn.Module` needs `example_inputs`: a tensor, or a sequence or dictionary of arguments.
+    `dynamic_shapes` is as for `torch.export.export`. An `ExportedProgram` needs neither.
+    """
+    return from_onnx(to_onnx(model, example_inputs, dynamic_shapes), freeze_params=freeze_params)
+
+
+def to_onnx(model: Any, example_inputs: Any, dynamic_shapes: Any) -> ModelProto:
+    """`model` as PyTorch exports it. Nested inputs and outputs are flattened."""
+    if not isinstance(model, torch.nn.Module | ExportedProgram):
+        raise TenloomError(
+            f"expected an nn.Module or an ExportedProgram, not {type(model).__name__}"
+        )
+    if isinstance(model, torch.jit.ScriptModule):
+        raise TenloomError("TorchScript cannot be imported", notes=["give the nn.Module itself"])
+    if example_inputs is None and isinstance(model, torch.nn.Module):
+        raise TenloomError(
+            "an nn.Module needs example inputs", notes=["use from_pytorch(model, (x,))"]
+        )
+    args, kwargs = _arguments(example_inputs)
+    try:
+        with _quiet_exporter():
+            exported = torch.onnx.export(
+                model,
+                args,
+                kwargs=kwargs,
+                dynamic_shapes=dynamic_shapes,
+                dynamo=True,
+                optimize=False,
+                verbose=False,
+            )
+    except (torch.onnx.OnnxExporterError, ValueError) as error:
+        raise TenloomError(f"PyTorch cannot export the model: {_root_cause(error)}") from error
+    assert exported is not None and exported.exported_program is not None
+    _reject_mutation(exported.exported_program)
+    return exported.model_proto
+
+
+def _arguments(inputs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    if isinstance(inputs, Mapping):
+        return (), dict(inputs)
+    return tuple(inputs) if isinstance(inputs, Sequence) else () if inputs is None else (
+        inputs,
+    ), {}
+
+
+def _reject_mutation(program: ExportedProgram) -> None:
+    signature = program.graph_signature
+    changed = [*signature.buffers_to_mutate.values(), *signature.user_inputs_to_mutate.values()]
+    if changed:
+        raise TenloomError(
+            f"the model changes {', '.join(changed)} in place, which a compiled model cannot",
+            notes=["if it is in training mode, call model.eval() first"],
+        )
+
+
+def _root_cause(error: BaseException) -> str:
+    """The exporter wraps what went wrong in a page of advice."""
+    while error.__cause__ is not None:
+        error = error.__cause__
+    return str(error).strip().partition("\n")[0]
+
+
+@contextmanager
+def _quiet_exporter() -> Generator[None, None, None]:
+    """It logs each optional package that is absent, and warns of its own use of old interfaces."""
+    logger = logging.getLogger("torch.onnx")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", FutureWarning)
+            yield
+    finally:
+        logger.setLevel(level)
