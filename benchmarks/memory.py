@@ -18,7 +18,11 @@ from model_zoo import MODELS
 AT_MOST = 2.5
 SAMPLE_SECONDS = 0.005
 
-PRELUDE = "import sys; from model_zoo import MODELS; path, feeds = sys.argv[2], MODELS[sys.argv[1]].feeds()"
+PRELUDE = """
+import sys
+from model_zoo import MODELS
+path, feeds = sys.argv[2], MODELS[sys.argv[1]].feeds()
+"""
 SIDES = {
     "tenloom": "import tenloom; tenloom.compile(path)(**feeds)",
     "ONNX Runtime": "import onnxruntime; onnxruntime.InferenceSession(path).run(None, feeds)",
@@ -36,7 +40,7 @@ def resident_bytes(root):
 
 def peak_megabytes(code, name):
     """The peak while `code` runs: the kernel's mark for the process, or a higher sampled sum."""
-    command = [sys.executable, "-c", f"{PRELUDE}\n{code}", name, MODELS[name].path()]
+    command = [sys.executable, "-c", PRELUDE + code, name, MODELS[name].path()]
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"TENLOOM_CACHE_DIR": cache}
         child = subprocess.Popen(command, cwd=sys.path[0], env=environment)

@@ -8,10 +8,11 @@ import stat
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 from onnx import TensorProto, helper, numpy_helper
 
 from ...dialects.dtypes import DTYPES
@@ -20,6 +21,7 @@ from ...runtime.errors import TenloomError
 _DTYPES = {helper.np_dtype_to_tensor_dtype(np.dtype(name)): name for name in DTYPES}
 _LFS_HEADER = b"version https://git-lfs"
 _MAX_PROTOBUF_BYTES = 2 << 30
+_UNREAD = ("doc_string", "metadata_props", "value_info")
 
 
 def dtype_name(code: int) -> str:
@@ -59,6 +61,8 @@ class ModelFile:
         if not model.proto.graph.output or not model.proto.opset_import:
             part = "no opset" if model.proto.graph.output else "no graph with outputs"
             raise TenloomError(f"'{model.name}' is truncated or is no ONNX model: it has {part}")
+        if not _names_are_text(model.proto):
+            raise TenloomError(f"'{model.name}' is damaged: a name in it is not valid UTF-8")
         return model
 
     def copy(self) -> ModelFile:
@@ -148,6 +152,24 @@ def _parse(path: Path) -> onnx.ModelProto:
             "do not decode",
             notes=["if it was downloaded, download it again"],
         ) from None
+
+
+def _names_are_text(model: onnx.ModelProto) -> bool:
+    """Protobuf gives bytes for a string that does not decode."""
+    pending: list[Any] = [model]
+    while pending:
+        message = pending.pop()
+        for field in message.DESCRIPTOR.fields:
+            if field.type in (field.TYPE_STRING, field.TYPE_MESSAGE) and field.name not in _UNREAD:
+                value = getattr(message, field.name)
+                if not isinstance(value, Message | str | bytes):
+                    values = list(value)
+                else:
+                    values = [value] if message.HasField(field.name) else []
+                if any(isinstance(it, bytes) for it in values):
+                    return False
+                pending += [it for it in values if isinstance(it, Message)]
+    return True
 
 
 def _reject_lfs_pointer(path: Path) -> None:

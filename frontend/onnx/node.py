@@ -65,7 +65,7 @@ def find_schema(op_type: str, domain: str, version: int | None = None) -> defs.O
         if version is None:
             return defs.get_schema(op_type, domain)
         return defs.get_schema(op_type, version, domain)
-    except defs.SchemaError:
+    except (defs.SchemaError, TypeError):  # The latter is for a version beyond 32 bits.
         return None
 
 

@@ -157,9 +157,8 @@ def pad(
 ) -> Value:
     padded = axes_of(optional_ints(axes) or range(data.ndim), data.ndim)
     amounts = pads.sizes(signed=True)
-    given = dict(
-        zip(padded, zip(amounts[: len(padded)], amounts[len(padded) :], strict=True), strict=True)
-    )
+    befores, afters = amounts[: len(padded)], amounts[len(padded) :]
+    given = {axis: (lo, hi) for axis, lo, hi in zip(padded, befores, afters, strict=True)}
     widths = [given.get(axis, (ZERO, ZERO)) for axis in range(data.ndim)]
     added = [(larger(before, 0), larger(after, 0)) for before, after in widths]
     if mode != "constant":

@@ -32,7 +32,8 @@ def test_a_while_loop_that_runs_long(onnx_model, check):
 def test_a_loop_whose_state_grows_and_which_scans(onnx_model, check):
     proto = onnx_model("""(float[n] x, float limit) => (float[] y, float[] sums)
         <int64 most = {20}, bool yes = {1}> {
-        y, sums = Loop(most, yes, x) <body = b (int64 i, bool c, float[] s) => (bool go, float[] t, float sum) {
+        y, sums = Loop(most, yes, x)
+            <body = b (int64 i, bool c, float[] s) => (bool go, float[] t, float sum) {
             a = Abs(x) t = Concat<axis = 0>(s, a) sum = ReduceSum<keepdims = 0>(t)
             go = Less(sum, limit) }> }""")
     check(proto, [(3,), np.array(9, "float32")], [(1,), np.array(1e9, "float32")])
