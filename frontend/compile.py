@@ -6,6 +6,7 @@ from collections.abc import Callable
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from ..passes.context import PassContext
 from ..passes.target import Target
 from ..runtime.errors import TenloomError
 from ..runtime.model import Model
@@ -34,23 +35,30 @@ def parse(text: str, name: str = "<string>") -> IRModule:
     return IRModule(parse_text(text, name))
 
 
-def compile(source: Any, target: str | Target = "llvm", shapes: Shapes | None = None) -> Model:
+def compile(
+    source: Any,
+    target: str | Target = "llvm",
+    shapes: Shapes | None = None,
+    tuning_log: str | PathLike[str] | None = None,
+) -> Model:
     """Compile a program to native code. The result is called with NumPy arrays.
 
     `source` is a module, a function, an `onnx.ModelProto`, or the path of a `.mlir`, `.relay`,
     `.onnx` or `.tlm` file; it is not changed. `shapes` maps the names of inputs to shapes. Other
     symbolic dimensions stay symbolic. The current `PassContext` chooses the optimisations.
+    Kernels that are in `tuning_log` get the schedules that it records.
     """
     if isinstance(source, str) and "\n" in source:
         raise TenloomError(
             "compile takes the path of a file, not its text",
             notes=["use tenloom.compile(tenloom.parse(text))"],
         )
-    if isinstance(source, str | PathLike):
-        return compile_file(SourceFile.read(source), target, shapes)
-    if type(source).__name__ == "ModelProto":
-        return _compile_onnx(source, Target.parse(target), shapes)
-    return _compile(lambda: _module_of(source, shapes), Target.parse(target))
+    with PassContext.current().with_tuning_log(tuning_log):
+        if isinstance(source, str | PathLike):
+            return compile_file(SourceFile.read(source), target, shapes)
+        if type(source).__name__ == "ModelProto":
+            return _compile_onnx(source, Target.parse(target), shapes)
+        return _compile(lambda: module_of(source, shapes), Target.parse(target))
 
 
 def compile_file(source: SourceFile, target: str | Target, shapes: Shapes | None = None) -> Model:
@@ -75,7 +83,7 @@ def _compile_onnx(model: object, target: Target, shapes: Shapes | None) -> Model
     return compile_onnx(model, target, shapes)
 
 
-def _module_of(source: Any, shapes: Shapes | None) -> ModuleOp:
+def module_of(source: Any, shapes: Shapes | None) -> ModuleOp:
     """A verified module that the compiler may change."""
     from xdsl.dialects.builtin import ModuleOp
 

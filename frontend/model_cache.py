@@ -76,10 +76,12 @@ def model_key(path: str, target: Target, shapes: Shapes | None) -> str | None:
             if plugin_exports() or content.find(_EXTERNAL_DATA) >= 0:
                 return None
             digest = hashlib.sha256(content).hexdigest()
+        context = PassContext.current()
+        log = hashlib.sha256(Path(context.tuning_log).read_bytes() if context.tuning_log else b"")
     except (OSError, ValueError):
         return None
     cpu = replace(target, features=tuple(sorted(target.features)))
-    return repr((digest, cpu, shapes, PassContext.current(), _compiler_files()))
+    return repr((digest, cpu, shapes, context, log.hexdigest(), _compiler_files()))
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import Self
@@ -21,6 +22,7 @@ class PassContext:
 
     A pass runs if it is not in `disabled_pass`, and either is in `required_pass` or has a level of
     at most `opt_level`. Outside any block the level is 3, so every optimisation is on.
+    `tuning_log` is a file that `tenloom tune` wrote; it defaults to that of the enclosing context.
     """
 
     def __init__(
@@ -28,12 +30,22 @@ class PassContext:
         opt_level: int = 3,
         required_pass: Iterable[str] | None = None,
         disabled_pass: Iterable[str] | None = None,
+        tuning_log: str | os.PathLike[str] | None = None,
     ) -> None:
         if not isinstance(opt_level, int) or opt_level < 0:
             raise TenloomError(f"opt_level must be an integer from 0 upwards, not {opt_level!r}")
         self.opt_level = opt_level
         self.required_pass = _names(required_pass)
         self.disabled_pass = _names(disabled_pass)
+        if not isinstance(tuning_log, str | os.PathLike | None):
+            raise TenloomError(f"tuning_log must be a path, not {type(tuning_log).__name__}")
+        inherited = _entered.get()[-1].tuning_log if _entered.get() else None
+        self.tuning_log: str | None = inherited if tuning_log is None else os.fspath(tuning_log)
+
+    def with_tuning_log(self, path: str | os.PathLike[str] | None) -> PassContext:
+        """These settings, with the log at `path` if that is not None."""
+        log = self.tuning_log if path is None else path
+        return PassContext(self.opt_level, self.required_pass, self.disabled_pass, log)
 
     @staticmethod
     def current() -> PassContext:
@@ -61,7 +73,7 @@ class PassContext:
     def __repr__(self) -> str:
         return (
             f"PassContext(opt_level={self.opt_level}, required_pass={list(self.required_pass)}, "
-            f"disabled_pass={list(self.disabled_pass)})"
+            f"disabled_pass={list(self.disabled_pass)}, tuning_log={self.tuning_log!r})"
         )
 
 

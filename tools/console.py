@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 import traceback
+import warnings
 from collections.abc import Callable
 
 from ..runtime.errors import TenloomError
@@ -18,10 +19,16 @@ def report(error: TenloomError) -> None:
     print(error if error.location else f"error: {error}", file=sys.stderr)
 
 
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
 def exit_status(command: Callable[[], int | None]) -> int:
     """Run `command`, turning whatever it raises into a message and a status."""
     try:
-        status = command() or 0
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            status = command() or 0
         sys.stdout.flush()
         return status
     except TenloomError as error:

@@ -53,7 +53,7 @@ def add_input_options(parser: ArgumentParser, title: str = "inputs") -> None:
         "--size",
         action="append",
         default=[],
-        type=_named_size,
+        type=named_size,
         metavar="SYMBOL=N",
         help="the value of a symbolic dimension in random inputs (default: 4)",
     )
@@ -72,7 +72,8 @@ def _named(text: str) -> tuple[str, str]:
     return name, value
 
 
-def _named_size(text: str) -> tuple[str, int]:
+def named_size(text: str) -> tuple[str, int]:
+    """The argparse type of `NAME=N`."""
     name, size = _named(text)
     return name, _natural(size)
 
@@ -99,6 +100,7 @@ def add_compiler_options(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="leave an optimisation out of the pipeline",
     )
+    group.add_argument("--tuning-log", metavar="FILE", help="use the schedules that tune found")
     group.add_argument(
         "--load",
         action="append",
@@ -119,7 +121,7 @@ def compiler_context(args: Namespace) -> PassContext:
         from ..lowering.pipeline import require_optional
 
         require_optional(args.disable_pass)
-    return PassContext(args.opt_level, disabled_pass=args.disable_pass)
+    return PassContext(args.opt_level, disabled_pass=args.disable_pass, tuning_log=args.tuning_log)
 
 
 def open_model(args: Namespace) -> Model:

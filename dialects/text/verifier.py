@@ -19,6 +19,7 @@ from .locations import error_at, location_of
 
 Symbols = Mapping[str, Operation]
 
+_VISIBILITIES = ("public", "private", "nested")
 _CALLS = {"func.call": "func.func", "llvm.call": "llvm.func"}
 """xDSL verifies these by searching the module for the callee, which takes quadratic time."""
 
@@ -91,7 +92,9 @@ def _check_terminator(parent: Operation, block: Block) -> None:
 def _symbol_table(table: Operation) -> Symbols:
     symbols: dict[str, Operation] = {}
     for op in (op for block in table.regions[0].blocks for op in block.ops):
-        name = op.get_attr_or_prop("sym_name")
+        name, visibility = op.get_attr_or_prop("sym_name"), op.get_attr_or_prop("sym_visibility")
+        if isinstance(visibility, StringAttr) and visibility.data not in _VISIBILITIES:
+            raise error_at(op, f"a symbol is public, private or nested, not {visibility}")
         if isinstance(name, StringAttr) and (first := symbols.setdefault(name.data, op)) is not op:
             where = location_of(first)
             notes = [f"it was first defined at {where}"] if where else []

@@ -4,33 +4,50 @@ from __future__ import annotations
 
 from collections.abc import Generator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from ...dialects import relay
 from ...dialects.text import print_module
 from ...lowering.compiler import compile_module
 from ...passes.context import PassContext
+from ...passes.relay.interpreter import interpret
 from ...runtime.errors import TenloomError
 from ...runtime.model import Model
-from ..inputs import Inputs, call_with
-from ..results import Results
+from ...runtime.signature import Signature
+from ..inputs import Inputs, call_with, nest_arguments
+from ..results import Results, returned_arrays
 
 _TOLERANCES = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-10}
+
+
+class _Call(NamedTuple):
+    """The arguments with which one function is checked."""
+
+    signature: Signature
+    arrays: list[np.ndarray]
+
+    def interpret(self, module: ModuleOp, name: str) -> Results:
+        arguments = nest_arguments(self.signature.arguments, self.arrays)
+        return returned_arrays(interpret(module, arguments, name))
 
 
 class ResultChecker:
     """An instrument that runs the module's functions before and after each pass.
 
-    A module runs by going through the rest of the pipeline with every optimisation off.
+    A graph is run by the reference interpreter. Once there are kernels, a module runs by going
+    through the rest of the pipeline with every optimisation off.
     """
 
     def __init__(self, inputs: Inputs, entry: str | None, tolerance: float | None) -> None:
         self._inputs = inputs
         self._entry = entry
         self._tolerance = tolerance
-        self._calls: dict[str, tuple[list[np.ndarray], Results]] = {}
+        self._calls: dict[str, _Call] = {}
+        self._expected: dict[str, Results] = {}
 
     @contextmanager
     def __call__(self, module_pass: ModulePass, module: ModuleOp) -> Generator[None, None, None]:
@@ -48,18 +65,25 @@ class ResultChecker:
         try:
             model = _unoptimised(module)
             for name in [self._entry] if self._entry else model.entries:
-                self._calls[name] = self._inputs.call(model[name])
+                arrays, _ = self._inputs.call(model[name])
+                self._calls[name] = _Call(model[name].signature, arrays)
+            self._expected = self._run(module, model)
         except TenloomError as error:
             error.notes.append("--check-results must be able to run the input")
             raise
 
+    def _run(self, module: ModuleOp, model: Model | None = None) -> dict[str, Results]:
+        calls = self._calls.items()
+        if all(isinstance(op, relay.GlobalFunctionOp) for op in module.ops):
+            return {name: call.interpret(module, name) for name, call in calls}
+        model = model or _unoptimised(module)
+        return {name: call_with(model[name], call.arrays) for name, call in calls}
+
     def _change(self, module: ModuleOp) -> str | None:
         """How the module's results differ from those of the input, if they do."""
         try:
-            model = _unoptimised(module)
-            for name, (arrays, expected) in self._calls.items():
-                actual = call_with(model[name], arrays)
-                if difference := compare(expected, actual, self._tolerance):
+            for name, actual in self._run(module).items():
+                if difference := compare(self._expected[name], actual, self._tolerance):
                     return f"changes the results of @{name}: {difference}"
         except TenloomError as error:
             return f"leaves a program that fails: {error.message}"
@@ -73,7 +97,7 @@ def _fingerprint(module: ModuleOp) -> tuple[str, list[object]]:
 
 
 def _unoptimised(module: ModuleOp) -> Model:
-    with PassContext(opt_level=0, disabled_pass=["auto-schedule"]):
+    with PassContext(opt_level=0, disabled_pass=["auto-schedule"], tuning_log=""):
         return compile_module(module.clone())
 
 

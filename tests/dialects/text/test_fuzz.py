@@ -1,6 +1,7 @@
 """Damaged op syntax either parses or gives a located error, and what parses prints back."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -17,16 +18,14 @@ AWKWARD = ["0", "-1", "9" * 20, "1.5", "?", "*", '""', '"', "[]", "{}", "()", "i
 
 def samples():
     """The tokens of each small part of the lit tests, in custom and in generic form."""
-    for path in sorted(LIT.glob("dialects/**/*.mlir")):
+    for path in sorted(LIT.glob("**/*.mlir")):
         for part in path.read_text(encoding="utf-8").split("// -----"):
             code = re.sub(r"//.*", "", part)
-            for text in re.split(r"(?m)^(?=\w+\.\w+ .*@)", code):
-                if 0 < len(text.strip()) < 1500:
+            for text in dict.fromkeys([code, *re.split(r"(?m)^(?=\w+\.\w+ .*@)", code)]):
+                if 0 < len(text.strip()) < 1200:
                     yield TOKEN.findall(text)
-                    try:
+                    with suppress(TenloomError):
                         yield TOKEN.findall(print_module(parse_module(text), generic=True))
-                    except TenloomError:
-                        continue
 
 
 @pytest.fixture(scope="module")
