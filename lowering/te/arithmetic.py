@@ -46,8 +46,10 @@ _OPERATORS = {
 def binary(name: str, lhs: Operand, rhs: Operand) -> PrimExpr:
     """Apply the operator called `name`. An integer divided by zero is zero, as in NumPy."""
     forms = _OPERATORS[name]
-    if forms.symbolic is not None and (pair := symbolic_pair(lhs, rhs)) is not None:
-        return PrimExpr(forms.symbolic(*pair))
+    if (pair := symbolic_pair(lhs, rhs)) is not None:
+        exact = _bit_operation(name, *pair) if forms.symbolic is None else forms.symbolic(*pair)
+        if exact is not None:
+            return PrimExpr(exact)
     a, b = unify(lhs, rhs)
     if a.dtype == "bool":
         if name == "&" and (both := _conjunction(a, b)) is not None:
@@ -66,6 +68,15 @@ def binary(name: str, lhs: Operand, rhs: Operand) -> PrimExpr:
     ambiguous = name == "/" and isinstance(a.value.type, IntegerType)
     notes = ["use // to round down, truncdiv to round to zero, or cast to a float"]
     raise TenloomError(f"'{name}' does not apply to {a.dtype}", notes=notes if ambiguous else [])
+
+
+def _bit_operation(name: str, lhs: symbolic.Expr, rhs: symbolic.Expr) -> symbolic.Expr | None:
+    """A shift or a mask by a constant, as the arithmetic that it stands for."""
+    if (bits := rhs.constant) is None or bits < 0:
+        return None
+    if name in ("<<", ">>") and bits < 63:
+        return lhs * 2**bits if name == "<<" else lhs // 2**bits
+    return lhs % (bits + 1) if name == "&" and bits & (bits + 1) == 0 else None
 
 
 def _conjunction(lhs: PrimExpr, rhs: PrimExpr) -> PrimExpr | None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from xdsl.ir import SSAValue
 
@@ -25,17 +26,22 @@ from .planner import Planner
 from .threads import parallelize
 from .tiles import Tile, ranked_tiles
 
-_ALTERNATIVE_TILES = 8
+_ALTERNATIVE_TILES = 16
 
 
 def schedule_contraction(planner: Planner, block: tir.BlockOp) -> bool:
     """Schedule `block` and its epilogue, or return False if it is no contraction worth tiling."""
     if not (tiles := ranked_tiles(planner, block, readings(block))):
         return False
-    sch = planner.sch
-    tile = planner.choices.choose(f"{block.label}.tile", tiles[:_ALTERNATIVE_TILES])
+    sch, choose = planner.sch, planner.choices.choose
+    if choose(f"{block.label}.algorithm", ["tiles", "rows"]) == "rows":
+        return False
+    tile = choose(f"{block.label}.tile", tiles[:_ALTERNATIVE_TILES])
     parts = tile.contraction
     is_constant = parts.panel.buffer in planner.constants
+    tile = replace(
+        tile, packs=choose(f"{block.label}.pack", [tile.packs, is_constant or not tile.packs])
+    )
     epilogue = _regroup_axes(sch, block, parts)
     sch.round_up(block, [1] * len(parts.batch) + [tile.rows, tile.columns] + [1] * len(parts.depth))
     packing = _pack_panels(sch, block, tile) if tile.packs else None

@@ -37,7 +37,9 @@ def vectorize_spatial(
     if across is None:
         return [*outer, vectors]
     # Consecutive vectors then gather from the same cache lines.
-    tiles, within = sch.split(across, [None, _TRANSPOSE_TILE])
+    tiles, within = sch.split(
+        across, [None, planner.choices.choose(f"{block.label}.transpose", [_TRANSPOSE_TILE, 4, 64])]
+    )
     after = outer[outer.index(across) + 1 :]
     sch.reorder(*after, vectors, within)
     return [*outer[: outer.index(across)], tiles, *after, vectors]

@@ -97,7 +97,7 @@ def _cut_into_rows(
     inside.sort(key=lambda loop: loop.var in reduction_symbols(last))
     sch.reorder(*rows, *inside)
     if rows:
-        count = len(leading_tasks(rows))
+        count = len(leading_tasks(planner, last, rows))
         rows[:count] = [sch.fuse(*rows[:count])]
     return rows, inside
 
@@ -135,4 +135,4 @@ def _row_width(planner: Planner, block: tir.BlockOp, axis: tir.Axis, reduces: bo
     lanes = planner.lanes(widest_dtype(block))
     needed = -(-estimate(axis.extent) // lanes)
     vectors = next(n for n in range(VECTORS_IN_FLIGHT if reduces else 1, 0, -1) if needed % n == 0)
-    return lanes * planner.choices.choose(f"{block.label}.vectors", [vectors, 1, 2, 4, 8])
+    return lanes * planner.choices.choose(f"{block.label}.vectors", [vectors, 1, 2, 4, 8, 32, 128])

@@ -15,11 +15,15 @@ _WORTH_SHARING = 200_000
 _ENOUGH_TASKS = 32
 
 
-def leading_tasks(loops: Sequence[tir.ForOp]) -> Sequence[tir.ForOp]:
+def leading_tasks(
+    planner: Planner, block: tir.BlockOp, loops: Sequence[tir.ForOp]
+) -> Sequence[tir.ForOp]:
     """The fewest outer loops that give each thread several tasks: fusing costs division."""
+    options = [_ENOUGH_TASKS, *([2, 32 * _ENOUGH_TASKS] if len(loops) > 1 else [])]
+    enough = planner.choices.choose(f"{block.label}.tasks", options)
     for count in range(1, len(loops)):
         fixed = [loop.extent for loop in loops[:count] if not loop.extent.symbols]
-        if volume(fixed) >= _ENOUGH_TASKS or count - len(fixed) > 1:
+        if volume(fixed) >= enough or count - len(fixed) > 1:
             return loops[:count]
     return loops
 
@@ -30,7 +34,7 @@ def parallelize(
     """Run the first of `loops` in parallel. The `amount` of work is by default the block's."""
     worthwhile = (work(block) if amount is None else amount) >= _WORTH_SHARING
     if loops and planner.choices.choose(f"{block.label}.parallel", [worthwhile, not worthwhile]):
-        tasks = leading_tasks(loops)
+        tasks = leading_tasks(planner, block, loops)
         if any(loop.extent != 1 for loop in tasks):
             with suppress(ScheduleError):
                 planner.sch.parallel(planner.sch.fuse(*tasks))

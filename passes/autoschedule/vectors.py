@@ -72,7 +72,13 @@ def _vectorize_totals(
     """Each lane has a result of its own."""
     sch = planner.sch
     if not _is_short(planner, block, loop):
-        _, loop = split_lanes(planner, loop, planner.lanes(widest_dtype(block)) * VECTORS_IN_FLIGHT)
+        # The totals no longer fit in registers, but the input is read in long runs.
+        vectors, lanes = split_lanes(
+            planner, loop, planner.lanes(widest_dtype(block)) * VECTORS_IN_FLIGHT
+        )
+        sch.reorder(*reduced, vectors, lanes)
+        sch.vectorize(lanes)
+        return
     sch.reorder(*reduced, loop)
     sch.vectorize(loop)
     extents = [each.extent for each in reduced]
