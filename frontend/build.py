@@ -30,6 +30,7 @@ from .sources import SourceFile, parse_text
 from .te import schedule as te_schedule
 
 Arguments = Sequence[te.Tensor | te.PrimExpr]
+_DEFAULT_SCHEDULING = ("auto-schedule", "fold-weight-packing")
 
 
 def build(
@@ -39,12 +40,14 @@ def build(
     name: str = "default_function",
     *,
     check_bounds: bool = False,
+    tuning_log: str | PathLike[str] | None = None,
 ) -> Model:
     """Compile kernels without rescheduling them. The caller passes their outputs in.
 
     `inputs` is a `PrimFunc`, an `IRModule`, a `tir.Schedule`, MLIR text or the path of a file; or a
     TE schedule, with the tensors and sizes `args` as the parameters of a kernel called `name`.
     With `check_bounds`, an access out of bounds raises an error when the kernel runs.
+    Kernels that are in `tuning_log` get the schedules that it records.
     """
     if isinstance(args, str | Target):
         args, target = None, args
@@ -52,11 +55,11 @@ def build(
     module = _module_of(inputs, args, name)
     if check_bounds:
         run_passes([CheckBounds(), AssertBounds()], module)
-    context = PassContext.current()
-    disabled = [*context.disabled_pass, "auto-schedule", "fold-weight-packing"]
+    context = PassContext.current().with_tuning_log(tuning_log)
     # A module that holds a graph has kernels yet to be made, which do need their schedules.
     is_graph = any(op.dialect_name() in ("relay", "dataflow") for op in module.ops)
-    with context if is_graph else PassContext(context.opt_level, context.required_pass, disabled):
+    disabled = [*context.disabled_pass, *(() if is_graph else _DEFAULT_SCHEDULING)]
+    with PassContext(context.opt_level, context.required_pass, disabled, context.tuning_log):
         return compile_module(module, target)
 
 

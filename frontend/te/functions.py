@@ -1,5 +1,12 @@
 """The scalar functions that `tenloom.te`, `tenloom.tir` and `T` all offer."""
 
+from operator import and_ as bitwise_and
+from operator import invert as bitwise_not
+from operator import lshift as shift_left
+from operator import or_ as bitwise_or
+from operator import rshift as shift_right
+from operator import xor as bitwise_xor
+
 from ...lowering.te import absolute as abs
 from ...lowering.te import (
     acos,
@@ -72,6 +79,10 @@ __all__ = [
     "atan",
     "atan2",
     "atanh",
+    "bitwise_and",
+    "bitwise_not",
+    "bitwise_or",
+    "bitwise_xor",
     "ceil",
     "ceildiv",
     "copysign",
@@ -108,6 +119,8 @@ __all__ = [
     "reinterpret",
     "round",
     "rsqrt",
+    "shift_left",
+    "shift_right",
     "sigmoid",
     "sin",
     "sinh",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,8 @@ from ...dialects.symbolic import fresh_name
 from ...lowering import te
 from ...lowering.te import Operand, PrimExpr
 from ...runtime.errors import TenloomError
+
+_SERIAL_NUMBERS = itertools.count()
 
 
 def _extreme(
@@ -44,14 +47,14 @@ maximum = _extreme(builtins.max, te.maximum, te.reduce_max)
 minimum = _extreme(builtins.min, te.minimum, te.reduce_min)
 
 
-def var(name: str = "size", dtype: Any = "int32") -> PrimExpr:
-    """A symbolic size. Sizes of one name are one size."""
+def var(name: str | None = None, dtype: Any = "int32") -> PrimExpr:
+    """A symbolic size. Sizes of one name are one size, and each one without a name is new."""
     if is_float(dtype := canonical_dtype(dtype)) or dtype == "bool":
         raise TenloomError(
             f"a var is an integer, not {dtype}",
             notes=["pass a scalar of another type as a placeholder of shape ()"],
         )
-    return te.var(fresh_name(name))
+    return te.var(f"size{next(_SERIAL_NUMBERS)}" if name is None else fresh_name(name))
 
 
 def typed_cast(dtype: Any, value: Operand) -> PrimExpr:

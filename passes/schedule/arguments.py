@@ -25,6 +25,15 @@ _KINDS: dict[str, tuple[Any, str]] = {
 }
 """What each annotation of a primitive's parameter admits."""
 
+_IDLE_OPTIONS: dict[str, tuple[Any, ...]] = {
+    "preserve_unit_iters": (True, False),
+    "assume_injective_transform": (True, False),
+    "disable_predication": (False,),
+    "index": (-1,),
+    "pad_value": (None,),
+}
+"""TVM's options, with the values that ask for nothing but what a primitive does anyway."""
+
 
 def checked_arguments(
     name: str,
@@ -34,6 +43,7 @@ def checked_arguments(
     find_block: Callable[[str], tir.BlockOp],
 ) -> tuple[tuple[Any, ...], dict[str, Any]]:
     """The arguments with plain integers and sizes, and with blocks in place of their names."""
+    kwargs = {key: value for key, value in kwargs.items() if not _is_idle(key, value)}
     try:
         signature.bind(*args, **kwargs)
     except TypeError as error:
@@ -61,6 +71,10 @@ def checked_arguments(
             for key, value in kwargs.items()
         },
     )
+
+
+def _is_idle(option: str, value: Any) -> bool:
+    return isinstance(value, int | None) and value in _IDLE_OPTIONS.get(option, ())
 
 
 def _positional_parameters(signature: inspect.Signature) -> Iterator[inspect.Parameter]:

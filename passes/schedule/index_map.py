@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...dialects.symbolic import Expr, as_expr, symbol
+from ...runtime.errors import TenloomError
 from .errors import ScheduleError
 
 
@@ -34,10 +35,12 @@ class IndexMap:
             inspect.signature(mapping).bind(*arguments)
         except TypeError:
             raise ScheduleError(f"the index map must be a function of {rank} indices") from None
-        results = mapping(*arguments)
-        return IndexMap(
-            rank, tuple(map(as_expr, results if isinstance(results, Sequence) else [results]))
-        )
+        try:
+            results = mapping(*arguments)
+            several = results if isinstance(results, Sequence) else [results]
+            return IndexMap(rank, tuple(map(as_expr, several)))
+        except (TenloomError, TypeError) as error:
+            raise ScheduleError(f"the index map must compute integers: {error}") from error
 
     @property
     def names(self) -> list[str]:

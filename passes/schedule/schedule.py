@@ -29,6 +29,7 @@ from . import (
 from .arguments import checked_arguments
 from .errors import ScheduleError, describe
 from .index_map import IndexMap
+from .sampling import Choices, Sampling
 from .tensorize import TensorIntrin
 from .tensorize import tensorize as tensorize_nest
 from .trace import Step, Trace, handles_in
@@ -43,20 +44,19 @@ def _method(primitive: Callable[..., R], on_kernel: bool = False) -> Callable[..
 
     @functools.wraps(primitive)
     def method(self: Schedule, *args: Any, **kwargs: Any) -> R:
-        # TVM's option: here an axis of extent one is always kept.
-        kwargs.pop("preserve_unit_iters", None)
         args, kwargs = checked_arguments(primitive.__name__, signature, args, kwargs, self._named)
         return self._take_step(primitive, args, kwargs, on_kernel)
 
     return method
 
 
-class Schedule:
+class Schedule(Sampling):
     """Edits kernels in place. A step that is refused leaves no mark on them or on the record."""
 
     def __init__(self, *funcs: tir.FuncOp) -> None:
         self.kernels = {func.sym_name.data: func for func in funcs}
         self.steps: list[Step] = []
+        self.choices = Choices()
         self._current = funcs[0] if len(funcs) == 1 else self.kernels.get("main")
         self._recorded: set[Operation] = set()
         """The loops and blocks that a recorded step has given."""
@@ -143,14 +143,14 @@ class Schedule:
         return lookups
 
     def transform_layout(
-        self, block: tir.BlockOp | str, buffer: caching.BufferRef, index_map: Any
+        self, block: tir.BlockOp | str, buffer: caching.BufferRef, index_map: Any, **options: Any
     ) -> None:
         """Move each element of a buffer to the place that `index_map` gives it."""
         if isinstance(found := self._named(block), tir.BlockOp):
             index_map = IndexMap.of(
                 index_map, len(tir.shape_of(caching.find_buffer(found, buffer)))
             )
-        self._transform_layout(block, buffer, index_map)
+        self._transform_layout(block, buffer, index_map, **options)
 
     def transform_block_layout(self, block: tir.BlockOp | str, index_map: Any) -> None:
         """Give a block new axes, which `index_map` computes from the old, and new loops."""

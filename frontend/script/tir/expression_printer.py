@@ -74,7 +74,8 @@ class ExpressionPrinter:
         while pending:
             condition = pending.pop(0)
             smaller, relation, larger = as_comparison(condition)
-            if pending and pending[0] == -condition:
+            # Python would turn `3 == i` round, and with it the order of the two inequalities.
+            if pending and pending[0] == -condition and smaller.symbols:
                 pending.pop(0)
                 relation, larger = "==", smaller + condition
             parts.append(f"{self.size(smaller)} {relation} {self.size(larger)}")

@@ -13,7 +13,7 @@ from xdsl.ir import Operation, OpResult
 from ....dialects.text import set_location
 from ....lowering import te
 from ....runtime.errors import TenloomError
-from ...te import scalars
+from ...te import functions, scalars
 from ..evaluator import Evaluator
 from . import constructs
 from .regions import slice_region
@@ -31,6 +31,14 @@ _COMPARISONS: dict[type[ast.cmpop], Any] = {
     ast.NotIn: lambda item, container: item not in container,
 }
 _ON_SCALARS = {"min": scalars.minimum, "max": scalars.maximum, "abs": te.absolute}
+_TYPED_BY_OPERANDS = set(functions.__all__) - {
+    "Cast",
+    "reinterpret",
+    "min_value",
+    "max_value",
+    "infinity",
+}
+"""TVM's scripts may give these functions a dtype, which says nothing new."""
 
 
 class ExpressionParser(Evaluator):
@@ -45,6 +53,10 @@ class ExpressionParser(Evaluator):
         set_location(op, self.script.location(node))
 
     def call(self, function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        if "dtype" in keywords and function in (
+            vars(functions)[name] for name in _TYPED_BY_OPERANDS
+        ):
+            del keywords["dtype"]
         if function is range:
             function = constructs.serial
         elif any(isinstance(each, te.PrimExpr) for each in arguments):

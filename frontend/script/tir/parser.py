@@ -264,6 +264,12 @@ class _KernelParser(ExpressionParser):
         if not isinstance(place, ast.Subscript) or type(buffer) not in (te.Buffer, View):
             raise self.error(place, "expected a name, or an element of one of the kernel's buffers")
         assert buffer is not None
+        if (
+            isinstance(value, te.PrimExpr)
+            and value.literal is not None
+            and value.dtype != buffer.dtype
+        ):
+            value = te.const(value.literal, buffer.dtype)
         return buffer, self.evaluate(place.slice), value
 
     def _named(self, python_name: str, value: Any) -> Any:

@@ -38,6 +38,8 @@ def open_obligations(func: tir.FuncOp) -> list[Obligation]:
 
 def _obligations(body: Block, path: Path, is_certain: bool) -> Iterator[Obligation]:
     for op in body.ops:
+        if isinstance(op, tir.ForOp) and path.ranges.proves(-path.resolve(op.extent)):
+            continue
         if isinstance(op, tir.AccessOp):
             name = op.buffer.name_hint or "scratch"
             pairs = zip(op.indices, tir.shape_of(op.buffer), strict=True)

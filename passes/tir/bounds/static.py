@@ -41,8 +41,6 @@ def _check(obligation: Obligation) -> None:
     involved = (index, extent, *path.conditions, *path.loops.values())
     if any(each.symbols & path.data for each in involved):
         return
-    if any(path.outer.proves(-each) for each in path.loops.values()):
-        return
     own = [each for each in path.loops.values() if each.symbols.isdisjoint(path.loops)]
     running = path.outer.assuming(each - 1 for each in own if each.symbols)
     used = set().union(*(each.symbols for each in involved))

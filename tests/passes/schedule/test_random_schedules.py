@@ -159,10 +159,12 @@ HEADER = (
 )
 DEFINITIONS = [
     chain,
+    chain,
     diamond,
     stencil,
     matmul,
     matmul,
+    convolution,
     convolution,
     normalise_rows,
     sum_to_scalar,
@@ -209,78 +211,103 @@ def index_map(random, rank):
     )
 
 
-def take_random_step(sch, random):
-    """Call one primitive, with arguments that are plausible but often illegal."""
+PAIR = "@T.prim_func\ndef f(x: T.Buffer(2), y: T.Buffer(2)):\n  for i in range(2): y[i] = "
+tir.TensorIntrin.register(
+    "twice a pair", from_source(PAIR + "x[i] * 2"), from_source(PAIR + "x[i] + x[i]"), override=True
+)
+
+
+def random_steps(sch, random):
+    """A call of each primitive, with arguments that are plausible but often illegal."""
     pick, loops, blocks = random.choice, sch.get_all_loops(), sch.get_blocks()
     if not loops:
-        return blocks and sch.add_unit_loop(pick(blocks))
+        return {"add_unit_loop": lambda: sch.add_unit_loop(pick(blocks))}
     loop, factor = pick(loops), pick([1, 2, 2, 3, 4, 4, 5, 8, 16])
     block = pick(blocks) if blocks else None
     nest = (block and sch.get_loops(block)) or loops
     own, at = pick(nest), random.randrange(len(nest))
-    steps = [
-        *[
-            lambda: sch.split(
-                loop, pick([[None, factor], [factor, None], [2, None, factor], [factor, 3]])
-            )
-        ]
-        * 4,
-        *[lambda: sch.fuse(*nest[at : at + pick([2, 2, 3])])] * 2,
-        *[lambda: sch.reorder(*random.sample(nest, random.randint(1, len(nest))))] * 3,
-        *[lambda: sch.merge(loop, pick(loops))] * 3,
-        lambda: sch.loop_partition(
+    steps = {
+        "split": lambda: sch.split(
+            loop, pick([[None, factor], [factor, None], [2, None, factor], [factor, 3]])
+        ),
+        "fuse": lambda: sch.fuse(*nest[max(at - pick([1, 1, 2]), 0) : max(at, 1) + 1]),
+        "reorder": lambda: sch.reorder(
+            *random.sample(nest, random.randint(min(2, len(nest)), len(nest)))
+        ),
+        "merge": lambda: sch.merge(loop, pick(loops)),
+        "loop_partition": lambda: sch.loop_partition(
             loop, pick([[factor], [None, 1], [1, None, 2], [loop.extent // factor * factor]])
         ),
-        lambda: sch.add_unit_loop(pick([loop, block or loop])),
-        lambda: sch.parallel(loop),
-        lambda: sch.vectorize(loop),
-        lambda: sch.vectorize(nest[-1]),
-        lambda: sch.unroll(loop),
-        lambda: sch.annotate(loop, pick(["unroll", "prefetch"]), factor),
-    ]
-    if block is not None:
-        multiples = [pick([1, 1, 2, 4]) for _ in block.axes]
-        stores = [op for op in block.walk() if op.name == "tir.store"]
-        steps += [
-            lambda: sch.cache_read(block, pick([0, 1]), "local", pick([[], [], [pick(blocks)]])),
-            *[lambda: sch.cache_write(block, pick([0, 0, 1]), "local")] * 2,
-            lambda: sch.reindex(block, pick([("read", 0), ("read", 1), ("write", 0)])),
-            *[lambda: sch.compute_at(block, loop, pick([True, False]))] * 10,
-            *[lambda: sch.reverse_compute_at(block, loop, pick([True, False]))] * 10,
-            lambda: sch.compute_inline(block),
-            *[lambda: sch.reverse_compute_inline(block)] * 2,
-            *[lambda: sch.decompose_reduction(block, own)] * 3,
-            *[lambda: sch.rfactor(own, pick([0, 1, -1]))] * 5,
-            lambda: sch.transform_block_layout(block, index_map(random, len(block.axes))),
-            lambda: sch.round_up(block, multiples),
-            lambda: sch.pad_einsum(block, multiples),
-            *[lambda: sch.decompose_padding(block, own)] * 6,
-            lambda: sch.storage_align(block, 0, 0, factor * 2, 1),
-            lambda: sch.set_scope(block, 0, "shared"),
-            lambda: sch.blockize(own),
-        ]
-        if stores and stores[0].buffer.owner is not sch.func.body:
-            mapping = index_map(random, len(stores[0].indices))
-            steps += [lambda: sch.transform_layout(block, stores[0].buffer.name_hint, mapping)] * 2
-    return pick(steps)()
+        "add_unit_loop": lambda: sch.add_unit_loop(pick([loop, block or loop])),
+        "parallel": lambda: sch.parallel(loop),
+        "vectorize": lambda: sch.vectorize(pick([loop, nest[-1]])),
+        "unroll": lambda: sch.unroll(loop),
+        "annotate": lambda: sch.annotate(loop, pick(["unroll", "prefetch"]), factor),
+    }
+    if block is None:
+        return steps
+    multiples = [pick([1, 1, 2, 4]) for _ in block.axes]
+    steps |= {
+        "cache_read": lambda: sch.cache_read(
+            block, pick([0, 1]), "local", pick([[], [pick(blocks)]])
+        ),
+        "cache_write": lambda: sch.cache_write(block, pick([0, 0, 1]), "local"),
+        "reindex": lambda: sch.reindex(block, pick([("read", 0), ("read", 1), ("write", 0)])),
+        "compute_at": lambda: sch.compute_at(
+            pick(sch.get_producers(block) or blocks), own, pick([True, False])
+        ),
+        "reverse_compute_at": lambda: sch.reverse_compute_at(
+            pick(sch.get_consumers(block) or blocks), own, pick([True, False])
+        ),
+        "compute_inline": lambda: sch.compute_inline(block),
+        "reverse_compute_inline": lambda: sch.reverse_compute_inline(block),
+        "decompose_reduction": lambda: sch.decompose_reduction(block, own),
+        "rfactor": lambda: sch.rfactor(own, pick([0, 1, -1])),
+        "transform_block_layout": lambda: sch.transform_block_layout(
+            block, index_map(random, len(block.axes))
+        ),
+        "round_up": lambda: sch.round_up(block, multiples),
+        "pad_einsum": lambda: sch.pad_einsum(block, multiples),
+        "decompose_padding": lambda: sch.decompose_padding(block, own),
+        "storage_align": lambda: sch.storage_align(block, 0, 0, factor * 2, 1),
+        "set_scope": lambda: sch.set_scope(block, 0, "shared"),
+        "blockize": lambda: sch.blockize(own),
+        "tensorize": lambda: sch.tensorize(
+            nest[-1] if nest[-1].extent == 2 else sch.split(nest[-1], [None, 2])[1], "twice a pair"
+        ),
+    }
+    stores = [op for op in block.walk() if op.name == "tir.store"]
+    if stores and stores[0].buffer.owner is not sch.func.body:
+        mapping = index_map(random, len(stores[0].indices))
+        steps["transform_layout"] = lambda: sch.transform_layout(
+            block, stores[0].buffer.name_hint, mapping
+        )
+    return steps
+
+
+OFTEN = ["split"] * 4 + ["compute_at", "reverse_compute_at"] * 3 + ["reorder", "fuse", "merge"] * 2
+OFTEN += ["rfactor", "vectorize", "parallel", "cache_write", "decompose_reduction"]
+OFTEN += ["rfactor", "reverse_compute_inline", "decompose_padding", "tensorize", "transform_layout"]
 
 
 def random_schedule(func, random):
-    sch, text = tir.Schedule(func), None
-    remaining = random.randint(1, 8)
-    for _ in range(remaining * 8):
-        text = text or print_module(sch.func)
-        try:
-            take_random_step(sch, random)
-        except tir.ScheduleError:
-            assert print_module(sch.func) == text, "a refused step changed the kernel"
-            continue
-        except Exception:
-            note(text)
-            raise
-        text, remaining = None, remaining - 1
-        if not remaining:
-            break
+    """Up to ten primitives, each tried with several arguments until it is accepted."""
+    sch = tir.Schedule(func)
+    for _ in range(random.randint(2, 10)):
+        name = random.choice([*random_steps(sch, random), *OFTEN])
+        text = print_module(sch.func)
+        for _ in range(5):
+            step, count = random_steps(sch, random).get(name, list), len(sch.steps)
+            try:
+                step()
+                break
+            except tir.ScheduleError:
+                if any(each.primitive == "split" for each in sch.steps[count:]):
+                    break  # The split that prepares for tensorize stands.
+                assert print_module(sch.func) == text, "a refused step changed the kernel"
+            except Exception:
+                note(f"{name} on\n{text}")
+                raise
     return sch
 
 
