@@ -10,10 +10,10 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation
 
 from ..dialects.text import caller_location, print_module
-from ..passes.relay.gather import gather
+from ..passes.relay.gather import gather_expression
 from ..runtime.errors import TenloomError
 from .highlight import highlighted_html
-from .relay.expr import Expr, Function, GlobalVar, wrap
+from .relay.expr import Expr, GlobalVar
 from .relay.printer import module_text
 
 _HANDLE_CLASSES = {
@@ -51,7 +51,7 @@ class IRModule:
         """A module whose `main` is `expr`, made a function of its free variables if it is none."""
         module = IRModule(functions)
         if isinstance(expr, Expr) and not hasattr(expr, "to_op"):
-            module["main"] = Function(map(wrap, gather(expr.ssa).free), expr)
+            module._add({"main": gather_expression(expr.ssa, "main")})
         else:
             module["main"] = expr
         return module
@@ -98,6 +98,9 @@ class IRModule:
             new = {name: op.clone() for name, op in other._functions().items()}
         else:
             new = {_name_of(key): _op_of(it, _name_of(key)) for key, it in other.items()}
+        self._add(new)
+
+    def _add(self, new: Mapping[str, Operation]) -> None:
         existing, block = self._functions(), self.op.body.block
         for name, op in new.items():
             if name in existing:

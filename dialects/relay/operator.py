@@ -70,6 +70,7 @@ class Operator(Operation):
     short_name: ClassVar[str]
     attribute_defs: ClassVar[dict[str, AttributeDef]] = {}
     operand_defs: ClassVar[tuple[inspect.Parameter, ...]] = ()
+    is_variadic: ClassVar[bool] = False
 
     _requirements: list[Requirement]
 
@@ -94,6 +95,7 @@ class Operator(Operation):
         super().__init_subclass__()
         cls.traits = traits_def(Pure(), Commutative()) if cls.commutative else traits_def(Pure())
         cls.operand_defs = tuple(inspect.signature(cls.infer).parameters.values())[1:]
+        cls.is_variadic = any(it.kind is it.VAR_POSITIONAL for it in cls.operand_defs)
         cls.attribute_defs = _collect_attributes(cls)
         for name, definition in cls.attribute_defs.items():
             setattr(cls, name, definition)
@@ -206,9 +208,9 @@ class Operator(Operation):
 
     @classmethod
     def _check_signature(cls, operand_count: int, names: typing.Collection[str]) -> None:
-        variadic = any(it.kind is it.VAR_POSITIONAL for it in cls.operand_defs)
-        least = sum(it.default is it.empty for it in cls.operand_defs)
-        if operand_count < least or (operand_count > len(cls.operand_defs) and not variadic):
+        single = (it for it in cls.operand_defs if it.kind is not it.VAR_POSITIONAL)
+        least = sum(it.default is it.empty for it in single) or int(cls.is_variadic)
+        if operand_count < least or (operand_count > len(cls.operand_defs) and not cls.is_variadic):
             wanted = ", ".join(it.name for it in cls.operand_defs)
             raise TenloomError(f"it takes the operands ({wanted}), but is given {operand_count}")
         for name in names:

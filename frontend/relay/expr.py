@@ -1,159 +1,34 @@
-"""Relay's expressions, as handles on SSA values."""
+"""The kinds of Relay expression."""
 
 from __future__ import annotations
 
-import numbers
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from types import SimpleNamespace
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ...dialects import relay
-from ...dialects.dtypes import canonical_dtype
-from ...dialects.relay import UNKNOWN, Operator, find_operator, tensor_parts
+from ...dialects.relay import UNKNOWN, Operator
 from ...dialects.relay.attributes import decode, encode
-from ...dialects.relay.calls import call_type
 from ...dialects.relay.detached import FnExprOp, IfExprOp, LetExprOp, VarOp
-from ...dialects.text import caller_location, error_at, locate_at_caller
+from ...dialects.text import caller_location, error_at
 from ...passes.relay.gather import gather_function, variable_name
 from ...passes.relay.scatter import scatter_function
 from ...runtime import ndarray
 from ...runtime.errors import TenloomError
-from .printer import expression_text
+from .construction import (
+    call_op,
+    constant_array,
+    constant_op,
+    item_op,
+    operator_named,
+    operator_op,
+    unwrap,
+)
+from .handle import Expr, Operand, wrap
 from .ty import Dimension, TensorType, Type, type_attr, wrap_type
-
-OpT = TypeVar("OpT", bound=Operation)
-
-_HANDLES: dict[type[Operation], type[Expr]] = {}
-
-
-class Expr:
-    """An expression. Two handles are equal if they stand for the same node."""
-
-    __array_ufunc__ = None  # So that `array + expr` is left to `__radd__`.
-    _op_types: ClassVar[tuple[type[Operation], ...]] = ()
-
-    def __init__(self, ssa: SSAValue) -> None:
-        self.ssa = ssa
-
-    def __init_subclass__(cls) -> None:
-        _HANDLES.update(dict.fromkeys(vars(cls).get("_op_types", ()), cls))
-
-    def _build(self, op: Operation) -> None:
-        self.ssa = locate_at_caller(op).results[0]
-
-    def _owner(self, kind: type[OpT]) -> OpT:
-        assert isinstance(self.ssa.owner, kind)
-        return self.ssa.owner
-
-    @property
-    def checked_type(self) -> Type:
-        """The inferred type."""
-        if self.ssa.type == UNKNOWN:
-            note = "take the expression from the module that relay.transform.InferType() returns"
-            raise TenloomError("the type of this expression has not been inferred", notes=[note])
-        return wrap_type(self.ssa.type)
-
-    def same_as(self, other: object) -> bool:
-        return self == other
-
-    def astext(self, show_meta_data: bool = True) -> str:
-        """The Relay text. With `show_meta_data` it holds the weights too."""
-        return expression_text(self.ssa, weights=show_meta_data)
-
-    def astype(self, dtype: Any) -> Expr:
-        return _apply("cast", self, dtype=dtype)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Expr) and self.ssa is other.ssa
-
-    def __hash__(self) -> int:
-        return hash(self.ssa)
-
-    def __str__(self) -> str:
-        return expression_text(self.ssa)
-
-    def __repr__(self) -> str:
-        return str(self)
-
-    def __call__(self, *args: Expr) -> Call:
-        return Call(self, args)
-
-    def __getitem__(self, index: int) -> Expr:
-        return TupleGetItem(self, index)
-
-    def __iter__(self) -> Iterator[Expr]:
-        type_ = wrap_type(self.ssa.type)
-        fields = getattr(type_, "fields", None)
-        if fields is None:
-            raise TypeError(f"cannot unpack an expression of type {type_}; take its items by index")
-        return (self[index] for index in range(len(fields)))
-
-    def __neg__(self) -> Expr:
-        return _apply("negative", self)
-
-    def __add__(self, other: Operand) -> Expr:
-        return _apply("add", self, other)
-
-    def __radd__(self, other: Operand) -> Expr:
-        return _apply("add", other, self)
-
-    def __sub__(self, other: Operand) -> Expr:
-        return _apply("subtract", self, other)
-
-    def __rsub__(self, other: Operand) -> Expr:
-        return _apply("subtract", other, self)
-
-    def __mul__(self, other: Operand) -> Expr:
-        return _apply("multiply", self, other)
-
-    def __rmul__(self, other: Operand) -> Expr:
-        return _apply("multiply", other, self)
-
-    def __truediv__(self, other: Operand) -> Expr:
-        return _apply("divide", self, other)
-
-    def __rtruediv__(self, other: Operand) -> Expr:
-        return _apply("divide", other, self)
-
-    def __lt__(self, other: Operand) -> Expr:
-        return _apply("less", self, other)
-
-    def __le__(self, other: Operand) -> Expr:
-        return _apply("less_equal", self, other)
-
-    def __gt__(self, other: Operand) -> Expr:
-        return _apply("greater", self, other)
-
-    def __ge__(self, other: Operand) -> Expr:
-        return _apply("greater_equal", self, other)
-
-
-Operand = Expr | int | float | np.ndarray | np.generic
-
-
-def wrap(ssa: SSAValue) -> Expr:
-    """The handle on a value, of the class that suits the op which defines it."""
-    owner = ssa.owner
-    if isinstance(owner, Block):
-        kind = Var
-    else:
-        kind = Call if isinstance(owner, Operator) else _HANDLES.get(type(owner), Expr)
-    handle = object.__new__(kind)
-    handle.ssa = ssa
-    return handle
-
-
-def unwrap(expr: object) -> SSAValue:
-    """The value behind a handle: anything with an `ssa`. A bare value stands for itself."""
-    ssa = getattr(expr, "ssa", expr)
-    if not isinstance(ssa, SSAValue):
-        notes = ["wrap it in relay.const"] if isinstance(expr, numbers.Number | np.ndarray) else []
-        message = f"expected a Relay expression, but found {type(expr).__name__}"
-        raise TenloomError(message, caller_location(), notes)
-    return ssa
 
 
 class Var(Expr):
@@ -208,9 +83,7 @@ class Constant(Expr):
     _op_types = (relay.ConstantOp,)
 
     def __init__(self, data: ndarray.NDArray | np.ndarray) -> None:
-        array = np.asarray(data)
-        canonical_dtype(array.dtype)
-        self._build(relay.ConstantOp(array.copy() if array.flags.writeable else array))
+        self._build(constant_op(data))
 
     @property
     def data(self) -> ndarray.NDArray:
@@ -229,10 +102,7 @@ class Op:
 
     @staticmethod
     def get(name: str) -> Op:
-        definition = find_operator(name)
-        if definition is None:
-            raise TenloomError(f"there is no operator '{name}'", caller_location())
-        return Op(definition)
+        return Op(operator_named(name))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Op) and self.definition is other.definition
@@ -260,17 +130,21 @@ class Attrs(SimpleNamespace):
 class Call(Expr):
     """A call of an operator, a global function or a function value."""
 
-    _op_types = (relay.CallOp, relay.ApplyOp)
+    _op_types = (Operator, relay.CallOp, relay.ApplyOp)
 
     def __init__(
         self, op: Op | Expr, args: Sequence[Operand], attrs: Mapping[str, Any] | Attrs | None = None
     ) -> None:
         if isinstance(op, Op):
-            self._build(_operator_op(op.definition, args, dict(attrs or {})))
-        elif isinstance(op, GlobalVar):
-            self._build(relay.CallOp(op.name_hint, _operand_values(args)))
+            self._build(operator_op(op.definition, args, dict(attrs or {})))
         else:
-            self._build(_apply_op(unwrap(op), _operand_values(args)))
+            self._build(call_op(op, args))
+
+    def __bool__(self) -> bool:
+        if self._owner(Operation).name.startswith(("relay.less", "relay.greater")):
+            message = "a Relay comparison has no truth value until it runs"
+            raise TenloomError(message, caller_location(), ["use relay.If"])
+        return True
 
     @property
     def op(self) -> Op | Expr:
@@ -291,45 +165,6 @@ class Call(Expr):
     @property
     def attrs(self) -> Attrs | None:
         return Attrs(**call.attrs) if isinstance(call := self.ssa.owner, Operator) else None
-
-
-def _apply(name: str, *operands: Operand, **attrs: Any) -> Expr:
-    return Call(Op.get(name), operands, attrs)
-
-
-def _operand_values(operands: Sequence[Operand]) -> list[SSAValue]:
-    """A Python number becomes a constant, of the dtype of the last tensor beside it if it fits."""
-    values = [getattr(operand, "ssa", operand) for operand in operands]
-    dtypes = [tensor_parts(value.type)[1] for value in values if isinstance(value, SSAValue)]
-    beside = next(filter(None, reversed(dtypes)), None)
-
-    def convert(value: object) -> SSAValue:
-        if isinstance(value, np.ndarray | np.generic):
-            return const(value).ssa
-        if not isinstance(value, bool | int | float):
-            return unwrap(value)
-        fits = beside is not None and np.can_cast(np.min_scalar_type(value), beside, "same_kind")
-        return const(value, beside if fits else None).ssa
-
-    return list(map(convert, values))
-
-
-def _operator_op(kind: type[Operator], args: Sequence[Operand], attrs: dict[str, Any]) -> Operator:
-    try:
-        op = kind.untyped(*_operand_values(args), **attrs)
-    except TenloomError as error:
-        error.location = error.location or caller_location()
-        raise
-    relay.retype(op.result, op.tentative_type())
-    return op
-
-
-def _apply_op(function: SSAValue, args: list[SSAValue]) -> Operation:
-    try:
-        result = call_type("the function", function.type, [arg.type for arg in args])
-    except TenloomError:
-        result = UNKNOWN  # As in Relay, it is inference that reports type errors.
-    return relay.ApplyOp(function, args, result)
 
 
 class Tuple(Expr):
@@ -360,9 +195,7 @@ class TupleGetItem(Expr):
     _op_types = (relay.ItemOp,)
 
     def __init__(self, tuple_value: Expr, index: int) -> None:
-        if not isinstance(index, numbers.Integral) or not 0 <= index < 2**63:
-            raise TenloomError(f"a tuple has no field {index!r}", caller_location())
-        self._build(relay.ItemOp(unwrap(tuple_value), int(index)))
+        self._build(item_op(tuple_value, index))
 
     @property
     def tuple_value(self) -> Expr:
@@ -497,12 +330,4 @@ def var(
 
 def const(value: Any, dtype: Any = None) -> Constant:
     """A constant. Python's numbers default to float32 and int32, and arrays keep their dtype."""
-    try:
-        array = np.asarray(value)
-        if dtype is None and not isinstance(value, np.ndarray | np.generic | ndarray.NDArray):
-            dtype = {"int64": "int32", "float64": "float32"}.get(array.dtype.name)
-        if dtype is not None:
-            array = np.asarray(value, canonical_dtype(dtype))
-    except (OverflowError, TypeError, ValueError) as error:
-        raise TenloomError(f"cannot make a constant: {error}", caller_location()) from None
-    return Constant(array)
+    return Constant(constant_array(value, dtype))

@@ -6,6 +6,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from xdsl.dialects.builtin import TupleType
+
 from ...dialects.relay import Operator
 from ...dialects.relay.attributes import REQUIRED
 from ...dialects.text import caller_location
@@ -19,8 +21,8 @@ def operator_function(definition: type[Operator]) -> Callable[..., Expr]:
     A variadic operand is one argument: a list, or an expression whose type is a tuple.
     """
     parameters = [
-        inspect.Parameter(it.name, it.POSITIONAL_OR_KEYWORD, default=it.default)
-        for it in definition.operand_defs
+        inspect.Parameter(it.name, it.POSITIONAL_OR_KEYWORD, default=_default(position, it))
+        for position, it in enumerate(definition.operand_defs)
     ]
     for name, attribute in definition.attribute_defs.items():
         default = inspect.Parameter.empty if attribute.default is REQUIRED else attribute.default
@@ -40,7 +42,8 @@ def operator_function(definition: type[Operator]) -> Callable[..., Expr]:
             value = given.pop(operand.name, None)
             if value is None:
                 break
-            operands += value if operand.kind is operand.VAR_POSITIONAL else [value]
+            is_several = isinstance(value, list | tuple) or _is_tuple(value)
+            operands += value if is_several and operand.kind is operand.VAR_POSITIONAL else [value]
         attrs = {
             name: value for name, value in given.items() if value is not None or name not in names
         }
@@ -52,3 +55,12 @@ def operator_function(definition: type[Operator]) -> Callable[..., Expr]:
     signature = inspect.Signature(parameters, __validate_parameters__=False)
     vars(function)["__signature__"] = signature
     return function
+
+
+def _is_tuple(value: object) -> bool:
+    return isinstance(value, Expr) and isinstance(value.ssa.type, TupleType)
+
+
+def _default(position: int, operand: inspect.Parameter) -> object:
+    """A variadic operand that follows others may be left out."""
+    return () if position and operand.kind is operand.VAR_POSITIONAL else operand.default

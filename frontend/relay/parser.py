@@ -267,7 +267,7 @@ class _Parser:
         self, name: str, token: Token, operands: list[SSAValue], attrs: dict[str, Any]
     ) -> SSAValue:
         definition = self._definition(name, token)
-        if operands and any(it.kind is it.VAR_POSITIONAL for it in definition.operand_defs):
+        if operands and definition.is_variadic:
             operands = [*operands[:-1], *self._fields(operands[-1], token)]
         with self._tokens.at(token):
             op = definition.untyped(*operands, **attrs)

@@ -6,18 +6,16 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from xdsl.dialects.builtin import LocationAttr
-
 from ...dialects.relay.detached import LetExprOp
-from ...dialects.text import caller_location
-from ...runtime.errors import TenloomError
-from .expr import Expr, If, Let, Var, unwrap, wrap
+from ...dialects.text import caller_location, set_location
+from ...runtime.errors import SourceLocation, TenloomError
+from .expr import Expr, If, Var, unwrap, wrap
 from .ty import Type
 
 
 @dataclass
 class _Scope:
-    bindings: list[tuple[Var, Expr, LocationAttr]] = field(default_factory=list)
+    bindings: list[tuple[Var, Expr, SourceLocation | None]] = field(default_factory=list)
     result: Expr | None = None
     open_if: tuple[Expr, Expr] | None = None
     """The condition and the first branch of an `if` that awaits its `else`."""
@@ -30,7 +28,8 @@ class _Scope:
         body = self.result.ssa
         for var, value, location in reversed(self.bindings):
             let = LetExprOp(var.ssa, value.ssa, body)
-            let.location, body = location, let.result
+            set_location(let, location)
+            body = let.result
         return wrap(body)
 
 
@@ -50,10 +49,9 @@ class ScopeBuilder:
         """Bind `value` to a variable, given as such, by its name, or by its name and type."""
         if isinstance(var, str | tuple | list):
             var = Var(var) if isinstance(var, str) else Var(*var)
-        probe = Let(var, value, var).ssa.owner
-        assert isinstance(probe, LetExprOp)
-        self._open_scope().bindings.append((var, value, probe.location))
-        probe.erase()
+        if not isinstance(var, Var):
+            raise _misuse(f"only a variable can be bound, not a {type(var).__name__}")
+        self._open_scope().bindings.append((var, wrap(unwrap(value)), caller_location()))
         return var
 
     def ret(self, value: Expr) -> None:

@@ -13,8 +13,7 @@ from ...dialects.relay import ANY, GlobalFunctionOp, Tensor, tensor_of
 from ...dialects.relay.relations import bare_symbol
 from ...dialects.text import TensorData
 from ...runtime.signature import Kind, Parameter, Signature, Tree
-from ..kernel.memory import memref_type
-from .values import leaf_types, stored_as
+from .values import leaf_types, memref_of, stored_as
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ def parameter(kind: Kind, name: str, tensor: Tensor, path: tuple[int, ...] = ())
 
 
 def memref_types(tensors: Sequence[Tensor]) -> list[Attribute]:
-    return [memref_type(tensor.shape, tensor.dtype) for tensor in tensors]
+    return [memref_of(tensor) for tensor in tensors]
 
 
 class _Names:

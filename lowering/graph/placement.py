@@ -14,10 +14,9 @@ from ...dialects.dtypes import itemsize
 from ...dialects.relay import Tensor
 from ...dialects.symbolic import Expr
 from ...dialects.text import error_at
-from ..kernel.memory import memref_type
 from .arena import ALIGNMENT, Lifetime, plan_arena
 from .scope import Code, Scope
-from .values import Allocation, Owned, Storage
+from .values import Allocation, Owned, Storage, memref_of
 
 _MAX_BYTES = 2**60
 
@@ -87,7 +86,7 @@ def _build_arena(scope: Scope, members: Sequence[Allocation]) -> SSAValue:
 def _alloc(code: Code, tensor: Tensor) -> SSAValue:
     if (tensor.size.constant or 0) * itemsize(tensor.dtype) > _MAX_BYTES:
         raise error_at(code.frame.source, "the tensors of this function fit in no memory")
-    type_ = memref_type(tensor.shape, tensor.dtype)
+    type_ = memref_of(tensor)
     sizes = code.dynamic_sizes(tensor.shape)
     return code.value(memref.AllocOp(sizes, [], type_, IntegerAttr(ALIGNMENT, i64)))
 

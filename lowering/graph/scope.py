@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from xdsl.builder import Builder
 from xdsl.dialects import arith, cf, memref
-from xdsl.dialects.builtin import FloatAttr, IndexType, IntegerAttr, f64, i64
+from xdsl.dialects.builtin import FloatAttr, IndexType, IntegerAttr, IntegerType, f64, i64
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
@@ -21,8 +21,7 @@ from ...dialects.text import location_of
 from ...dialects.upstream.arith import CmpfOp, CmpiOp, IndexCastOp, SIToFPOp
 from ...dialects.upstream.memref import CastOp, CopyOp
 from ...runtime.errors import TenloomError
-from ..kernel.memory import memref_type
-from .values import Allocation, Buffer, Owned, Storage
+from .values import Allocation, Buffer, Owned, Storage, memref_of
 
 OpT = TypeVar("OpT", bound=Operation)
 
@@ -85,8 +84,8 @@ class Code:
     def index(self, size: Expr) -> SSAValue:
         return self._emitter.emit(size)
 
-    def integer(self, value: int, type_: Attribute) -> SSAValue:
-        return self.value(arith.ConstantOp(IntegerAttr(value, type_)))  # pyright: ignore
+    def integer(self, value: int, type_: IntegerType) -> SSAValue:
+        return self.value(arith.ConstantOp(IntegerAttr(value, type_)))
 
     def dynamic_sizes(self, shape: Shape) -> list[SSAValue]:
         return [self.index(dim) for dim in shape if dim.constant is None]
@@ -131,7 +130,7 @@ class Code:
 
     def reshaped(self, buffer: Buffer, tensor: Tensor) -> SSAValue:
         """The memory of `buffer`, seen as a `tensor` of as many elements."""
-        type_ = memref_type(tensor.shape, tensor.dtype)
+        type_ = memref_of(tensor)
         if buffer.tensor == tensor:
             return self.cast(buffer.memref, type_)
 
@@ -144,9 +143,9 @@ class Code:
 
     def view(self, memory: SSAValue, offset: Expr, tensor: Tensor) -> SSAValue:
         """A `tensor` that starts `offset` bytes into `memory`."""
-        type_ = memref_type(tensor.shape, tensor.dtype)
+        type_ = memref_of(tensor)
         shift, sizes = self.index(offset), self.dynamic_sizes(tensor.shape)
-        return self.value(memref.ViewOp(memory, shift, sizes, type_))  # pyright: ignore
+        return self.value(memref.ViewOp(memory, shift, sizes, type_))
 
     def load_size(self, words: SSAValue, position: list[int], hint: str) -> Expr:
         """A new symbol for one element of an int64 memref."""
@@ -177,7 +176,7 @@ class Scope(Code):
         """Each terminator that leaves the scope, with the memory that it hands on."""
 
     def allocate(self, tensor: Tensor) -> Buffer:
-        placeholder = self.insert(memref.AllocOp([], [], memref_type(tensor.shape, tensor.dtype)))
+        placeholder = self.insert(memref.AllocOp([], [], memref_of(tensor)))
         now = self.frame.clock
         storage = Allocation(self.depth, now, tensor=tensor, placeholder=placeholder, first_use=now)
         self.storages.append(storage)
@@ -192,7 +191,7 @@ class Scope(Code):
         buffer.storage.last_use = self.frame.clock
         if like is None:
             return buffer.memref
-        return self.cast(buffer.memref, memref_type(like.shape, like.dtype))
+        return self.cast(buffer.memref, memref_of(like))
 
     def copy(self, source: Buffer, target: Buffer) -> Buffer:
         self.insert(CopyOp(self.use(source), self.use(target)))

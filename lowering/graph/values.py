@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from xdsl.dialects.builtin import FunctionType, TupleType
+from xdsl.dialects.builtin import FunctionType, MemRefType, TupleType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...dialects.relay import ANY, Shape, ShapeType, Tensor, describe, known_tensor
 from ...runtime.errors import TenloomError
+from ..kernel.memory import memref_type
 
 
 @dataclass(eq=False)
@@ -94,3 +96,8 @@ def stored_as(leaf: Attribute) -> Tensor:
         message = f"cannot compile a value of type {describe(leaf)}"
         raise TenloomError(message, notes=["state its rank and dtype, or match_cast it"])
     return tensor
+
+
+@functools.lru_cache(maxsize=4096)
+def memref_of(tensor: Tensor) -> MemRefType[Attribute]:
+    return memref_type(tensor.shape, tensor.dtype)

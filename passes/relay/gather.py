@@ -40,8 +40,10 @@ def variable_name(value: SSAValue) -> str:
 
 def gather(root: SSAValue) -> Gathered:
     """Copy the expression `root` into a new block."""
-    copier = _Copier(root)
-    copier.block.add_op(ReturnOp(run(copier.copy(root))))
+    bindings = _count_bindings(root)
+    copier = _Copier(root, bindings)
+    if not bindings.keys().isdisjoint(copier.free):
+        copier = _Copier(root, bindings + Counter(list(copier.free)))
     _place(copier.ops, copier.block)
     for marker in copier.let_markers:
         marker.result.replace_all_uses_with(marker.body)
@@ -69,17 +71,27 @@ def gather_function(function: FnExprOp, name: str) -> FuncOp:
     return op
 
 
+def gather_expression(root: SSAValue, name: str) -> FuncOp:
+    """The global function `@name` that computes `root` from its free variables."""
+    gathered = gather(root)
+    op = FuncOp(name, Region(gathered.block), list(map(variable_name, gathered.free)))
+    if isinstance(root.owner, Operation):
+        op.location = root.owner.location
+    return op
+
+
 class _Copier:
     """Copies the ops of an expression in post order, resolving variables by lexical scope."""
 
-    def __init__(self, root: SSAValue) -> None:
+    def __init__(self, root: SSAValue, bindings: Counter[SSAValue]) -> None:
         self.block = Block()
         self.ops: list[Operation] = []
         self.free: dict[SSAValue, SSAValue] = {}
         self.let_markers: list[LetExprOp] = []
         self._bound: dict[SSAValue, SSAValue] = {}
         self._copies: dict[SSAValue, SSAValue] = {}
-        self._rebound = _variables_bound_twice(root)
+        self._rebound = {var for var, count in bindings.items() if count > 1}
+        self.block.add_op(ReturnOp(run(self.copy(root))))
 
     def copy(self, value: SSAValue, itself: SSAValue | None = None) -> Task[SSAValue]:
         op = value.owner
@@ -156,7 +168,7 @@ def _with_operands(op: Operation, operands: list[SSAValue]) -> Operation:
     return new
 
 
-def _variables_bound_twice(root: SSAValue) -> set[SSAValue]:
+def _count_bindings(root: SSAValue) -> Counter[SSAValue]:
     bindings: Counter[SSAValue] = Counter()
     seen, stack = {root}, [root]
     while stack:
@@ -168,7 +180,7 @@ def _variables_bound_twice(root: SSAValue) -> set[SSAValue]:
         fresh = set(value.op.operands) - seen
         seen |= fresh
         stack.extend(fresh)
-    return {var for var, count in bindings.items() if count > 1}
+    return bindings
 
 
 def _place(ops: list[Operation], top: Block) -> None:

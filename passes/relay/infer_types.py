@@ -11,16 +11,18 @@ import functools
 from dataclasses import dataclass, field
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import FunctionType, ModuleOp
+from xdsl.dialects.builtin import FunctionType, ModuleOp, TupleType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects import dataflow, relay
 from ...dialects.relay import ANY, UNKNOWN, FunctionOp, describe, relations, retype
 from ...dialects.relay.calls import call_type
 from ...dialects.relay.relations import conflict, forget_symbols, is_complete, map_dims, refine
+from ...dialects.relay.types import is_anonymous
 from ...dialects.symbolic import Expr
-from ...dialects.text import error_at, located, location_of
+from ...dialects.text import error_at, inherit_location, located, location_of
 from ...runtime.errors import TenloomError
 from .call_graph import functions_by_name
 from .function_flow import MAX_TUPLE_DEPTH, apply_targets, known_function
@@ -162,6 +164,8 @@ class _Inference:
         return [f"the function's parameters got their types from the call at {where}"] * bool(where)
 
     def _simple(self, op: Operation, scope: _Scope) -> None:
+        if isinstance(op, relay.Operator):
+            _spread_tuple(op)
         if isinstance(op, relay.Operator | dataflow.ShapeOfOp):
             self._name_operands(op, scope)
         if isinstance(op, _SELF_TYPED):
@@ -170,7 +174,9 @@ class _Inference:
             self._is_provisional = True
             self._set(op.result, self._functions[op.symbol_name].function_type)
         elif isinstance(op, dataflow.MatchCastOp):
-            op.verify()
+            if conflict(op.result.type, op.value.type):
+                types = describe(op.value.type), describe(op.result.type)
+                raise TenloomError(f"{types[0]} can never match {types[1]}")
             if not is_complete(op.result.type):
                 self._set(op.result, refine(op.result.type, op.value.type))
         elif isinstance(op, dataflow.CallPackedOp):
@@ -186,8 +192,7 @@ class _Inference:
             if self.names_sizes and operand not in scope.named:
                 cast = dataflow.MatchCastOp(operand, self._name_sizes(operand.type))
                 cast.location = op.location
-                assert op.parent is not None
-                op.parent.insert_op_before(cast, op)
+                Rewriter.insert_op(cast, InsertPoint.before(op))
                 scope.named[operand] = cast.result
                 scope.symbols |= symbols_bound_by(cast)
             op.operands[index] = scope.named.get(operand, operand)
@@ -263,7 +268,7 @@ class _Inference:
         def own(dim: Expr) -> Expr:
             if dim.constant is not None or dim == ANY:
                 return dim
-            is_free = dim.name and dim.name not in taken and not relay.types.is_anonymous(dim)
+            is_free = dim.name and dim.name not in taken and not is_anonymous(dim)
             if dim not in own_sizes:
                 own_sizes[dim] = dim if is_free else next(self._fresh)
             return own_sizes[dim]
@@ -278,6 +283,16 @@ class _Inference:
                 if _depth(arg.type) > MAX_TUPLE_DEPTH:
                     raise TenloomError("the type of an argument of this call contains itself")
                 self._set(param, refine(param.type, map_dims(arg.type, own)))
+
+
+def _spread_tuple(op: relay.Operator) -> None:
+    """A variadic operand may be given as one value that only now turns out to be a tuple."""
+    if op.is_variadic and op.operands and isinstance((last := op.operands[-1]).type, TupleType):
+        items = [relay.ItemOp(last, index) for index in range(len(last.type.types))]
+        inherit_location(op, *items)
+        Rewriter.insert_op(items, InsertPoint.before(op))
+        op.operands = [*op.operands[:-1], *(item.result for item in items)]
+        op.verify_()
 
 
 def _has_typed_params(function: FunctionOp) -> bool:

@@ -35,3 +35,11 @@ dataflow.func impure @shapes(%x: !relay.tensor<[n], f32>) -> !relay.shape<[?, ?]
   %f = dataflow.extern "print"
   relay.return %read
 }
+
+// CHECK-LABEL: dataflow.func @kernels
+// CHECK-NEXT:    dataflow.call_tir @fill() vars [n + 1] : !relay.tensor<[n + 1], f32>
+tir.func private @fill(%A: !tir.buffer<[k], f32>, k: index) {}
+dataflow.func @kernels(%x: !relay.tensor<[n], f32>) {
+  %0 = dataflow.call_tir @fill() vars [n + 1] : !relay.tensor<[n + 1], f32>
+  relay.return %0
+}

@@ -144,6 +144,11 @@ PROGRAMS = {
         }""",
         [((2,), [[2, 2], [2, 2]]), ((0,), np.zeros((0, 2)))],
     ),
+    "a tuple that is known to be one only after inference": (
+        """def @join(%pair) { concatenate(%pair) }
+        def @main(%x: Tensor[(2), float32]) { @join((%x, -%x)) }""",
+        [((floats(1, 2),), [1, 2, -1, -2])],
+    ),
     "tuples as parameters": (
         """def @main(%t: (int32, (int32, int32))) { (%t.1, (), %t.0 - %t.1.1) }""",
         [(((5, (1, 2)),), ((1, 2), (), 3))],

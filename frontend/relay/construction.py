@@ -1,0 +1,100 @@
+"""Makes detached ops from what Python code passes: handles, numbers and arrays."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from ...dialects import relay
+from ...dialects.dtypes import canonical_dtype
+from ...dialects.relay import UNKNOWN, Operator, find_operator, tensor_parts
+from ...dialects.relay.calls import call_type
+from ...dialects.text import caller_location
+from ...runtime import ndarray
+from ...runtime.errors import TenloomError
+
+
+def unwrap(expr: object) -> SSAValue:
+    """The value behind a handle: anything with an `ssa`. A bare value stands for itself."""
+    ssa = getattr(expr, "ssa", expr)
+    if not isinstance(ssa, SSAValue):
+        notes = ["wrap it in relay.const"] if isinstance(expr, numbers.Number | np.ndarray) else []
+        message = f"expected a Relay expression, but found {type(expr).__name__}"
+        raise TenloomError(message, caller_location(), notes)
+    return ssa
+
+
+def constant_array(value: Any, dtype: Any = None) -> np.ndarray:
+    """The data of a constant. Python's numbers default to float32 and int32."""
+    try:
+        array = np.asarray(value)
+        if dtype is None and not isinstance(value, np.ndarray | np.generic | ndarray.NDArray):
+            dtype = {"int64": "int32", "float64": "float32"}.get(array.dtype.name)
+        if dtype is not None:
+            array = np.asarray(value, canonical_dtype(dtype))
+    except (OverflowError, TypeError, ValueError) as error:
+        raise TenloomError(f"cannot make a constant: {error}", caller_location()) from None
+    return array
+
+
+def constant_op(data: ndarray.NDArray | np.ndarray) -> relay.ConstantOp:
+    """A writable array is copied, so that the constant stays what it is now."""
+    array = np.asarray(data)
+    return relay.ConstantOp(array.copy() if array.flags.writeable else array)
+
+
+def _operand_values(operands: Sequence[object]) -> list[SSAValue]:
+    """A Python number becomes a constant, of the dtype of the last tensor beside it if it fits."""
+    values = [getattr(operand, "ssa", operand) for operand in operands]
+    dtypes = [tensor_parts(value.type)[1] for value in values if isinstance(value, SSAValue)]
+    beside = next(filter(None, reversed(dtypes)), None)
+
+    def convert(value: object) -> SSAValue:
+        if isinstance(value, np.ndarray | np.generic):
+            return constant_op(np.asarray(value)).result
+        if not isinstance(value, bool | int | float):
+            return unwrap(value)
+        fits = beside is not None and np.can_cast(np.min_scalar_type(value), beside, "same_kind")
+        return constant_op(constant_array(value, beside if fits else None)).result
+
+    return list(map(convert, values))
+
+
+def operator_op(kind: type[Operator], args: Sequence[object], attrs: dict[str, Any]) -> Operator:
+    """An operator, which is left untyped if its operands do not suit it."""
+    try:
+        op = kind.untyped(*_operand_values(args), **attrs)
+    except TenloomError as error:
+        error.location = error.location or caller_location()
+        raise
+    relay.retype(op.result, op.tentative_type())
+    return op
+
+
+def call_op(callee: object, operands: Sequence[object]) -> Operation:
+    """A call of a global function or of a function value."""
+    function, args = unwrap(callee), _operand_values(operands)
+    if isinstance(function.owner, relay.GlobalOp):
+        return relay.CallOp(function.owner.symbol_name, args)
+    try:
+        result = call_type("the function", function.type, [arg.type for arg in args])
+    except TenloomError:
+        result = UNKNOWN  # As in Relay, it is inference that reports type errors.
+    return relay.ApplyOp(function, args, result)
+
+
+def item_op(source: object, index: object) -> Operation:
+    if not isinstance(index, numbers.Integral) or not 0 <= int(index) < 2**63:
+        raise TenloomError(f"a tuple has no field {index!r}", caller_location())
+    return relay.ItemOp(unwrap(source), int(index))
+
+
+def operator_named(name: str) -> type[Operator]:
+    definition = find_operator(name)
+    if definition is None:
+        raise TenloomError(f"there is no operator '{name}'", caller_location())
+    return definition

@@ -1,0 +1,144 @@
+"""Building expressions and modules in Python, and running them."""
+
+import numpy as np
+import pytest
+
+import tenloom
+from tenloom import IRModule, TenloomError, relay
+
+
+def evaluate(expr, mod=None):
+    return relay.create_executor("debug", mod).evaluate(expr)
+
+
+def test_a_shared_node_is_placed_in_the_lowest_common_scope():
+    x, c = relay.var("x"), relay.var("c", "bool")
+    both, inner = relay.log(x), relay.exp(x)
+    body = relay.If(c, relay.If(c, inner, inner + both), both)
+    assert str(relay.Function([x, c], body)).splitlines() == [
+        "fn (%x, %c: bool) {",
+        "  %0 = log(%x);",
+        "  if (%c) {",
+        "    %1 = exp(%x);",
+        "    if (%c) {",
+        "      %1",
+        "    } else {",
+        "      add(%1, %0)",
+        "    }",
+        "  } else {",
+        "    %0",
+        "  }",
+        "}",
+    ]
+
+
+def test_a_variable_means_its_innermost_binding():
+    x = relay.var("x", "int32")
+    square = x * x
+    local = relay.Function([x], square)
+    body = relay.Tuple([square, local(relay.const(3)), relay.Let(x, x + 2, square), square])
+    assert [it.numpy() for it in evaluate(relay.Function([x], body))(5)] == [25, 9, 49, 25]
+
+
+def test_a_parameter_cannot_be_used_outside_its_function():
+    x, y = relay.var("x", "int32"), relay.var("y", "int32")
+    square = y * y
+    with pytest.raises(TenloomError, match="%y is used outside"):
+        IRModule.from_expr(relay.Function([x], relay.Function([y], square)(x) + square))
+
+
+def test_a_global_function_has_no_free_variables():
+    x, y = relay.var("x"), relay.var("y")
+    with pytest.raises(TenloomError, match="free variables %y"):
+        IRModule({"f": relay.Function([x], x + y)})
+    assert relay.analysis.free_vars(relay.Function([x], x + y)) == [y]
+
+
+def test_a_function_from_a_module_can_be_taken_apart_and_reused():
+    x, builder = relay.var("x", shape=(2,)), relay.ScopeBuilder()
+    builder.ret(relay.sum(builder.let("v", x + x), axis=0))
+    function = relay.transform.InferType()(IRModule.from_expr(builder.get()))["main"]
+    assert function.checked_type == relay.FuncType(
+        [x.type_annotation], relay.scalar_type("float32")
+    )
+    assert function.body.var.name_hint == "v"
+    assert function.body.value.args == [function.params[0]] * 2
+    assert (function.body.body.op.name, function.body.body.attrs.axis) == ("sum", (0,))
+    negated = relay.Function(function.params, -function.body)
+    assert evaluate(negated)([1, 2]).numpy() == -6
+
+
+def test_module_operations():
+    x = relay.var("x")
+    identity, double = relay.Function([x], x), relay.Function([x], x + x)
+    mod = IRModule({relay.GlobalVar("b"): identity})
+    mod.update({"a": identity, "b": double})
+    assert mod.get_global_vars() == [mod.get_global_var("b"), relay.GlobalVar("a")]
+    assert str(mod) == "def @a(%x) {\n  %x\n}\n\ndef @b(%x1) {\n  add(%x1, %x1)\n}\n"
+    del mod["a"]
+    assert "a" not in mod
+    with pytest.raises(TenloomError, match="no function 'a'"):
+        mod["a"]
+
+
+def test_numbers_take_the_dtype_beside_them():
+    for dtype in ("uint8", "int64", "float64"):
+        x = relay.var("x", dtype)
+        assert (2 * x + 1).checked_type.dtype == dtype
+    assert evaluate(relay.const(1, "float64") + 0.1).numpy() == 1.1
+    assert relay.const(np.arange(2)).checked_type.dtype == "int64"
+    with pytest.raises(TenloomError, match="out of bounds"):
+        relay.const(2**40)
+
+
+def test_a_constant_does_not_follow_its_array():
+    array = np.zeros(1000)
+    constant = relay.const(array)
+    array[:] = 1
+    assert not constant.data.numpy().any()
+
+
+def test_a_comparison_has_no_truth_value_in_python():
+    with pytest.raises(TenloomError, match="relay.If"):
+        bool(relay.var("x") < 1)
+
+
+def test_scope_builder_misuse():
+    builder, x = relay.ScopeBuilder(), relay.var("x")
+    with pytest.raises(TenloomError, match="must end in ret"):
+        builder.get()
+    with builder.if_scope(x):
+        builder.ret(x)
+    with pytest.raises(TenloomError, match="no else_scope"):
+        builder.get()
+
+
+@pytest.mark.parametrize("kind", ["graph", "debug"])
+def test_executor(kind):
+    a, b, flag = relay.var("a"), relay.var("b"), relay.var("flag", "bool")
+    mod = IRModule({"add": relay.Function([a, b], a + b)})
+    executor = relay.create_executor(kind, mod)
+    add = executor.evaluate(mod.get_global_var("add"))
+    assert add(1, b=2).numpy() == 3
+    assert add(np.ones(2), tenloom.nd.array(np.ones((3, 1)))).numpy().tolist() == [[2, 2]] * 3
+    assert executor.evaluate(relay.GlobalVar("add")(1.5, 2.0)).numpy() == 3.5
+
+    builder = relay.ScopeBuilder()
+    with builder.if_scope(flag):
+        builder.ret(builder.let("t", a + relay.const(1, "float32")))
+    with builder.else_scope():
+        builder.ret(b)
+    choose = executor.evaluate(relay.Function([a, b, flag], builder.get()))
+    assert [choose(1.0, 5.0, it).numpy() for it in (True, False)] == [2, 5]
+
+    closure = relay.Let(a, relay.const(2), relay.Function([b], a * b))
+    assert executor.evaluate(closure)(relay.const(21)).numpy() == 42
+    with pytest.raises(TenloomError, match=r"takes \(a, b\)"):
+        add(1)
+
+
+def test_executor_binds_params():
+    x, w = relay.var("x", shape=("n",)), relay.var("w", shape=("n",))
+    mod, weight = IRModule.from_expr(x * w), np.array([1, 2], np.float32)
+    run = relay.create_executor(mod=mod, params={"w": weight}).evaluate()
+    assert run(weight).numpy().tolist() == [1, 4]
