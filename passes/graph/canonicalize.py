@@ -5,10 +5,12 @@ from __future__ import annotations
 from xdsl.ir import OpResult, SSAValue
 
 from ...dialects.relay import tensor_of
+from ...dialects.relay.operators.creation import FilledLikeOp, FilledOp
 from ...dialects.relay.operators.products import BatchMatmulOp, DenseOp, NnMatmulOp
+from ...dialects.relay.operators.slicing import Run, split_points
 from ...dialects.relay.operators.windows import rearrange
-from ..patterns import RuleSet, captures, is_op, is_tuple_get_item, ops, rule
-from .vocabulary import any_of, are_sized, operator_of, reshape_to, sized
+from ..patterns import RuleSet, captures, constant, is_op, is_tuple_get_item, ops, rule
+from .vocabulary import any_of, are_sized, operator_of, reshape_to, sized, slice_of
 
 x, y, axis, source, target = captures("x y axis source target")
 
@@ -51,6 +53,31 @@ def broadcast_to_like_is_broadcast_to(root: SSAValue, x: SSAValue) -> SSAValue:
     return ops.broadcast_to(x, shape=tensor_of(root).shape)
 
 
+@rule(ops.strided_slice(x), when=lambda x: are_sized(x))
+def strided_slice_is_slice(root: SSAValue, x: SSAValue) -> SSAValue | None:
+    runs = operator_of(root).runs(tensor_of(x).shape)
+    return slice_of(x, runs) if runs else x
+
+
+@rule(is_tuple_get_item(ops.split(x).named("parts")), when=lambda x: are_sized(x))
+def part_is_slice(root: SSAValue, parts: SSAValue, x: SSAValue) -> SSAValue:
+    op, index = operator_of(parts), operator_of(root).index
+    start, stop = split_points(tensor_of(x).shape[op.axis], op.indices_or_sections)[index:][:2]
+    return slice_of(x, {op.axis: Run(start, stop - start)})
+
+
+@rule(any_of(FilledOp, FilledLikeOp)(None), when=lambda root: sized(root))
+def filled_is_broadcast(root: SSAValue) -> SSAValue:
+    tensor = tensor_of(root)
+    return ops.broadcast_to(constant(operator_of(root).number, tensor.dtype), shape=tensor.shape)
+
+
+@rule(ops.full(x) | ops.full_like(y, x), when=lambda root: sized(root))
+def full_is_broadcast(root: SSAValue, x: SSAValue) -> SSAValue:
+    tensor = tensor_of(root)
+    return ops.broadcast_to(ops.cast(x, dtype=tensor.dtype), shape=tensor.shape)
+
+
 @rule(is_tuple_get_item(is_op("nn.batch_norm")(None).named("norm")))
 def expand_batch_norm(root: OpResult, norm: SSAValue) -> SSAValue | None:
     op = operator_of(norm)
@@ -74,6 +101,10 @@ CanonicalizeOps = RuleSet(
     cast_like_is_cast,
     reshape_like_is_reshape,
     broadcast_to_like_is_broadcast_to,
+    strided_slice_is_slice,
+    part_is_slice,
+    filled_is_broadcast,
+    full_is_broadcast,
 ).as_pass("canonicalize-ops", "Spell operators such as bias_add and dense through general ones.")
 
 SimplifyInference = RuleSet(expand_batch_norm).as_pass(

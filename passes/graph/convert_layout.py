@@ -26,6 +26,7 @@ from ...dialects.relay.operators.movement import RepeatOp, ReverseOp, TransposeO
 from ...dialects.relay.operators.normalization import GroupNormOp, InstanceNormOp, LrnOp
 from ...dialects.relay.operators.pooling import AvgPoolOp, MaxPoolOp, RegionPoolOp
 from ...dialects.relay.operators.reductions import PositionOp, ReductionOp
+from ...dialects.relay.operators.resizing import ResizingOp
 from ...dialects.relay.operators.windows import rearrange
 from ..patterns import RuleSet, captures, is_op, ops, rule
 from .queries import constant_op, optimisable_functions
@@ -39,6 +40,7 @@ from .vocabulary import (
     permute,
     remade,
     reshape_to,
+    slice_of,
 )
 
 POOLS = (MaxPoolOp, AvgPoolOp, RegionPoolOp)
@@ -47,10 +49,10 @@ x, weight = captures("x weight")
 restored = ops.transpose(x).named("restored")
 
 
-def _is_restored(value: SSAValue) -> bool:
-    """Whether `value` is a channels-last tensor that has been transposed to channels-first."""
-    op = operator_of(value)
-    if not isinstance(op, TransposeOp) or not are_sized(value) or op.output.ndim < 3:
+def _is_restored(restored: SSAValue) -> bool:
+    """Whether a value is a channels-last tensor that has been transposed to channels-first."""
+    op = operator_of(restored)
+    if not isinstance(op, TransposeOp) or not are_sized(restored) or op.output.ndim < 3:
         return False
     return axes_of(op) == inverse(_channels_last(op.output.ndim))
 
@@ -99,8 +101,8 @@ def convolution(root: SSAValue, x: SSAValue, weight: SSAValue) -> SSAValue | Non
     return _relaid(operator_of(root), "data_layout", x, weight)
 
 
-@rule(any_of(*POOLS)(x))
-def pool(root: SSAValue, x: SSAValue) -> SSAValue | None:
+@rule(any_of(*POOLS, ResizingOp)(x))
+def pool_or_resize(root: SSAValue, x: SSAValue) -> SSAValue | None:
     return _relaid(operator_of(root), "layout", x)
 
 
@@ -137,14 +139,36 @@ _ALONG_AN_AXIS = (DistributionOp, GroupNormOp, InstanceNormOp, LrnOp, PreluOp, R
 
 @rule(
     any_of(*_ALONG_AN_AXIS)(restored, varg_default_wildcard=True),
-    when=lambda restored: _is_restored(restored),
+    when=_is_restored,
 )
 def along_an_axis(root: SSAValue, x: SSAValue) -> SSAValue:
     op = operator_of(root)
     return _leave(remade(op, x, *op.operands[1:], axis=_moved(op.axis, tensor_of(x).ndim)))
 
 
-@rule(any_of(ReductionOp)(restored), when=lambda restored: _is_restored(restored))
+@rule(ops.slice(restored), when=_is_restored)
+def slicing(root: SSAValue, restored: SSAValue, x: SSAValue) -> SSAValue | None:
+    shape = tensor_of(restored).shape
+    runs = {_moved(axis, len(shape)): run for axis, run in operator_of(root).runs(shape).items()}
+    return _leave(slice_of(x, runs)) if runs else None
+
+
+@rule(is_op("nn.pad")(restored, varg_default_wildcard=True), when=_is_restored)
+def padding(root: SSAValue, x: SSAValue) -> SSAValue:
+    op = operator_of(root)
+    widths = [op.pad_width[axis] for axis in _channels_last(op.output.ndim)]
+    return _leave(remade(op, x, *op.operands[1:], pad_width=widths))
+
+
+@rule(ops.broadcast_to(restored), when=_is_restored)
+def broadcast(root: SSAValue, x: SSAValue) -> SSAValue | None:
+    shape, rank = tensor_of(root).shape, tensor_of(x).ndim
+    if len(shape) > rank:
+        return None
+    return _leave(ops.broadcast_to(x, shape=[shape[axis] for axis in _channels_last(rank)]))
+
+
+@rule(any_of(ReductionOp)(restored), when=_is_restored)
 def reduction(root: SSAValue, x: SSAValue) -> SSAValue | None:
     op, rank = operator_of(root), tensor_of(x).ndim
     reduced = op.reduced_axes(rank)
@@ -168,17 +192,20 @@ def channel_shuffle(root: SSAValue, x: SSAValue, split: SSAValue) -> SSAValue | 
     return _leave(reshape_to(shuffled, tensor_of(x).shape))
 
 
-@rule(ops.transpose(restored), when=lambda restored: _is_restored(restored))
+@rule(ops.transpose(restored), when=_is_restored)
 def transposition(root: SSAValue, restored: SSAValue) -> SSAValue:
     return permute(restored, axes_of(operator_of(root)))
 
 
 LAYOUT = RuleSet(
     convolution,
-    pool,
+    pool_or_resize,
     elementwise,
     concatenation,
     along_an_axis,
+    slicing,
+    padding,
+    broadcast,
     reduction,
     channel_shuffle,
     transposition,

@@ -19,7 +19,8 @@ from ...runtime.errors import TenloomError
 from ..patterns import RuleSet, rule, wildcard
 from .branches import take_known_branches
 from .queries import constant_op, weight_name
-from .structure import STRUCTURE
+from .simplify_shapes import item_of_tuple
+from .simplify_sizes import SIZES
 
 SMALL_BYTES = 1 << 16
 """A result of this size is folded even if it is larger than its operands."""
@@ -57,7 +58,7 @@ def evaluate_operator(root: OpResult) -> SSAValue | None:
     return relay.TupleOp([relay.ConstantOp(it, name).result for it in result]).result
 
 
-FOLDING = RuleSet(evaluate_operator, STRUCTURE)
+FOLDING = RuleSet(evaluate_operator, item_of_tuple, SIZES)
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from ...dialects import relay
-from ...dialects.relay import Operator, known_tensor, tensor_of
+from ...dialects.relay import Operator, tensor_of
 from ...dialects.relay.operators.convolution import ConvolutionOp, ConvOp
 from ...dialects.relay.operators.products import ProductOp
 from ..patterns import RuleSet, captures, is_const, ops, rule
 from .fold_constant import evaluate_operator
 from .queries import constant_op, weight_name
-from .vocabulary import any_of, operator_of, remade
+from .vocabulary import any_of, has_wide_floats, operator_of, remade
 
 (x,) = captures("x")
 weight = is_const().has_one_user().named("weight")
@@ -69,13 +69,10 @@ def _array(value: SSAValue) -> np.ndarray:
 
 
 def _is_safe(root: SSAValue, *constants: SSAValue) -> bool:
-    """Whether regrouping only changes the rounding. float16 has too little range for that."""
-    tensor = known_tensor(root)
-    if tensor is None or tensor.dtype not in ("float32", "float64"):
-        return False
+    """Whether `constants` can be regrouped, and combined into one that is no larger."""
     arrays = [_array(it) for it in constants]
-    stays_small = not arrays or np.broadcast(*arrays).size <= max(it.size for it in arrays)
-    return stays_small and all(np.isfinite(it).all() for it in arrays)
+    stays_small = np.broadcast(*arrays).size <= max(it.size for it in arrays)
+    return has_wide_floats(root) and stays_small and all(np.isfinite(it).all() for it in arrays)
 
 
 def _scaled(weight: SSAValue, scale: SSAValue, channels: Channels | None) -> SSAValue | None:
@@ -122,7 +119,7 @@ def biases_add_up(linear: SSAValue, bias: SSAValue, shift: SSAValue) -> SSAValue
     return ops.add(linear, ops.add(bias, shift))
 
 
-@rule(ops.subtract((biased | linear).named("affine"), shift), when=lambda root: _is_safe(root))
+@rule(ops.subtract((biased | linear).named("affine"), shift), when=has_wide_floats)
 def subtraction_is_a_bias(affine: SSAValue, shift: SSAValue) -> SSAValue:
     return ops.add(affine, ops.negative(shift))
 

@@ -13,7 +13,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects import dataflow, relay
-from ...dialects.relay import Operator
+from ...dialects.relay import Fusion, Operator
 from ...dialects.relay.attributes import symbols_in
 from ...dialects.relay.relations import binders_of, symbols_of
 from ...dialects.symbolic import symbol
@@ -94,7 +94,9 @@ class _Outliner:
                 Rewriter.erase_op(value.owner)
 
     def _fresh_name(self, group: Sequence[Operator]) -> str:
-        parts = [op.short_name.rpartition(".")[2] for op in group[:_OPS_IN_A_NAME]]
+        """A name made of the anchor and what follows it, or of the first ops if there is none."""
+        start = next((i for i, op in enumerate(group) if op.fusion >= Fusion.REDUCTION), 0)
+        parts = [op.short_name.rpartition(".")[2] for op in group[start:][:_OPS_IN_A_NAME]]
         stem = name = "_".join(["fused", *parts])
         while name in self._taken:
             name = f"{stem}_{next(self._suffixes.setdefault(stem, itertools.count(1)))}"

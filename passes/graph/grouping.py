@@ -16,6 +16,8 @@ from dataclasses import dataclass, field
 from xdsl.ir import Operation, Use
 
 from ...dialects.relay import ANY, Fusion, Operator, known_tensor
+from ...dialects.relay.operators.movement import TransposeOp
+from ...dialects.relay.operators.slicing import SlicingOp
 
 
 @dataclass(eq=False)
@@ -124,9 +126,9 @@ def _keeps_index(op: Operator, source: Operator) -> bool:
     return op.fusion <= Fusion.BROADCAST and op.output.size == source.output.size
 
 
-def _is_rearrangement(op: Operation) -> bool:
+def _is_rearrangement(op: Operator) -> bool:
     """Whether `op` only moves the elements of its operand, one to one."""
-    return isinstance(op, Operator) and (op.is_view or op.short_name == "transpose")
+    return op.is_view or isinstance(op, TransposeOp)
 
 
 def _only_feeds_contraction(op: Operator) -> bool:
@@ -139,7 +141,7 @@ def _can_inline(op: Operator, use: Use, group: _Group) -> bool:
     """Whether `op` is cheap to evaluate where `use` reads it."""
     user = use.operation
     assert isinstance(user, Operator)
-    if _is_rearrangement(op):
+    if _is_rearrangement(op) or isinstance(op, SlicingOp):
         return True
     if group.anchor is not None and group.anchor.fusion == Fusion.CONTRACTION:
         # It reads each operand many times, and its epilogue has to stay in vector registers.

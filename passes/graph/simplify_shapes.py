@@ -5,13 +5,29 @@ from __future__ import annotations
 from xdsl.ir import SSAValue
 
 from ...dialects.relay import tensor_of
+from ...dialects.relay.operators.arithmetic import BinaryOp
 from ...dialects.relay.operators.views import ViewOp
-from ..patterns import RuleSet, captures, ops, rule
-from .vocabulary import any_of, are_sized, axes_of, operator_of, permute, remade, reshape_to
+from ..patterns import RuleSet, captures, is_op, is_tuple, is_tuple_get_item, ops, rule
+from .vocabulary import (
+    any_of,
+    are_sized,
+    axes_of,
+    operator_of,
+    permute,
+    remade,
+    reshape_to,
+    swap_last_axes,
+)
 
-x, y = captures("x y")
+x, y, bias = captures("x y bias")
+view = any_of(ViewOp)
 transpose = ops.transpose
 transposed = transpose(x).named("transposed")
+
+
+@rule(is_tuple_get_item(is_tuple(None).named("fields")))
+def item_of_tuple(root: SSAValue, fields: SSAValue) -> SSAValue:
+    return operator_of(fields).operands[operator_of(root).index]
 
 
 @rule(transpose(transposed), when=lambda root, x: are_sized(root, x))
@@ -25,13 +41,13 @@ def transpose_of_unit_axes(root: SSAValue, x: SSAValue) -> SSAValue | None:
     return reshape_to(x, tensor_of(root).shape) if moved == sorted(moved) else None
 
 
-@rule(any_of(ViewOp)(any_of(ViewOp)(x)), when=lambda root, x: are_sized(root, x))
+@rule(view(view(x)), when=lambda root, x: are_sized(root, x))
 def merge_views(root: SSAValue, x: SSAValue) -> SSAValue:
     return reshape_to(x, tensor_of(root).shape)
 
 
 @rule(
-    any_of(ViewOp)(x) | ops.broadcast_to(x) | ops.tile(x) | ops.repeat(x),
+    view(x) | ops.broadcast_to(x) | ops.tile(x) | ops.repeat(x),
     when=lambda root, x: root.type == x.type and are_sized(x),
 )
 def same_shape(x: SSAValue) -> SSAValue:
@@ -41,6 +57,36 @@ def same_shape(x: SSAValue) -> SSAValue:
 @rule(ops.broadcast_to(ops.broadcast_to(x)), when=lambda root, x: are_sized(root, x))
 def merge_broadcasts(root: SSAValue, x: SSAValue) -> SSAValue:
     return remade(operator_of(root), x)
+
+
+stretched = ops.broadcast_to(x).named("stretched")
+
+
+@rule(any_of(BinaryOp)(stretched, y) | any_of(BinaryOp)(y, stretched))
+def broadcast_implicitly(
+    root: SSAValue, stretched: SSAValue, x: SSAValue, y: SSAValue
+) -> SSAValue | None:
+    if y is stretched or not are_sized(root, x, y) or tensor_of(y).shape != tensor_of(root).shape:
+        return None
+    op = operator_of(root)
+    return remade(op, *(y if it is y else x for it in op.operands))
+
+
+@rule(ops.slice(x), when=lambda root, x: root.type == x.type and are_sized(x))
+def whole_slice(root: SSAValue, x: SSAValue) -> SSAValue | None:
+    runs = operator_of(root).runs(tensor_of(x).shape).values()
+    return x if all(run.step == 1 for run in runs) else None
+
+
+@rule(is_op("nn.pad")(x, varg_default_wildcard=True))
+def empty_pad(root: SSAValue, x: SSAValue) -> SSAValue | None:
+    return x if all(pair == (0, 0) for pair in operator_of(root).pad_width) else None
+
+
+@rule(is_op("concatenate")(None))
+def lone_concatenate(root: SSAValue) -> SSAValue | None:
+    first, *others = operator_of(root).operands
+    return None if others else first
 
 
 @rule(ops.matmul(transposed, y), when=lambda transposed: _swaps_last_axes(transposed))
@@ -62,7 +108,69 @@ def _swaps_last_axes(transposed: SSAValue) -> bool:
     return axes_of(operator_of(transposed)) == (*range(rank - 2), rank - 1, rank - 2)
 
 
+# Exporters flatten the batch axes around a product or a transpose that could have kept them.
+
+
+@rule(
+    view(transpose(view(x).named("flat")).named("transposed")),
+    when=lambda root, x, transposed: are_sized(root, x) and _swaps_last_axes(transposed),
+)
+def unflatten_transpose(root: SSAValue, x: SSAValue, flat: SSAValue) -> SSAValue | None:
+    shape = tensor_of(x).shape
+    if shape[-2:] != tensor_of(flat).shape[-2:]:
+        return None
+    return reshape_to(swap_last_axes(x), tensor_of(root).shape)
+
+
+product = ops.matmul(x, y, transpose_a=False).has_one_user().named("product")
+
+
+@rule(
+    view(product.optional(lambda it: ops.add(it, bias).has_one_user())),
+    when=lambda root, x, y: are_sized(root, x, y) and tensor_of(y).ndim == 2,
+)
+def unflatten_linear(
+    root: SSAValue, x: SSAValue, y: SSAValue, product: SSAValue, bias: SSAValue | None
+) -> SSAValue | None:
+    shape, flat = tensor_of(root).shape, tensor_of(product)
+    if shape[-1:] != flat.shape[-1:] or tensor_of(root).size != flat.size or flat.size == 0:
+        return None
+    if bias is not None and not (are_sized(bias) and tensor_of(bias).ndim <= 1):
+        return None
+    rows = reshape_to(x, [*shape[:-1], tensor_of(x).shape[-1]])
+    result = remade(operator_of(product), rows, y)
+    return result if bias is None else ops.add(result, bias)
+
+
+@rule(
+    view(ops.matmul(view(x), view(y)).has_one_user().named("product")),
+    when=lambda root, x, y, product: are_sized(root, x, y, *operator_of(product).operands),
+)
+def unflatten_batch_matmul(
+    root: SSAValue, x: SSAValue, y: SSAValue, product: SSAValue
+) -> SSAValue | None:
+    op, batch = operator_of(product), tensor_of(root).shape[:-2]
+    flat_batch = op.output.shape[:-2]
+    for whole, flat in zip((x, y, root), (*op.operands, product), strict=True):
+        matrix = tensor_of(whole).shape[-2:]
+        if (len(matrix), tensor_of(whole).shape[:-2], tensor_of(flat).shape) != (
+            2,
+            batch,
+            flat_batch + matrix,
+        ):
+            return None
+    return remade(op, x, y)
+
+
 SHAPES = RuleSet(
+    item_of_tuple,
+    broadcast_implicitly,
+    whole_slice,
+    empty_pad,
+    lone_concatenate,
+    unflatten_transpose,
+    unflatten_linear,
+    unflatten_batch_matmul,
     merge_transposes,
     transpose_of_unit_axes,
     merge_views,

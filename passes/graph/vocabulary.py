@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,11 @@ from xdsl.ir import SSAValue
 from ...dialects import relay
 from ...dialects.relay import ANY, Operator, Tensor, known_tensor, tensor_of
 from ...dialects.relay.operators.movement import TransposeOp, permutation
+from ...dialects.relay.operators.slicing import Run
 from ...dialects.symbolic import Expr
 from ..patterns import DFPattern, is_op, ops
 from ..patterns.subjects import inside_block
+from .queries import constant_op
 
 Axes = tuple[int, ...]
 
@@ -54,6 +56,13 @@ def reshape_to(value: SSAValue, shape: Sequence[Expr | int]) -> SSAValue:
     return ops.reshape(value, newshape=tuple(shape), allowzero=0 in shape)
 
 
+def slice_of(value: SSAValue, runs: Mapping[int, Run]) -> SSAValue:
+    """The slice that takes these runs on some axes."""
+    starts, sizes, steps = zip(*runs.values(), strict=True)
+    strides = None if set(steps) == {1} else steps
+    return ops.slice(value, starts=starts, sizes=sizes, steps=strides, axes=tuple(runs))
+
+
 def axes_of(op: TransposeOp) -> Axes:
     """The permutation of a transpose, written out."""
     return permutation(op.axes, op.output.ndim)
@@ -67,6 +76,27 @@ def permute(value: SSAValue, axes: Sequence[int]) -> SSAValue:
     return value if list(axes) == sorted(axes) else ops.transpose(value, axes=tuple(axes))
 
 
+def swap_last_axes(matrices: SSAValue) -> SSAValue:
+    """The transpose of each matrix in a stack."""
+    rank = tensor_of(matrices).ndim
+    return permute(matrices, (*range(rank - 2), rank - 1, rank - 2))
+
+
 def inverse(axes: Sequence[int]) -> Axes:
     """The permutation that undoes `axes`."""
     return tuple(np.argsort(axes).tolist())
+
+
+def number_of(value: SSAValue) -> float | None:
+    """The element of a constant that has just one."""
+    constant = constant_op(value)
+    return constant.array.item() if constant and tensor_of(value).size == 1 else None
+
+
+def has_wide_floats(root: SSAValue) -> bool:
+    """Whether regrouping the arithmetic of `root` changes its rounding at most.
+
+    In float16 it would also change which results overflow.
+    """
+    tensor = sized(root)
+    return tensor is not None and tensor.dtype in ("float32", "float64")

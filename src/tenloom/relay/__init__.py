@@ -23,7 +23,7 @@ from ..frontend.relay.scope_builder import ScopeBuilder
 from ..frontend.relay.ty import Any, FuncType, TensorType, TupleType, Type, scalar_type
 from ..frontend.transform import build_config
 from ..runtime.parameters import load_param_dict, save_param_dict
-from . import analysis, frontend, image, nn
+from . import analysis, frontend, image, nn, transform
 
 __all__ = [
     "Any",
@@ -55,6 +55,7 @@ __all__ = [
     "op",
     "save_param_dict",
     "scalar_type",
+    "transform",
     "var",
 ]
 __all__ += op.__all__

@@ -1,0 +1,47 @@
+"""The graph passes, as functions from one `IRModule` to another."""
+
+from ..frontend.relay.transform import (
+    CanonicalizeOps,
+    CombineParallelDense,
+    ConvertLayout,
+    DeadCodeElimination,
+    EliminateCommonSubexpr,
+    FoldConstant,
+    FoldExplicitPadding,
+    FoldScaleAxis,
+    FuseOps,
+    InferType,
+    Inline,
+    LambdaLift,
+    RecognizeOperators,
+    SimplifyExpr,
+    SimplifyInference,
+    ToANormalForm,
+    ToGraphNormalForm,
+)
+from ..frontend.transform import Pass, Sequential, build_config
+from ..passes.context import PassContext
+
+__all__ = [
+    "CanonicalizeOps",
+    "CombineParallelDense",
+    "ConvertLayout",
+    "DeadCodeElimination",
+    "EliminateCommonSubexpr",
+    "FoldConstant",
+    "FoldExplicitPadding",
+    "FoldScaleAxis",
+    "FuseOps",
+    "InferType",
+    "Inline",
+    "LambdaLift",
+    "Pass",
+    "PassContext",
+    "RecognizeOperators",
+    "Sequential",
+    "SimplifyExpr",
+    "SimplifyInference",
+    "ToANormalForm",
+    "ToGraphNormalForm",
+    "build_config",
+]
