@@ -20,10 +20,12 @@ query, key, value, keep, drop, bias, second_bias = captures(
 fill = is_const().named("fill")
 
 
+def _number(name: str) -> DFPattern:
+    return (is_const().has_shape(()) | is_const().has_shape((1,))).named(name)
+
+
 def _perhaps_scaled(pattern: DFPattern, name: str) -> DFPattern:
-    factor, divisor = (
-        is_const().has_shape(()).named(f"{name}_{it}") for it in ("factor", "divisor")
-    )
+    factor, divisor = _number(f"{name}_factor"), _number(f"{name}_divisor")
     return pattern.optional(lambda it: ops.multiply(it, factor) | ops.divide(it, divisor))
 
 

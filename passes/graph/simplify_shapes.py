@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 from ...dialects.relay import tensor_of
 from ...dialects.relay.operators.arithmetic import BinaryOp
 from ...dialects.relay.operators.views import ViewOp
-from ..patterns import RuleSet, captures, is_op, is_tuple, is_tuple_get_item, ops, rule
+from ..patterns import DFPattern, RuleSet, captures, is_op, is_tuple, is_tuple_get_item, ops, rule
 from .vocabulary import (
     any_of,
     are_sized,
@@ -20,9 +20,12 @@ from .vocabulary import (
 )
 
 x, y, bias = captures("x y bias")
-view = any_of(ViewOp)
 transpose = ops.transpose
 transposed = transpose(x).named("transposed")
+
+
+def view(operand: DFPattern) -> DFPattern:
+    return any_of(ViewOp)(operand)
 
 
 @rule(is_tuple_get_item(is_tuple(None).named("fields")))
