@@ -31,6 +31,7 @@ from ...runtime.errors import TenloomError
 
 _ASSETS = Path(__file__).parent
 _MAX_LINE = 2000
+_LONG_LITERAL = re.compile(r'(dense<)(?:"|\[)[^>]{200,}>')
 
 
 def explore(
@@ -90,7 +91,7 @@ def _label(op: Operation) -> str:
 
 
 def _shortened(text: str) -> str:
-    lines = text.rstrip("\n").split("\n")
+    lines = _LONG_LITERAL.sub(r"\1…>", text).rstrip("\n").split("\n")
     return "\n".join(line if len(line) <= _MAX_LINE else line[:_MAX_LINE] + " …" for line in lines)
 
 
