@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from xdsl.ir import SSAValue
 
@@ -18,6 +18,11 @@ from .intrinsics import highest, lowest, maximum, minimum
 _SERIAL_NUMBERS = itertools.count()
 
 
+class Domain(NamedTuple):
+    min: PrimExpr
+    extent: PrimExpr
+
+
 class IterVar(PrimExpr):
     """An axis of a stage. Its symbol is unique until the stage's loops are named."""
 
@@ -28,7 +33,13 @@ class IterVar(PrimExpr):
         self.kind: AxisKind = kind
         self.extent = extent
         self.symbol_name = f"{fresh_name(name)}{self.MARK}{next(_SERIAL_NUMBERS)}"
+        self.dom = Domain(PrimExpr(as_expr(start)), PrimExpr(extent))
         super().__init__(symbol(self.symbol_name) + start)
+
+    @property
+    def var(self) -> IterVar:
+        """The axis as a value, which it already is."""
+        return self
 
     def __repr__(self) -> str:
         return f"{self.name}: {self.kind} {self.extent}"

@@ -41,7 +41,7 @@ class Sampling:
         probs: Sequence[float] | None = None,
         decision: int | None = None,
     ) -> T:
-        """One of `candidates`. A search starts from the likeliest, and never takes one of weight 0."""
+        """One of `candidates`. A search starts from the likeliest, and skips those of weight 0."""
         weights = [1.0] * len(candidates) if probs is None else list(probs)
         if len(weights) != len(candidates) or not any(weight > 0 for weight in weights):
             raise ScheduleError(
@@ -72,7 +72,8 @@ class Sampling:
             return list(decision)
         limit = extent if n == 1 or max_innermost_factor < 1 else max_innermost_factor
         tilings = (factors for factors in _factorings(extent, n) if factors[-1] <= limit)
-        return list(self._draw(sorted(tilings, key=lambda factors: (-factors[-1], sum(factors)))))
+        ranked = sorted(tilings, key=lambda factors: (-factors[-1], sum(factors)))
+        return list(self._draw(ranked))
 
     def _draw(self, options: Sequence[T]) -> T:
         return self.choices.choose(f"sample {len(self.choices.asked)}", options)

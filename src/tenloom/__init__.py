@@ -20,6 +20,7 @@ if _TYPE_CHECKING:
     from .runtime.ndarray import device as context
     from .runtime.packed import get_global_func, register_func
     from .runtime.threads import get_num_threads, set_num_threads
+    from .tools.tuner import tune
 
 __version__ = "0.1.0"
 
@@ -41,6 +42,7 @@ __all__ = [
     "register_func",
     "set_cache_dir",
     "set_num_threads",
+    "tune",
 ]
 
 _HOMES = {
@@ -61,6 +63,7 @@ _HOMES = {
     "register_func": "runtime.packed:register_func",
     "set_cache_dir": "lowering.backend.cache:set_cache_dir",
     "set_num_threads": "runtime.threads:set_num_threads",
+    "tune": "tools.tuner:tune",
 }
 
 if not (_Path(__file__).parent / "runtime").is_dir():

@@ -1,0 +1,64 @@
+"""Whole models with their default schedules, beside ONNX Runtime and OpenVINO."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from functools import cache, partial
+
+from harness import Call, Case, main, onnx_runtime
+from model_zoo import MODELS
+
+import tenloom
+
+ROWS = {
+    "resnet50": ("ResNet-50", 1.0),
+    "minilm": ("MiniLM, 128 tokens", 1.0),
+    "distilgpt2": ("distilgpt2, 64 tokens", 1.1),
+    "mobilenet": ("MobileNet-style", 1.1),
+    "mixed_cnn": ("mixed CNN", 1.25),
+}
+
+
+@cache
+def compiled(name: str, fixed_shapes: bool = True) -> Call:
+    model = MODELS[name]
+    shapes = model.shapes if fixed_shapes else None
+    return partial(tenloom.compile(model.path(), shapes=shapes), **model.feeds())
+
+
+def openvino(name: str, threads: int) -> Call:
+    """OpenVINO in float32. Left to itself it would use bfloat16 on a CPU that has it."""
+    # Without this, importing OpenVINO reports its use over the network.
+    sys.modules["openvino_telemetry"] = None
+    from openvino import Core
+
+    core, model = Core(), MODELS[name]
+    network = core.read_model(model.path())
+    network.reshape({key: list(shape) for key, shape in model.shapes.items()})
+    options = {
+        "INFERENCE_NUM_THREADS": threads,
+        "INFERENCE_PRECISION_HINT": "f32",
+        "PERFORMANCE_HINT": "LATENCY",
+    }
+    request, feeds = (
+        core.compile_model(network, "CPU", options).create_infer_request(),
+        model.feeds(),
+    )
+    return lambda: list(request.infer(feeds, share_inputs=True, share_outputs=True).values())
+
+
+def cases(threads: int) -> Iterator[Case]:
+    for name, (title, at_most) in ROWS.items():
+        model = MODELS[name]
+        peers = {
+            "ONNX Runtime": onnx_runtime(model.path(), model.feeds(), threads),
+            "OpenVINO": openvino(name, threads),
+        }
+        yield Case(title, compiled(name), peers, at_most)
+    static = {"our static build": compiled("minilm")}
+    yield Case("MiniLM, symbolic batch and length", compiled("minilm", False), static, 1.15)
+
+
+if __name__ == "__main__":
+    main(cases, __doc__)

@@ -1,0 +1,91 @@
+"""What tuning gains over the default schedules, measured afresh after the search has ended."""
+
+from __future__ import annotations
+
+import argparse
+import statistics
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from harness import Case, check, format_time, hardware, interleave, markdown
+from model_zoo import MODELS
+from single_operators import random
+
+import tenloom
+from tenloom import relay, te
+
+
+def graph(function, *shapes: tuple[int, ...]):
+    inputs = [relay.var(f"x{index}", shape=shape) for index, shape in enumerate(shapes)]
+    return relay.Function(inputs, function(*inputs)), [random(*shape) for shape in shapes]
+
+
+def convolution(shape: tuple[int, ...], filters: tuple[int, ...], **attributes):
+    weight = relay.const(random(*filters))
+    return graph(lambda x: relay.nn.conv2d(x, weight, padding=(1, 1), **attributes), shape)
+
+
+def stencil(size: int = 1024):
+    x = te.placeholder((size + 2, size + 2), name="x")
+    across = te.compute(
+        (size + 2, size), lambda i, j: x[i, j] + x[i, j + 1] + x[i, j + 2], "across"
+    )
+    blur = te.compute(
+        (size, size), lambda i, j: (across[i, j] + across[i + 1, j] + across[i + 2, j]) / 9, "blur"
+    )
+    return te.create_prim_func([x, blur]), [random(*x.shape), np.empty(blur.shape, "float32")]
+
+
+KERNELS = {
+    "matmul 1024x1024x1024": lambda: graph(relay.matmul, (1024, 1024), (1024, 1024)),
+    "skinny matmul 12x2048x2048": lambda: graph(relay.matmul, (12, 2048), (2048, 2048)),
+    "conv2d 64x112x112, stride 2": lambda: convolution(
+        (1, 64, 112, 112), (96, 64, 3, 3), strides=(2, 2)
+    ),
+    "depthwise conv2d 144x56x56": lambda: convolution(
+        (1, 56, 56, 144), (144, 1, 3, 3), groups=144, data_layout="NHWC"
+    ),
+    "3x3 blur of 1024x1024": stencil,
+    "column sums of 4096x1024": lambda: graph(partial(relay.sum, axis=0), (4096, 1024)),
+}
+
+
+def gain(name: str, source, arrays: list[np.ndarray], budget: float) -> list:
+    with tempfile.TemporaryDirectory() as folder:
+        result = tenloom.tune(source, budget, log := Path(folder, "log.jsonl"))
+        models = tenloom.compile(source), tenloom.compile(source, tuning_log=log)
+
+    def results(model):
+        returned = model(*arrays)
+        return arrays[-1].copy() if returned is None else returned
+
+    check(Case(name, partial(results, models[1]), {"default": partial(results, models[0])}))
+    default, tuned = interleave(
+        {side: partial(model, *arrays) for side, model in zip("dt", models, strict=True)}
+    ).values()
+    return [name, sum(kernel.trials for kernel in result.kernels), default, tuned]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--budget", type=float, default=60, help="for each kernel (default: 60)")
+    parser.add_argument("--model-budget", type=float, default=300, help="for ResNet-50; 0 skips it")
+    args = parser.parse_args()
+    rows = [gain(name, *make(), args.budget) for name, make in KERNELS.items() if args.budget]
+    gains = [default / tuned for *_, default, tuned in rows]
+    if args.model_budget:
+        model = MODELS["resnet50"]
+        rows.append(
+            gain("ResNet-50", model.path(), list(model.feeds().values()), args.model_budget)
+        )
+    cells = [[name, n, format_time(a), format_time(b), f"{a / b:.2f}"] for name, n, a, b in rows]
+    print(f"{hardware()}\n\n{markdown(['Work', 'Trials', 'Default', 'Tuned', 'Gain'], cells)}")
+    if gains:
+        mean = statistics.geometric_mean(gains)
+        print(f"\nGeometric mean over the kernels: {mean:.2f} (target 1.15).")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Tuning logs: what a search found, and applying it when compiling."""

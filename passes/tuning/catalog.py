@@ -1,0 +1,3 @@
+"""The pass that uses a tuning log."""
+
+PASSES = {"apply-tuning-log": "apply_log:ApplyTuningLog"}

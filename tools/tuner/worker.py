@@ -1,0 +1,162 @@
+"""The process that compiles, checks and times candidates: a trial in, an outcome out, in JSON."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import signal
+import statistics
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...dialects import tir
+from ...dialects.dtypes import dtype_of
+from ...lowering.compiler import compile_module
+from ...passes.autoschedule import auto_schedule
+from ...passes.autoschedule.weight_packing import take_packing_out
+from ...passes.context import PassContext
+from ...passes.schedule import Schedule
+from ...passes.schedule.trace import Trace
+from ...passes.tir.access import buffers_written
+from ...passes.tuning.keys import Kernel
+from ...runtime import ndarray
+from ...runtime.buffers import aligned_copy
+from ...runtime.errors import TenloomError
+from ...runtime.model import FunctionTable, Model
+from ...runtime.rpc.client import RPCSession, connect
+from ...runtime.threads import set_num_threads
+from .trial import Outcome, Trial
+
+_TURN_MILLISECONDS = 8
+_TOLERANCE = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-10}
+"""As a share of the largest result. A schedule may add terms in another order."""
+_HOPELESS = 1.5
+
+
+@dataclass
+class _Runner:
+    """A compiled candidate with its arguments, and what one call of it wrote."""
+
+    model: FunctionTable
+    arguments: list[Any]
+    results: list[np.ndarray]
+
+    def seconds(self) -> float:
+        return self.model.time_evaluator("main", None, 1, 1, _TURN_MILLISECONDS)(
+            *self.arguments
+        ).mean
+
+
+def measure(trial: Trial) -> Outcome:
+    """Check the candidate against the default schedule, then time the two in turns."""
+    set_num_threads(trial.threads)
+    session = None if trial.remote is None else connect(*trial.remote)
+    try:
+        default = _build(trial, None, session) if session else _local_default(_identity(trial))
+        if trial.trace is None:
+            return Outcome("measured", min(default.seconds() for _ in range(trial.turns)), (1.0,))
+        candidate = _build(trial, trial.trace, session)
+        if not all(map(agrees, candidate.results, default.results)):
+            return Outcome("wrong", message="its results differ from the default schedule's")
+        turns: list[tuple[float, float]] = []
+        while len(turns) < trial.turns and not (turns and min(a / b for a, b in turns) > _HOPELESS):
+            turns.append((candidate.seconds(), default.seconds()))
+        seconds = statistics.median(ours for ours, _ in turns)
+        return Outcome("measured", seconds, tuple(ours / theirs for ours, theirs in turns))
+    finally:
+        if session is not None:
+            session.close()
+
+
+def agrees(actual: np.ndarray, expected: np.ndarray) -> bool:
+    if expected.dtype.kind != "f":
+        return np.array_equal(actual, expected)
+    largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    margin = _TOLERANCE[expected.dtype.name] * float(largest)
+    return np.allclose(actual, expected, rtol=0, atol=margin, equal_nan=True)
+
+
+def _identity(trial: Trial) -> str:
+    return json.dumps(asdict(trial) | {"trace": None, "turns": 0, "time_limit": 0})
+
+
+@functools.lru_cache(maxsize=32)
+def _local_default(identity: str) -> _Runner:
+    return _build(Trial(**json.loads(identity)), None, None)
+
+
+def _build(trial: Trial, trace: str | None, session: RPCSession | None) -> _Runner:
+    module, func, constants = Kernel(trial.kernel, tuple(trial.constants)).parse()
+    arguments, types = _sample_arguments(func, trial.sizes), func.param_types
+    written = [arg.index for arg in func.buffers if arg in buffers_written(func.body)]
+    if trace is None:
+        auto_schedule(Schedule(func), trial.target, constants)
+    else:
+        Trace.parse(trace).apply_to_schedule(Schedule(func))
+    if func.param_types != types:
+        raise TenloomError("the schedule changes the kernel's parameters")
+    for position, pack in take_packing_out(func, constants).items():
+        arguments[position] = pack(arguments[position])
+    with PassContext(disabled_pass=["auto-schedule"]):
+        model: FunctionTable = compile_module(module, trial.target)
+    if session is not None and isinstance(model, Model):
+        model, arguments = _upload(model, arguments, session)
+    model(*arguments)
+    return _Runner(model, arguments, [np.array(arguments[position]) for position in written])
+
+
+def _upload(
+    model: Model, arguments: Sequence[Any], session: RPCSession
+) -> tuple[FunctionTable, list[Any]]:
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(path := Path(folder, f"{Path(folder).name}.tlm"))
+        session.upload(path)
+    device = session.cpu()
+    held = [
+        ndarray.array(each, device) if isinstance(each, np.ndarray) else each for each in arguments
+    ]
+    return session.load_module(path.name), held
+
+
+def _sample_arguments(func: tir.FuncOp, sizes: dict[str, int]) -> list[Any]:
+    """The same arguments every time. Integers are 0 or 1, since they may be indices."""
+    random = np.random.default_rng(0)
+    arguments: list[Any] = []
+    for (name, param), type_ in zip(func.params.items(), func.param_types, strict=True):
+        if name in func.scalar_symbols:
+            arguments.append(sizes[name])
+        elif not tir.is_buffer(type_):
+            arguments.append(np.ones((), dtype_of(type_)).item())
+        else:
+            shape = [extent.evaluate(sizes) for extent in tir.shape_of(param)]
+            dtype = np.dtype(tir.buffer_dtype(param))
+            values = random.random(shape, np.float32) * 2
+            arguments.append(aligned_copy(np.asarray(values - (dtype.kind == "f")).astype(dtype)))
+    return arguments
+
+
+def serve() -> None:
+    """The alarm's default action ends the process, even in native code or with no parent left."""
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    sys.stdout = sys.stderr
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    for line in sys.stdin:
+        trial = Trial(**json.loads(line))
+        signal.setitimer(signal.ITIMER_REAL, trial.time_limit)
+        try:
+            outcome = measure(trial)
+        except Exception as error:
+            outcome = Outcome("failed", message=getattr(error, "message", repr(error)))
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        print(json.dumps(asdict(outcome)), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    serve()
