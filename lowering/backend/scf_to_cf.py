@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,10 +15,13 @@ from xdsl.passes import ModulePass
 
 from ...dialects.text import error_at
 from ...dialects.upstream.arith import CmpiOp
-from ...dialects.upstream.llvm import LOOP_ANNOTATION
+from ...dialects.upstream.llvm import LOOP_ANNOTATION, LoopAnnotationAttr
 from .editing import defined_functions, integer_constant, substitute, terminator
 
 Values = Sequence[SSAValue]
+
+MAX_UNROLLED = 4096
+"""How many copies of a body the annotations of a loop nest may ask LLVM for."""
 
 _NO_WRAP = arith.IntegerOverflowAttr([arith.IntegerOverflowFlag.NSW])
 
@@ -40,6 +44,7 @@ class _Flattener:
 
     def __init__(self, block: Block) -> None:
         self.block = block
+        self.copies = 1
 
     def refill(self) -> None:
         ops = list(self.block.ops)
@@ -94,11 +99,22 @@ class _Flattener:
         counter, *carried = self.enter(header)
         self.branch(self.add(CmpiOp(counter, upper, "slt")).results[0], inside, after)
         self.enter(inside)
-        updated = body(counter, carried)
+        with self.unrolling(op, bounds):
+            updated = body(counter, carried)
         advanced = self.add(arith.AddiOp(counter, step, overflow=_NO_WRAP)).results[0]
         _annotate(self.jump(header, [advanced, *updated]), op)
         self.enter(after)
         return carried
+
+    @contextmanager
+    def unrolling(self, loop: Operation, bounds: Values = ()) -> Iterator[None]:
+        outer = self.copies
+        self.copies *= _unroll_factor(loop, bounds)
+        if self.copies > MAX_UNROLLED:
+            message = f"unrolling makes {self.copies} copies, and the limit is {MAX_UNROLLED}"
+            raise error_at(loop, message, "unroll by a count, or unroll fewer loops")
+        yield
+        self.copies = outer
 
     def select(
         self,
@@ -116,6 +132,19 @@ class _Flattener:
             self.enter(otherwise)
         self.jump(after, self.inline(default.block).operands if default.blocks else ())
         return self.enter(after)
+
+
+def _unroll_factor(loop: Operation, bounds: Values) -> int:
+    annotation = loop.attributes.get(LOOP_ANNOTATION)
+    if not isinstance(annotation, LoopAnnotationAttr):
+        return 1
+    known = [number for bound in bounds if (number := integer_constant(bound)) is not None]
+    count = annotation.unroll.option("count") or 1
+    if len(known) < 3:
+        return count
+    lower, upper, step = known
+    trips = max(-((lower - upper) // step), 1)
+    return trips if annotation.unroll.option("full") else min(count, trips)
 
 
 def _annotate(back_edge: Operation, loop: Operation) -> None:
@@ -173,7 +202,8 @@ def _lower_while(flat: _Flattener, op: scf.WhileOp) -> Values:
     holds, *forwarded = flat.inline(before, flat.enter(header)).operands
     flat.branch(holds, inside, done)
     flat.enter(inside)
-    _annotate(flat.jump(header, flat.inline(after, forwarded).operands), op)
+    with flat.unrolling(op):
+        _annotate(flat.jump(header, flat.inline(after, forwarded).operands), op)
     flat.enter(done)
     return forwarded
 

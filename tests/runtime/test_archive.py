@@ -1,8 +1,11 @@
 """Saved models."""
 
+import copy
+import io
 import json
 import mmap
 import random
+import warnings
 import zipfile
 import zlib
 from dataclasses import replace
@@ -10,10 +13,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import tenloom
 from tenloom import TenloomError
-from tenloom.runtime.archive import read_archive
 from tenloom.runtime.host import host_triple
 
 
@@ -65,18 +69,48 @@ def test_every_damage_is_an_error(saved_kernels, tmp_path):
                 tenloom.load(path)
 
 
-def test_nonsense_under_a_right_checksum_is_an_error(saved_kernels, tmp_path):
-    data, path, rng = saved_kernels.read_bytes(), tmp_path / "bad.tlm", random.Random(0)
-    directory, refused = data.index(b"PK\x01\x02"), 0
-    for _ in range(300):
-        damaged = bytearray(data)
-        damaged[rng.randrange(directory, len(data))] = rng.randrange(256)
-        path.write_bytes(sealed(damaged))
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text("n?( -/1"),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("ab"), inner, max_size=2),
+    max_leaves=4,
+)
+
+
+def nodes(tree):
+    """Each container in some JSON, with each of its keys."""
+    if isinstance(tree, dict | list):
+        for key in tree if isinstance(tree, dict) else range(len(tree)):
+            yield tree, key
+            yield from nodes(tree[key])
+
+
+@pytest.mark.parametrize("examples", [150, pytest.param(20_000, marks=pytest.mark.slow)])
+def test_nonsense_under_a_right_checksum_is_an_error_or_loads(saved_kernels, tmp_path, examples):
+    with zipfile.ZipFile(saved_kernels) as archive:
+        members, comment = archive.infolist(), archive.comment
+        manifest_text = archive.read("manifest.json")
+    outcomes = set()
+
+    @settings(max_examples=examples, deadline=None, database=None, derandomize=True)
+    @given(st.randoms(use_true_random=True), JSON)
+    def load_damaged(rng, value):
+        file, manifest = io.BytesIO(saved_kernels.read_bytes()), json.loads(manifest_text)
+        (node, key), (other, other_key) = rng.sample(list(nodes(manifest)), 2)
+        node[key] = rng.choice([value, copy.deepcopy(other[other_key]), node[key]])
+        with zipfile.ZipFile(file, "a") as archive, warnings.catch_warnings(action="ignore"):
+            archive.writestr(members[-1].filename, json.dumps(manifest))
+            archive.comment = comment
+        data = bytearray(file.getvalue())
+        if rng.random() < 0.4:
+            data[rng.randrange(data.index(b"PK\x01\x02"), len(data))] = rng.randrange(256)
+        (tmp_path / "bad.tlm").write_bytes(sealed(data))
         try:
-            read_archive(path)
+            outcomes.add(type(tenloom.load(tmp_path / "bad.tlm")))
         except TenloomError:
-            refused += 1
-    assert refused > 50
+            outcomes.add(TenloomError)
+
+    load_damaged()
+    assert outcomes == {tenloom.Model, TenloomError}
 
 
 def test_a_newer_format_says_so(saved_kernels, tmp_path):

@@ -36,7 +36,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from ...runtime.rpc.server import serve
 
-    given = args.key if args.key_file is None else _read_key(args.key_file)
+    given = args.key if args.key_file is None else read_key(args.key_file)
     key = secrets.token_urlsafe(24) if given is None else given
 
     def announce(port: int) -> None:
@@ -48,7 +48,8 @@ def run(args: Namespace) -> None:
     serve(args.host, args.port, key, limits, announce)
 
 
-def _read_key(path: str) -> str:
+def read_key(path: str) -> str:
+    """The key in a file."""
     try:
         return Path(path).read_text(encoding="utf-8-sig", errors="surrogateescape").strip()
     except OSError as error:

@@ -79,7 +79,12 @@ def static_strides(type_: MemRefType) -> Sequence[int | None] | None:
 
 def fill(static: Sequence[int | None], dynamic: Iterator[Index]) -> list[Index]:
     """The static numbers, with each gap taken from `dynamic`."""
-    return [next(dynamic) if known in (None, DYNAMIC_INDEX) else known or 0 for known in static]
+    try:
+        return [
+            next(dynamic) if known is None or known == DYNAMIC_INDEX else known for known in static
+        ]
+    except StopIteration:
+        raise TenloomError("expected an operand for each dynamic size, offset or stride") from None
 
 
 def flat_types(type_: Attribute) -> list[Attribute]:

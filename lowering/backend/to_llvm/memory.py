@@ -160,6 +160,9 @@ def _view(frame: Frame, op: Any) -> Descriptor:
 
 def _retyped(descriptor: Descriptor, type_: Any) -> Descriptor:
     """Prefer what the type says: its static sizes, and that it is row-major."""
+    rank, element = len(descriptor.sizes), descriptor.element
+    if (type_.get_num_dims(), scalar_type(type_.element_type)) != (rank, element):
+        raise TenloomError(f"the result must have rank {rank} and elements of {element}")
     pairs = zip(static_sizes(type_), descriptor.sizes, strict=True)
     sizes = [size if known is None else known for known, size in pairs]
     strides = None if static_strides(type_) is None else descriptor.strides
@@ -170,15 +173,18 @@ def _cast(frame: Frame, op: Operation) -> Descriptor:
     return _retyped(frame.memref(op.operands[0]), op.results[0].type)
 
 
-def _slice(frame: Frame, op: Any) -> list[list[Index]]:
+def _slice(frame: Frame, op: Any, offsets: int, rank: int) -> list[list[Index]]:
     """The offsets, sizes and strides of a subview or a reinterpreting cast."""
-    dynamic = iter(frame.indices(op.operands[1:]))
     lists = (op.static_offsets, op.static_sizes, op.static_strides)
+    if [len(static) for static in lists] != [offsets, rank, rank]:
+        raise TenloomError(f"expected {offsets} offsets, {rank} sizes and {rank} strides")
+    dynamic = iter(frame.indices(op.operands[1:]))
     return [fill(static.get_values(), dynamic) for static in lists]
 
 
 def _subview(frame: Frame, op: Any) -> Descriptor:
-    source, (offsets, sizes, steps) = frame.memref(op.source), _slice(frame, op)
+    source = frame.memref(op.source)
+    offsets, sizes, steps = _slice(frame, op, len(source.sizes), len(source.sizes))
     strides = list(map(frame.mul, source.all_strides(frame), steps))
     kept = _kept_axes(op.static_sizes.get_values(), op.result.type.get_shape())
     view = Descriptor(
@@ -202,7 +208,8 @@ def _kept_axes(sizes: Sequence[int], shape: Sequence[int]) -> list[int]:
 
 
 def _reinterpret_cast(frame: Frame, op: Any) -> Descriptor:
-    source, ((offset,), sizes, strides) = _row_major(frame, op), _slice(frame, op)
+    source = _row_major(frame, op)
+    (offset,), sizes, strides = _slice(frame, op, 1, op.result.type.get_num_dims())
     pointer = frame.offset(source.pointer, offset, source.element)
     return _retyped(Descriptor(pointer, source.element, sizes, strides), op.result.type)
 
@@ -215,13 +222,16 @@ def _row_major(frame: Frame, op: Any) -> Descriptor:
 
 def _collapse_shape(frame: Frame, op: Any) -> Descriptor:
     source = _row_major(frame, op)
-    groups = ([source.sizes[axis.value.data] for axis in group] for group in op.reassociation)
-    return replace(source, sizes=[reduce(frame.mul, group) for group in groups])
+    groups = [[axis.value.data for axis in group] for group in op.reassociation]
+    if any(axis >= len(source.sizes) for group in groups for axis in group):
+        raise TenloomError("the reassociation names an axis that the source lacks")
+    sizes = [reduce(frame.mul, (source.sizes[axis] for axis in group), 1) for group in groups]
+    return _retyped(replace(source, sizes=sizes), op.result.type)
 
 
 def _expand_shape(frame: Frame, op: Any) -> Descriptor:
     sizes = fill(op.static_output_shape.get_values(), iter(frame.indices(op.output_shape)))
-    return replace(_row_major(frame, op), sizes=sizes)
+    return _retyped(replace(_row_major(frame, op), sizes=sizes), op.result.type)
 
 
 def _get_global(frame: Frame, op: memref.GetGlobalOp) -> Descriptor:
