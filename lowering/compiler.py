@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Callable, Generator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -20,20 +19,7 @@ def compile_module(
     module: ModuleOp, target: str | Target = "llvm", report: Callable[[str], None] = lambda _: None
 ) -> Model:
     """Compile `module`, which is consumed. `report` is told each step as it begins."""
-    with _without_cycle_collection():
-        original = module.clone()
-        lower(module, "llvm", str(target), [lambda step, _: nullcontext(report(step.name))])
-        report("machine code")
-        return build_model(module, target, lambda: Source(*split_weights(original)))
-
-
-@contextmanager
-def _without_cycle_collection() -> Generator[None, None, None]:
-    """IR is all cycles and mostly live, so the collector would trace it again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+    original = module.clone()
+    lower(module, "llvm", str(target), [lambda step, _: nullcontext(report(step.name))])
+    report("machine code")
+    return build_model(module, target, lambda: Source(*split_weights(original)))

@@ -13,7 +13,7 @@ from ..runtime.files import atomic_write
 
 Results = list[tuple[str, np.ndarray]]
 
-MAX_PRINTED_ELEMENTS = 1000
+MAX_PRINTED_ELEMENTS = 512
 
 
 def returned_arrays(value: Any) -> Results:
@@ -42,7 +42,12 @@ def format_result(name: str, array: np.ndarray, full: bool = False) -> str:
     lines = [f"{name}: {array.dtype}{list(array.shape)}", elements]
     if elided:
         with np.errstate(all="ignore"):
-            summary = {"min": array.min(), "max": array.max(), "mean": array.mean(dtype="float64")}
+            summary = {
+                "min": array.min(),
+                "max": array.max(),
+                "argmax": array.argmax(),
+                "mean": array.mean(dtype="float64"),
+            }
         lines.append(", ".join(f"{key} {_format_element(it)}" for key, it in summary.items()))
     return "\n".join(lines)
 
