@@ -1,0 +1,90 @@
+"""Run benchmarks, and put their tables and the chart into docs/performance.md.
+
+Each table stands between `<!-- SCRIPT ARGUMENTS -->` and `<!-- end -->`. Name some scripts to run
+only those. Nothing else should be running on the machine.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import OURS, hardware
+
+HERE = Path(__file__).parent
+PAGE = HERE.parent / "docs" / "performance.md"
+SECTION = re.compile(
+    r"^<!-- (?P<command>(?P<script>\w+)\.py.*?) -->\n.*?^<!-- end -->$", re.M | re.S
+)
+CHARTED = "models"
+COLOURS = {OURS: "#1f6f8b", "ONNX Runtime": "#9aa5ab", "OpenVINO": "#d5dadd"}
+
+
+def run(command: str, script: str) -> str:
+    """The script's output, without the line on the hardware that the page gives once."""
+    print(f"running {command}", file=sys.stderr)
+    with tempfile.TemporaryDirectory() as folder:
+        rows = Path(folder, "rows.json")
+        extra = ["--json", str(rows)] if script == CHARTED else []
+        output = subprocess.check_output(
+            [sys.executable, *command.split(), *extra], cwd=HERE, text=True
+        )
+        if extra:
+            draw_chart(json.loads(rows.read_text()))
+    return output.replace(hardware(), "").strip()
+
+
+def draw_chart(rows: list[dict]) -> None:
+    from matplotlib import rcParams
+    from matplotlib.figure import Figure
+
+    rcParams.update({"svg.fonttype": "none", "svg.hashsalt": OURS, "font.size": 9})
+    counts = sorted({row["threads"] for row in rows})
+    figure = Figure((9, 3.4), layout="constrained")
+    panels = figure.subplots(1, len(counts), sharex=True, sharey=True, squeeze=False)[0]
+    for panel, count in zip(panels, counts, strict=True):
+        shown = [row for row in rows if row["threads"] == count and "OpenVINO" in row["seconds"]]
+        for offset, (side, colour) in enumerate(COLOURS.items()):
+            ratios = [row["seconds"][side] / row["seconds"]["ONNX Runtime"] for row in shown]
+            places = [place + (offset - 1) * 0.27 for place in range(len(shown))]
+            bars = panel.barh(places, ratios, 0.27, color=colour, label=side)
+            panel.bar_label(
+                bars, [f"{row['seconds'][side] * 1e3:.3g} ms" for row in shown], padding=2, size=7
+            )
+        panel.set_yticks(range(len(shown)), [row["name"] for row in shown])
+        panel.set(title=f"{count} thread{'s' * (count > 1)}", xlabel="time over ONNX Runtime's")
+        panel.margins(x=0.2)
+        panel.spines[["top", "right"]].set_visible(False)
+    panels[0].invert_yaxis()
+    figure.legend(
+        *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
+    )
+    figure.savefig(PAGE.with_suffix(".svg"), metadata={"Date": None, "Creator": None})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    scripts = [section["script"] for section in SECTION.finditer(PAGE.read_text())]
+    parser.add_argument(
+        "scripts", nargs="*", metavar="SCRIPT", help=", ".join(dict.fromkeys(scripts))
+    )
+    wanted = parser.parse_args().scripts or scripts
+    if unknown := set(wanted) - set(scripts):
+        parser.error(f"the page has no table for {', '.join(sorted(unknown))}")
+    for section in SECTION.finditer(PAGE.read_text()):
+        if section["script"] in wanted:
+            table = run(section["command"], section["script"])
+            updated = f"<!-- {section['command']} -->\n\n{table}\n\n<!-- end -->"
+            page = PAGE.read_text().replace(section[0], updated)
+            PAGE.write_text(
+                re.sub(r"^Measured on: .*$", f"Measured on: {hardware()}.", page, flags=re.M)
+            )
+
+
+if __name__ == "__main__":
+    main()
