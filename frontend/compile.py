@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -48,11 +48,13 @@ def compile(
     symbolic dimensions stay symbolic. The current `PassContext` chooses the optimisations.
     Kernels that are in `tuning_log` get the schedules that it records.
     """
-    if isinstance(source, str) and "\n" in source:
+    if isinstance(source, str) and ("\n" in source or "\0" in source):
         raise TenloomError(
             "compile takes the path of a file, not its text",
             notes=["use tenloom.compile(tenloom.parse(text))"],
         )
+    if not isinstance(shapes, Mapping | None):
+        raise TenloomError("shapes must map the names of inputs to shapes, as {'x': (1, 8)} does")
     with PassContext.current().with_tuning_log(tuning_log):
         if isinstance(source, str | PathLike):
             return compile_file(SourceFile.read(source), target, shapes)
