@@ -76,25 +76,42 @@ class UnorderedTuplePattern(TuplePattern):
     """A tuple with these fields in some order."""
 
     def _match_fields(self, values: Sequence[SSAValue], matcher: Matcher) -> Search:
-        free = [True] * len(values)
+        free = set(range(len(values)))
+        fits = [
+            [at for at, value in enumerate(values) if sum(1 for _ in matcher.match(field, value))]
+            for field in self.inputs
+        ]
 
         def step(index: int) -> Iterator[None]:
-            tried: set[SSAValue] = set()
-            for position, value in enumerate(values):
-                if free[position] and value not in tried:
-                    tried.add(value)
-                    free[position] = False
-                    yield from matcher.match(self.inputs[index], value)
-                    free[position] = True
+            # Without this, fields that compete are found out only after every order of the others.
+            if not _can_assign(fits[index:], free):
+                matcher.reject(self, Fields(tuple(values)), "no order in which the fields fit")
+                return
+            for at in {values[it]: it for it in fits[index] if it in free}.values():
+                free.remove(at)
+                yield from matcher.match(self.inputs[index], values[at])
+                free.add(at)
 
-        # Otherwise one field that fits nowhere is found out only after every order of the others.
-        for field in self.inputs:
-            if not sum(1 for value in values for _ in matcher.match(field, value)):
-                return ()
         return in_turn(len(self.inputs), step)
 
     def __repr__(self) -> str:
         return f"is_tuple([{_show(self.fields)}], unordered=True)"
+
+
+def _can_assign(choices: Sequence[Sequence[int]], free: set[int]) -> bool:
+    """Whether each list can have one of its free choices to itself, by augmenting paths."""
+    holders: dict[int, int] = {}
+
+    def claim(index: int, visited: set[int]) -> bool:
+        for choice in sorted(free.intersection(choices[index]), key=holders.__contains__):
+            if choice not in visited:
+                visited.add(choice)
+                if choice not in holders or claim(holders[choice], visited):
+                    holders[choice] = index
+                    return True
+        return False
+
+    return all(claim(index, set()) for index in range(len(choices)))
 
 
 @dataclass(eq=False, repr=False)
