@@ -66,9 +66,11 @@ def pipeline_seconds(operators: int) -> float:
     for _ in range(3):
         copy = module.clone().op
         gc.collect()
+        gc.disable()  # As `compile` does.
         start = time.process_time()
         run_passes(passes, copy)
         times.append(time.process_time() - start)
+        gc.enable()
     return min(times)
 
 

@@ -78,7 +78,7 @@ def _is_safe(root: SSAValue, *constants: SSAValue) -> bool:
 def _scaled(weight: SSAValue, scale: SSAValue, channels: Channels | None) -> SSAValue | None:
     """`weight` times `scale`, if that varies along the channels only."""
     factors, array = _array(scale), _array(weight)
-    if channels is None or factors.dtype != array.dtype:
+    if channels is None or factors.dtype != array.dtype or not has_wide_floats(weight):
         return None
     count = factors.shape[channels.axis] if factors.ndim >= -channels.axis else 1
     if count != factors.size:

@@ -14,7 +14,7 @@ from ...dialects import relay
 from ...dialects.relay import ANY, Operator, Tensor, known_tensor, tensor_of
 from ...dialects.relay.operators.movement import TransposeOp, permutation
 from ...dialects.relay.operators.slicing import Run
-from ...dialects.symbolic import Expr
+from ...dialects.symbolic import Expr, as_expr
 from ..patterns import DFPattern, is_op, ops
 from ..patterns.subjects import inside_block
 from .queries import constant_op
@@ -53,7 +53,8 @@ def reshape_to(value: SSAValue, shape: Sequence[Expr | int]) -> SSAValue:
     """`value` in exactly this shape, in which no number is special."""
     if tensor_of(value).shape == tuple(shape):
         return value
-    return ops.reshape(value, newshape=tuple(shape), allowzero=0 in shape)
+    may_be_empty = not all(as_expr(size).constant for size in shape)
+    return ops.reshape(value, newshape=tuple(shape), allowzero=may_be_empty)
 
 
 def slice_of(value: SSAValue, runs: Mapping[int, Run]) -> SSAValue:

@@ -48,7 +48,7 @@ relay.func @integers(%x: tensor<4xi32>, %y: tensor<4xi32>) {
 
 // CHECK-LABEL: @merges(
 // CHECK-NEXT:    %[[T:.*]] = relay.transpose(%x, axes = [1, 2, 0])
-// CHECK-NEXT:    %[[R:.*]] = relay.reshape(%[[T]], newshape = [12, n])
+// CHECK-NEXT:    %[[R:.*]] = relay.reshape(%[[T]], newshape = [12, n], allowzero = true)
 // CHECK-NEXT:    %[[P:.*]] = relay.matmul(%[[R]], %w, transpose_a = true)
 // CHECK-NEXT:    relay.return %[[P]]
 relay.func @merges(%x: !relay.tensor<[n, 3, 4], f32>, %w: tensor<12x5xf32>) {
