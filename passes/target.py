@@ -15,7 +15,7 @@ from .processors import ARCHITECTURES, KIB, X86_64, Architecture
 
 _OPTIONS = ("-mcpu", "-mtriple", "-mattr")
 _TRIPLE = re.compile(
-    r"(x86_64|aarch64|arm64)-((unknown-|pc-|none-)?linux(-gnu|-musl)?|apple-(darwin|macosx?)[\d.]*)"
+    r"(x86_64|aarch64|arm64)-(([a-z0-9_]+-)?linux(-gnu|-musl)?|apple-(darwin|macosx?)[\d.]*)"
 )
 _EXAMPLE_TRIPLES = ("x86_64-linux-gnu", "aarch64-linux-gnu", "arm64-apple-darwin")
 

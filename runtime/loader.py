@@ -9,6 +9,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from ctypes import CFUNCTYPE, c_int64, c_void_p
 from typing import Any, Protocol
 
@@ -92,14 +93,9 @@ def _jit() -> Any:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     # Compiled code calls the C maths library, which a static build of Python need not load.
-    ctypes.CDLL(
-        "libm.so.6" if os.uname().sysname == "Linux" and _is_glibc() else None, os.RTLD_GLOBAL
-    )
+    with suppress(OSError):
+        ctypes.CDLL("libm.so.6", os.RTLD_GLOBAL)
     return binding.create_lljit_compiler(suppress_errors=True)
-
-
-def _is_glibc() -> bool:
-    return "CS_GNU_LIBC_VERSION" in os.confstr_names
 
 
 def link_objects(objects: Iterable[bytes], symbols: Iterable[str], against: str = "") -> Any:

@@ -181,6 +181,16 @@ class UIToFPOp(llvm.GenericCastOp):
 
 
 @irdl_op_definition
+class FPToSIOp(llvm.GenericCastOp):
+    name = "llvm.fptosi"
+
+
+@irdl_op_definition
+class FPToUIOp(llvm.GenericCastOp):
+    name = "llvm.fptoui"
+
+
+@irdl_op_definition
 class ExtractElementOp(IRDLOperation):
     name = "llvm.extractelement"
     T: ClassVar = VarConstraint("T", AnyAttr())
@@ -219,6 +229,6 @@ class SelectOp(IRDLOperation):
 
 DIALECT = extend(
     llvm.LLVM,
-    [BrOp, GEPOp, PoisonOp, UIToFPOp, ExtractElementOp, FCmpOp, SelectOp],
+    [BrOp, GEPOp, PoisonOp, UIToFPOp, FPToSIOp, FPToUIOp, ExtractElementOp, FCmpOp, SelectOp],
     [LoopUnrollAttr, LoopAnnotationAttr],
 )

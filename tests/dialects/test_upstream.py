@@ -40,6 +40,8 @@ REJECTED_BY_XDSL = {
     "llvm.extractelement": "%0 = llvm.extractelement %f[%l : i64] : vector<4xf32>",
     "llvm.fcmp": '%0 = "llvm.fcmp"(%f, %f) <{predicate = 1}>'
     " : (vector<4xf32>, vector<4xf32>) -> vector<4xi1>",
+    "llvm.fptosi": "%0 = llvm.fptosi %x : f32 to i8",
+    "llvm.fptoui": "%0 = llvm.fptoui %x : f32 to i8",
     "llvm.getelementptr": "%0 = llvm.getelementptr %p[%n]"
     " : (!llvm.ptr, vector<4xi32>) -> vector<4x!llvm.ptr>, f32",
     "llvm.mlir.poison": "%0 = llvm.mlir.poison : f32",

@@ -16,6 +16,7 @@ X86 = "llvm -mtriple=x86_64-linux-gnu"
 @pytest.mark.parametrize(
     ("text", "bits", "registers", "has_fma"),
     [
+        ("llvm -mtriple=x86_64-conda-linux-gnu", 128, 16, False),
         (X86, 128, 16, False),
         (f"{X86} -mcpu=haswell", 256, 16, True),
         (f"{X86} -mattr=+avx2 -mattr=+fma", 256, 16, True),

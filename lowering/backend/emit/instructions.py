@@ -223,7 +223,8 @@ _LITERALS: dict[str, Callable[[BodyEmitter, Any], str]] = {
 _INSTRUCTIONS: dict[str, Callable[[BodyEmitter, Any], str]] = {
     **_each("add sub mul udiv sdiv urem srem and or xor shl lshr ashr", _binary),
     **_each("fadd fsub fmul fdiv frem", _binary),
-    **_each("trunc zext sext fpext fptrunc sitofp uitofp bitcast ptrtoint inttoptr", _cast),
+    **_each("trunc zext sext fpext fptrunc bitcast ptrtoint inttoptr", _cast),
+    **_each("sitofp uitofp fptosi fptoui", _cast),
     **_each("fneg select extractelement insertelement unreachable", _plain),
     "llvm.icmp": partial(_comparison, CmpiOp.PREDICATES),
     "llvm.fcmp": partial(_comparison, CmpfOp.PREDICATES),

@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     IntegerType,
     MemRefType,
+    VectorType,
 )
 from xdsl.ir import Operation, SSAValue
 
@@ -184,8 +185,22 @@ def _index_cast(extend: type[Operation], frame: Frame, op: Operation) -> SSAValu
     return conversion(extend if growth > 0 else llvm.TruncOp, frame, op) if growth else value
 
 
-def _saturating_cast(name: str, frame: Frame, op: Operation) -> SSAValue:
-    return frame.intrinsic(name, frame.operands(op), value_type(op.results[0].type))
+def _saturating_cast(kind: type[Operation], frame: Frame, op: Operation) -> SSAValue:
+    """LLVM has intrinsics for this, but on x86 they take a vector apart lane by lane."""
+    value, type_ = frame.get(op.operands[0]), value_type(op.results[0].type)
+    if not (frame.target.is_x86 and isinstance(type_, VectorType) and bit_width(value.type) > 16):
+        return frame.intrinsic(f"{kind.name.removeprefix('llvm.')}.sat", [value], type_)
+    lowest = -(1 << bit_width(type_) - 1) if kind is upstream.FPToSIOp else 0
+    beyond = lowest + (1 << bit_width(type_))
+    result = frame.emit(kind, [value], type_)
+    for predicate, bound, answer in (
+        ("ole", lowest, lowest),
+        ("oge", beyond, beyond - 1),
+        ("uno", 0, 0),
+    ):
+        applies = frame.fcmp(predicate, value, frame.constant(float(bound), value.type))
+        result = frame.select(applies, frame.constant(answer, type_), result)
+    return result
 
 
 def _extended_product(extend: type[Operation], frame: Frame, op: Operation) -> list[Lowered]:
@@ -250,8 +265,8 @@ CONVERTERS: dict[str, Converter] = {
     "arith.truncf": partial(conversion, llvm.FPTruncOp),
     "arith.sitofp": partial(conversion, llvm.SIToFPOp),
     "arith.uitofp": partial(conversion, upstream.UIToFPOp),
-    "arith.fptosi": partial(_saturating_cast, "fptosi.sat"),
-    "arith.fptoui": partial(_saturating_cast, "fptoui.sat"),
+    "arith.fptosi": partial(_saturating_cast, upstream.FPToSIOp),
+    "arith.fptoui": partial(_saturating_cast, upstream.FPToUIOp),
     "arith.index_cast": partial(_index_cast, llvm.SExtOp),
     "arith.index_castui": partial(_index_cast, llvm.ZExtOp),
 }

@@ -7,16 +7,17 @@ from functools import partial
 from typing import Any
 
 from xdsl.dialects import llvm, vector
-from xdsl.dialects.builtin import VectorType, i32, i64
+from xdsl.dialects.builtin import IntegerType, VectorType, i32, i64
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from ....dialects.upstream.arith import with_element
 from ....dialects.upstream.llvm import ExtractElementOp
 from ....runtime.errors import TenloomError
 from .arithmetic import conversion, elementwise_intrinsic, uniform_constant
 from .builder import Index, i32_array
 from .descriptors import fill
-from .frame import Converter, Frame, fast_math
+from .frame import Converter, Frame
 from .printing import convert_print
 from .types import FLOATS, bit_width, byte_size, element, lanes, value_type
 
@@ -161,13 +162,34 @@ def _reduction(frame: Frame, op: vector.ReductionOp) -> SSAValue:
         return frame.intrinsic(name, [*start, source], type_, {"fastmathFlags": flags})
     if isinstance(type_, FLOATS) != kind.endswith("f"):
         raise TenloomError(f"cannot reduce {op.vector.type} with '{kind}'")
-    name = f"vector.reduce.{REDUCTIONS[kind]}"
-    result = frame.intrinsic(name, [source], type_, fast_math(op))
+    result = _reduce(frame, kind, source)
     if not accumulator:
         return result
     pair = _splat(frame, result, VectorType(type_, [2]))
     pair = frame.emit(llvm.InsertElementOp, [pair, accumulator[0], frame.value(1)], pair.type)
-    return frame.intrinsic(name, [pair], type_, fast_math(op))
+    return _reduce(frame, kind, pair)
+
+
+def _reduce(frame: Frame, kind: str, source: SSAValue) -> SSAValue:
+    type_ = element(source.type)
+    if not (frame.target.is_x86 and kind in ("maximumf", "minimumf")):
+        return frame.intrinsic(f"vector.reduce.{REDUCTIONS[kind]}", [source], type_)
+    # x86 has no IEEE maximum, so compare integers that are in the floats' order, with NaN winning.
+    width = bit_width(type_)
+
+    def reorder(bits: SSAValue) -> SSAValue:
+        flips = frame.binary(llvm.LShrOp, frame.binary(llvm.AShrOp, bits, width - 1), 1)
+        return frame.binary(llvm.XOrOp, bits, flips)
+
+    name, winner = (
+        ("smax", 2 ** (width - 1) - 1) if kind == "maximumf" else ("smin", 2 ** (width - 1))
+    )
+    keys = reorder(
+        frame.emit(llvm.BitcastOp, [source], with_element(source.type, IntegerType(width)))
+    )
+    keys = frame.select(frame.fcmp("ord", source, source), keys, winner)
+    best = frame.intrinsic(f"vector.reduce.{name}", [keys], IntegerType(width))
+    return frame.emit(llvm.BitcastOp, [reorder(best)], type_)
 
 
 CONVERTERS: dict[str, Converter] = {

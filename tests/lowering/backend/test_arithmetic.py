@@ -126,6 +126,27 @@ def test_maximum_and_minimum_keep_nan_and_signed_zero(type_, lanes, target):
         assert_identical(actual, expected, body)
 
 
+@pytest.mark.parametrize("type_", ["f32", "f64"])
+def test_reductions_keep_nan_and_signed_zero(type_):
+    x = pairs([-np.inf, -2.0, -1.5, -0.0, 0.0, 2.0, np.inf, np.nan, -np.nan], TYPES[type_]).T
+    bodies = [
+        f"%s = vector.reduction <{kind}>, %a : T into {type_} "
+        f"%r = vector.broadcast %s : {type_} to T"
+        for kind in ("maximumf", "minimumf")
+    ]
+    results = elementwise(bodies, type_, type_, 2)(x.ravel(), x.ravel())
+    for choose, actual in zip((np.maximum, np.minimum), results, strict=True):
+        assert_identical(actual[::2], ieee(choose)(*x.T), choose.__name__)
+
+
+@pytest.mark.parametrize("result", ["i32", "i64"])
+def test_vectors_and_scalars_saturate_alike(result):
+    edges = np.float32([sign * 2.0**power for sign in (1, -1) for power in (0, 31, 32, 63, 64)])
+    x = np.concatenate([edges, np.nextafter(edges, 0), edges * 1.5, [np.nan]], dtype="f")
+    bodies = [f"%r = arith.{op} %a : T to R" for op in ("fptosi", "fptoui")]
+    np.testing.assert_array_equal(*(elementwise(bodies, "f32", result, n)(x, x) for n in (0, 8)))
+
+
 @pytest.mark.parametrize("lanes", [0, 8])
 def test_float_to_integer_saturates(lanes):
     x = np.array([np.nan, -np.inf, -1e10, -128.9, -1.9, -0.0, 1.9, 127.5, 200, 1e10, np.inf], "f")
