@@ -52,7 +52,8 @@ def branch(condition: Value, *branches: Callable[[], Sequence[Value]]) -> list[V
     if any(then.ndim != otherwise.ndim for then, otherwise in pairs):
         raise UndecidedError(condition.origins, "the condition of branches that differ in rank")
     types = [_join(then.tensor, otherwise.tensor, first_local) for then, otherwise in pairs]
-    op = IfOp(builder().ssa(condition), *map(Region, blocks), tuple_type(it.type for it in types))
+    then, otherwise = map(Region, blocks)
+    op = IfOp(builder().ssa(condition), then, otherwise, tuple_type(it.type for it in types))
     return _fields(builder().add(op), len(types))
 
 

@@ -68,7 +68,7 @@ _ELEMENTWISE: dict[str, Callable[..., Expr | None]] = {
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,
-    "negative": operator.neg,
+    "negative": lambda x: -x,
     "abs": lambda x: larger(x, -x),
     "divide": _truncated_quotient,
     "floor_mod": _remainder,

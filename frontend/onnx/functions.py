@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from onnx import AttributeProto, FunctionProto, NodeProto, TypeProto, defs, helper
 
@@ -19,7 +20,12 @@ def schema_with_body(schema: defs.OpSchema) -> defs.OpSchema | None:
     """`schema` if it has a function body, or else the operator's newest schema if that has."""
     newest = find_schema(schema.name, schema.domain) or schema
     candidates = (newest,) if schema.name in _IMPROVED else (schema, newest)
-    return next((it for it in candidates if it.all_function_opset_versions), None)
+    return next((it for it in candidates if _body_versions(it)), None)
+
+
+def _body_versions(schema: Any) -> list[int]:
+    """The opsets for which a schema has a body. ONNX's type stubs omit all that concerns them."""
+    return schema.all_function_opset_versions
 
 
 def upgrade(
@@ -51,14 +57,12 @@ def node_like(
     )
 
 
-def schema_function(
-    schema: defs.OpSchema, node: NodeProto, inputs: Sequence[Datum]
-) -> FunctionProto:
+def schema_function(schema: Any, node: NodeProto, inputs: Sequence[Datum]) -> FunctionProto:
     """The body of `schema` for `node`, which may depend on its attributes and input types.
 
     Of the bodies that a schema has for different opsets, the last has the least rounding error.
     """
-    version = max(schema.all_function_opset_versions)
+    version = max(_body_versions(schema))
     if version in schema.function_opset_versions:
         return FunctionProto.FromString(schema.get_function_with_opset_version(version))
     types = [_type_proto(value).SerializeToString() for value in inputs]

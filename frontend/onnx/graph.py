@@ -6,7 +6,7 @@ from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, defs, helper
 
@@ -157,7 +157,7 @@ def _check_against_schema(node: NodeProto, schema: defs.OpSchema) -> None:
             raise TenloomError(f"{node.op_type} needs its input '{formal.name}'")
     formals, stated = schema.attributes, {it.name: it.type for it in node.attribute}
     for name, type_ in stated.items():
-        if name not in formals or type_ != formals[name].type.value:
+        if name not in formals or type_ != cast(Any, formals[name].type).value:
             raise TenloomError(f"{node.op_type} has no attribute '{name}' of this type")
     for name, formal in formals.items():
         if formal.required and name not in stated:

@@ -18,7 +18,7 @@ from onnx import TensorProto, helper, numpy_helper
 from ...dialects.dtypes import DTYPES
 from ...runtime.errors import TenloomError
 
-_DTYPES = {helper.np_dtype_to_tensor_dtype(np.dtype(name)): name for name in DTYPES}
+_DTYPES: dict[int, str] = {helper.np_dtype_to_tensor_dtype(np.dtype(name)): name for name in DTYPES}
 _LFS_HEADER = b"version https://git-lfs"
 _MAX_PROTOBUF_BYTES = 2 << 30
 _UNREAD = ("doc_string", "metadata_props", "value_info")

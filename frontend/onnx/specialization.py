@@ -39,8 +39,24 @@ def compile_onnx(source: object, target: Target, shapes: Shapes | None) -> Model
         return compile_module(module, target, report)
 
 
+class Variants:
+    """Compiled models by key, of which the most recently used are kept."""
+
+    def __init__(self) -> None:
+        self._models: dict[Hashable, Model] = {}
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable, compile_model: Callable[[], Model]) -> Model:
+        """The model for `key`, which is compiled if it is not there."""
+        with self._lock:
+            self._models[key] = model = self._models.pop(key, None) or compile_model()
+            if len(self._models) > MAX_VARIANTS:
+                del self._models[next(iter(self._models))]
+            return model
+
+
 class SpecializingFunction:
-    """Compiles a variant for each value of the deciding inputs, and keeps the most recent."""
+    """Compiles a variant for each value of the deciding inputs."""
 
     name = "main"
 
@@ -51,8 +67,7 @@ class SpecializingFunction:
         self.target, self.need = target, need
         self._file, self._shapes, self._context = file.copy(), shapes, PassContext.current()
         self._values, self._sizes = set(need.values), set(need.sizes)
-        self._variants: dict[Hashable, Model] = {}
-        self._lock = threading.Lock()
+        self._variants = Variants()
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         parameters = self.signature.arguments
@@ -61,8 +76,7 @@ class SpecializingFunction:
         inputs = {
             parameter.name: array for parameter, array in zip(parameters, arrays, strict=True)
         }
-        with self._lock:
-            variant = self._variant(inputs)
+        variant = self._variant(inputs)
         return variant(*(inputs[parameter.name] for parameter in variant.signature.arguments))
 
     def timer(
@@ -80,15 +94,9 @@ class SpecializingFunction:
             shapes = {name: array.shape for name, array in inputs.items() if self._sizes}
             key = (*((name, it.tobytes()) for name, it in values.items()), *shapes.values())
             try:
-                variant = self._variants.pop(key, None) or self._compile(shapes, values)
+                return self._variants.get(key, functools.partial(self._compile, shapes, values))
             except SpecializationNeededError as need:
-                self._values |= need.values
-                self._sizes |= need.sizes
-                continue
-            self._variants[key] = variant
-            if len(self._variants) > MAX_VARIANTS:
-                del self._variants[next(iter(self._variants))]
-            return variant
+                self._values, self._sizes = self._values | need.values, self._sizes | need.sizes
 
     def _compile(self, shapes: Shapes, values: dict[str, np.ndarray]) -> Model:
         with self._context, progress() as report:

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import torch
-from torch.fx import GraphModule
+from torch.fx import GraphModule, Node
 
 from ...passes.context import PassContext
 from ...passes.target import Target
 from ...runtime.errors import TenloomError
 from ...runtime.model import Model
-from ..onnx.specialization import compile_onnx
+from ..onnx.specialization import Variants, compile_onnx
 from .importer import to_onnx
 
 
@@ -29,41 +30,61 @@ class _CompiledGraph:
     """Exporting cannot run inside Dynamo, so a graph is compiled at its first call.
 
     Dynamo passes weights as tensors and symbolic sizes as integers. A size that is a dimension of
-    a tensor stays symbolic, and there is a model for each value of any other number.
+    a tensor stays symbolic, and there is a model for each value of the other numbers.
     """
 
     def __init__(self, graph: GraphModule, target: Target) -> None:
         self.graph, self.target, self.context = graph, target, PassContext.current()
-        examples = [node.meta["example_value"] for node in graph.graph.find_nodes(op="placeholder")]
-        self.tensors = [i for i, it in enumerate(examples) if isinstance(it, torch.Tensor)]
+        inputs = list(graph.graph.find_nodes(op="placeholder"))
+        self.tensors = [i for i, node in enumerate(inputs) if not _is_number(node)]
         self.dynamic_shapes: list[dict[int, Any]] = [{} for _ in self.tensors]
         dimensions: dict[str, tuple[int, int]] = {}
         for index, position in enumerate(self.tensors):
-            for axis, size in enumerate(examples[position].shape):
+            for axis, size in enumerate(_example(inputs[position]).shape):
                 if isinstance(size, torch.SymInt) and not size.node.expr.is_number:
                     self.dynamic_shapes[index][axis] = torch.export.Dim.AUTO
                     dimensions.setdefault(str(size), (index, axis))
-        numbers = {i: str(it) for i, it in enumerate(examples) if i not in self.tensors}
+        numbers = {i: str(_example(node)) for i, node in enumerate(inputs) if _is_number(node)}
         self.sizes = {i: dimensions[name] for i, name in numbers.items() if name in dimensions}
         self.others = [position for position in numbers if position not in self.sizes]
-        self.models: dict[tuple[Any, ...], Model] = {}
+        outputs: Any = graph.graph.output_node().args[0]
+        self.returns_number = [_is_scalar(node) for node in outputs]
+        self.models = Variants()
 
     def __call__(self, *args: Any) -> Sequence[Any]:
         tensors = [args[position] for position in self.tensors]
-        numbers = tuple(args[position] for position in self.others)
-        if numbers not in self.models:
-            self.models[numbers] = self._compile(tensors, numbers)
-        results = _Inference.apply(self.models[numbers], *tensors)
-        outputs = self.graph.graph.output_node().args[0]
-        return list(map(_like_output, results, outputs))  # pyright: ignore
+        numbers = {position: _unwrapped(args[position]) for position in self.others}
+        model = self.models.get(repr(numbers), lambda: self._compile(tensors, numbers))
+        results: Any = _Inference.apply(model, *tensors)
+        pairs = zip(results, self.returns_number, strict=True)
+        return [result.item() if is_number else result for result, is_number in pairs]
 
-    def _compile(self, tensors: Sequence[torch.Tensor], numbers: Sequence[Any]) -> Model:
-        module = _OfTensors(self, dict(zip(self.others, numbers, strict=True))).train(False)
+    def _compile(self, tensors: Sequence[torch.Tensor], numbers: Mapping[int, Any]) -> Model:
+        if any(tensor.device.type != "cpu" for tensor in tensors):
+            raise TenloomError("the tenloom back end needs every tensor to be on the CPU")
         examples = [tensor.detach().clone() for tensor in tensors]
         with torch.no_grad():
-            proto = to_onnx(module, (examples,), (self.dynamic_shapes,))
+            proto = to_onnx(_OfTensors(self, numbers).eval(), (examples,), (self.dynamic_shapes,))
         with self.context:
             return compile_onnx(proto, self.target, None)
+
+
+def _example(node: Node) -> Any:
+    return node.meta["example_value"]
+
+
+def _is_scalar(node: Node) -> bool:
+    return not isinstance(_example(node), torch.Tensor)
+
+
+def _is_number(node: Node) -> bool:
+    """Dynamo wraps a Python float in a tensor, from which the graph takes it with `item`."""
+    return _is_scalar(node) or (bool(node.users) and all(it.target == "item" for it in node.users))
+
+
+def _unwrapped(number: Any) -> Any:
+    """A NumPy scalar has `item` too, and the exporter takes it for a constant."""
+    return np.array(number.item())[()] if isinstance(number, torch.Tensor) else number
 
 
 class _OfTensors(torch.nn.Module):
@@ -78,11 +99,6 @@ class _OfTensors(torch.nn.Module):
         args = {**self.numbers, **dict(zip(self.tensors, tensors, strict=True))}
         args |= {place: tensors[index].shape[axis] for place, (index, axis) in self.sizes.items()}
         return self.graph(*(args[position] for position in sorted(args)))
-
-
-def _like_output(result: torch.Tensor, output: torch.fx.Node) -> Any:
-    """A graph may return a size as well as tensors."""
-    return result if isinstance(output.meta["example_value"], torch.Tensor) else result.item()
 
 
 class _Inference(torch.autograd.Function):

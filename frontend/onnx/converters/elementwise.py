@@ -84,9 +84,10 @@ def reciprocal(x: Value) -> Value:
 
 @converter("Pow")
 def power(x: Value, y: Value) -> Value:
-    if is_float(y.dtype) and not is_float(x.dtype):
-        return combine("power", x.astype("float64"), y.astype("float64")).astype(x.dtype)
-    return combine("power", x, y.astype(x.dtype))
+    is_exact = y.is_constant and bool((y.array().astype(x.dtype) == y.array()).all())
+    if x.dtype == y.dtype or is_exact or not (is_float(x.dtype) or is_float(y.dtype)):
+        return combine("power", x, y.astype(x.dtype))
+    return combine("power", x.astype("float64"), y.astype("float64")).astype(x.dtype)
 
 
 @converter("Mod")

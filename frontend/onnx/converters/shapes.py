@@ -110,7 +110,8 @@ def tile(x: Value, repeats: Value) -> Value:
 def split_(
     x: Value, split: Value | None, *, axis: int, num_outputs: int | None, node: Node
 ) -> tuple[Value, ...]:
-    size, count = x.shape[axis_of(axis, x.ndim)], num_outputs or len(node.proto.output)
+    size, count = x.shape[axis_of(axis, x.ndim)], len(node.proto.output)
+    require(num_outputs or count, "==", count, "num_outputs is not the number of outputs")
     if split is None:
         part = ceildiv(size, count)
         sizes = [smaller(part, larger(size - part * index, 0)) for index in range(count)]

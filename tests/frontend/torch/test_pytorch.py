@@ -1,7 +1,9 @@
 """`from_pytorch` and the `torch.compile` back end, against eager PyTorch."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -114,3 +116,10 @@ def test_either_order_of_imports(order):
     code = "\n".join([use[first], use[second], use[first]])
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+def test_the_examples_in_the_manual():
+    page = (Path(__file__).parents[3] / "docs/pytorch.md").read_text(encoding="utf-8")
+    blocks = re.findall(r"^```py\n(.*?)^```$", page, re.MULTILINE | re.DOTALL)
+    assert len(blocks) == 2
+    exec("".join(blocks), {})
