@@ -18,6 +18,7 @@ _KINDS: dict[str, tuple[Any, str]] = {
     "tir.BlockOp": (tir.BlockOp, "a block"),
     "tir.ForOp | tir.BlockOp": (tir.ForOp | tir.BlockOp, "a loop or a block"),
     "int": (int, "an integer"),
+    "int | None": (int | None, "an integer or None"),
     "str": (str, "a string"),
     "bool": (int, "True or False"),
     "int | str": (int | str, "an index or a name"),

@@ -78,16 +78,22 @@ def cache_write(
     return _stage_write(block, buffer, storage_scope, by_axes=False)
 
 
-def reindex(block: tir.BlockOp, buffer: BufferRef) -> tir.BlockOp:
+def reindex(block: tir.BlockOp, buffer: BufferRef, load: int | None = None) -> tir.BlockOp:
     """Stage a buffer through scratch indexed by plain axes. Returns the copying block.
 
-    C[i] += A[i + k]   ->   A_reindex[i, k] = A[i + k];  C[i] += A_reindex[i, k]
+    With `load`, only that one of the block's loads of the buffer, counted from zero, is staged.
+
+        C[i] += A[i + k]   ->   A_reindex[i, k] = A[i + k];  C[i] += A_reindex[i, k]
     """
     source = find_buffer(block, buffer)
-    if source in buffers_written(block):
-        return _stage_write(block, source, "global", by_axes=True)
     action = f"reindex {describe(source)}"
-    loads = [op for op in users(source) if block.is_ancestor(op)]
+    loads = [op for op in find_all(block, tir.LoadOp) if op.buffer is source]
+    is_written = source in buffers_written(block)
+    if load is not None and (is_written or not 0 <= load < len(loads)):
+        raise refusal(block, f"cannot {action}: it must be an input with a load number {load}")
+    if is_written:
+        return _stage_write(block, source, "global", by_axes=True)
+    loads = loads if load is None else [loads[load]]
     indices = loads[0].symbolic.data
     known = {axis.name for axis in block.axes} | function_of(block).symbols
     if any(op.dynamic or op.symbolic.data != indices for op in loads) or _symbols(indices) - known:
@@ -109,8 +115,8 @@ def reindex(block: tir.BlockOp, buffer: BufferRef) -> tir.BlockOp:
     if not all(map(inner.proves_within, indices, tir.shape_of(source))):
         raise refusal(block, f"cannot {action}: the copy might read out of bounds")
     cache = allocate(statement, source, extents, "global", "reindex")
-    for load in loads:
-        load.redirect(cache, element)
+    for op in loads:
+        op.redirect(cache, element)
     copy = copy_block(block, cache, spatial, (cache, element), (source, indices))
     Rewriter.insert_op(
         nest_over(copy, whole(extents), ranges, symbols_at(statement)),

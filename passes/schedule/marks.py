@@ -38,8 +38,9 @@ def unroll(loop: tir.ForOp) -> None:
 def annotate(block_or_loop: tir.ForOp | tir.BlockOp, ann_key: str, ann_val: Any) -> None:
     """Attach a note to a loop or a block. No note changes a result.
 
-    Lowering reads two on loops: `unroll` is a number of copies, and `prefetch` is how many
-    iterations ahead to fetch what the loop's vector code reads.
+    Lowering reads three on loops. `unroll` is a number of copies. `prefetch` is how many iterations
+    ahead to fetch what the loop's vector code reads, and `prefetch_next = 1` fetches the memory
+    just past all that it reads.
     """
     block_or_loop.attributes |= to_attributes({ann_key: ann_val})
 

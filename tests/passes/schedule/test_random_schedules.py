@@ -252,7 +252,9 @@ def random_steps(sch, random):
             block, pick([0, 1]), "local", pick([[], [pick(blocks)]])
         ),
         "cache_write": lambda: sch.cache_write(block, pick([0, 0, 1]), "local"),
-        "reindex": lambda: sch.reindex(block, pick([("read", 0), ("read", 1), ("write", 0)])),
+        "reindex": lambda: sch.reindex(
+            block, pick([("read", 0), ("read", 1), ("write", 0)]), pick([None, None, 0, 1])
+        ),
         "compute_at": lambda: sch.compute_at(
             pick(sch.get_producers(block) or blocks), own, pick([True, False])
         ),

@@ -118,6 +118,18 @@ def test_storage_align_pads_the_lowered_buffer():
     assert_multiplies(sch)
 
 
+def test_reindex_one_of_two_loads():
+    A, k = te.placeholder((5, 5), name="A"), te.reduce_axis((0, 5), "k")
+    C = te.compute((5, 5), lambda i, j: te.sum(A[i, k] * A[k, j], k), "C")
+    sch = tir.Schedule(te.create_prim_func([A, C]))
+    with pytest.raises(tir.ScheduleError, match="must read one element"):
+        sch.reindex("C", "A")
+    sch.reindex("C", "A", load=1)
+    assert "A[vi, vk] * A_reindex[vj, vk]" in sch.mod.script()
+    tenloom.build(sch)(a := np.arange(25, dtype="float32").reshape(5, 5), c := np.empty_like(a))
+    np.testing.assert_array_equal(c, a @ a)
+
+
 def test_zeros_may_not_meet_an_unpadded_float():
     A, scale = te.placeholder((6,), name="A"), te.placeholder((), name="scale")
     k = te.reduce_axis((0, 6), "k")
