@@ -18,8 +18,8 @@ from ...dialects.symbolic import fresh_name, symbol
 from ...dialects.text import caller_location, locate_at_caller, verify
 from ...lowering import te
 from ...runtime.errors import TenloomError
+from ..equality import structural_equal
 from ..module import IRModule
-from ..structural_equal import same_op
 from .calls import call_tir
 from .emitter import Emitter, returned_type
 from .expr import Call, Expr, GlobalVar, ShapeExpr, Var, as_value, wrap, wrap_variable
@@ -200,7 +200,7 @@ class BlockBuilder:
 
     def _add_kernel(self, op: Operation, hint: str) -> GlobalVar:
         earlier = self._kernels.setdefault(hint, [])
-        name = next((it for it in earlier if same_op(self._module.function_op(it), op)), None)
+        name = next((it for it in earlier if structural_equal(self._lookup(it), op)), None)
         if name is None:
             name = fresh_name(hint.strip("<>"), self._names)
             op.properties["sym_name"] = StringAttr(name)

@@ -22,7 +22,7 @@ from ...dialects.relay.relations import (
 from ...dialects.relay.values import suggest_name
 from ...dialects.text import caller_location, error_at, located
 from ...passes.patterns.replacement import inputs_of, release
-from ...passes.patterns.subjects import LITERALS, variable_name
+from ...passes.patterns.subjects import LITERALS, inside_block, variable_name
 from ...runtime.errors import TenloomError
 from .struct_info import type_text
 
@@ -102,6 +102,8 @@ class Emitter:
         return is_detached or isinstance(value.op, LITERALS)
 
     def _outside(self, value: SSAValue) -> SSAValue:
+        if (inner := inside_block(value)) in self._values:
+            return self._values[inner]
         if value in self._hidden:
             name = variable_name(value) or "this value"
             note = "pass it to R.output, or to emit_output"

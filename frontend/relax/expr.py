@@ -82,6 +82,11 @@ class Expr:
         return (self[index] for index in range(len(self.ssa.type.types)))
 
     def __bool__(self) -> bool:
+        if self.ssa.type == relay.tensor_type((), "bool"):
+            note = "use an if statement in a script, or relax.If"
+            raise TenloomError(
+                "a tensor has no truth value until it is computed", caller_location(), [note]
+            )
         return True
 
     def astype(self, dtype: Any) -> Expr:

@@ -8,14 +8,14 @@ from typing import Any
 from xdsl.ir import Operation, OpResult, Region, SSAValue
 
 from ...dialects import relay
-from ...dialects.relay.detached import FnExprOp, IfExprOp, LetExprOp
+from ...dialects.relay.detached import FnExprOp, IfExprOp, LetExprOp, VarOp
 from ...dialects.text import caller_location
 from ...passes.patterns import DFPattern, Rule, RuleSet, subjects
 from ...passes.patterns.context import pattern_bindings
 from ...passes.patterns.nodes import require_patterns
 from ...passes.patterns.replacement import release
 from ...passes.patterns.rules import Bindings, replacements
-from ...passes.relay.gather import gather, variable_name
+from ...passes.relay.gather import gather, is_detached, variable_name
 from ...passes.relay.scatter import scatter_function
 from ...runtime.errors import TenloomError
 from .expr import Expr, GlobalVar, Op, Tuple, unwrap, wrap
@@ -39,17 +39,55 @@ def _(handle: Expr) -> tuple[subjects.Subject, subjects.Wrap]:
     return handle.ssa, _wrap_subject
 
 
+class _Gathered:
+    """An expression as the body of a function of its free variables, where it can be edited."""
+
+    def __init__(self, expr: Expr) -> None:
+        gathered = gather(unwrap(expr))
+        self.function = relay.FuncOp("main", Region(gathered.block), [], impure=True)
+        self._free = dict(zip(gathered.free, gathered.block.args, strict=True))
+        self.function.set_names(list(map(variable_name, self._free)))
+        self._params: dict[SSAValue, SSAValue] = {}
+        if isinstance(op := expr.ssa.owner, FnExprOp):
+            copy = self.function.returned.owner
+            assert isinstance(copy, relay.FnOp)
+            self._params.update(zip(op.params, copy.params, strict=True))
+
+    def adopt(self, value: SSAValue) -> SSAValue:
+        """A callback's result, with its variables and scopes as a function has them."""
+        drafts = _detached_ops(value)
+        if not any(isinstance(op, VarOp | IfExprOp | LetExprOp | FnExprOp) for op in drafts):
+            return value
+        gathered = gather(value)
+        for op in drafts:
+            release(op)
+        for argument, outer in zip(gathered.block.args, gathered.free, strict=True):
+            argument.replace_all_uses_with(self._variable(outer) if is_detached(outer) else outer)
+        *ops, end = gathered.block.ops
+        for op in ops:
+            op.detach()
+        end.drop_all_references()
+        return end.operands[0]
+
+    def _variable(self, var: SSAValue) -> SSAValue:
+        if var not in self._params and var not in self._free:
+            self._free[var] = self.function.block.insert_arg(var.type, len(self._free))
+            self.function.set_names(list(map(variable_name, self._free)))
+        return self._params.get(var) or self._free[var]
+
+    def expression(self) -> Expr:
+        scattered = scatter_function(self.function)
+        for param, variable in zip(list(scattered.params), self._free, strict=True):
+            param.replace_all_uses_with(variable)
+        scattered.drop_all_references()
+        return wrap(scattered.body)
+
+
 @subjects.edit_copy.register
 def _(handle: Expr, edit: Callable[[Operation, subjects.Wrap], object]) -> Expr:
-    gathered = gather(handle.ssa)
-    names = [variable_name(value) for value in gathered.free]
-    function = relay.FuncOp("main", Region(gathered.block), names, impure=True)
-    edit(function, _wrap_subject)
-    scattered = scatter_function(function)
-    for param, variable in zip(list(scattered.params), gathered.free, strict=True):
-        param.replace_all_uses_with(variable)
-    scattered.drop_all_references()
-    return wrap(scattered.body)
+    gathered = _Gathered(handle)
+    edit(gathered.function, _wrap_subject)
+    return gathered.expression()
 
 
 class DFPatternCallback:
@@ -71,7 +109,7 @@ class DFPatternCallback:
         return rewrite(self, expr)
 
 
-def _rule(callback: DFPatternCallback) -> Rule:
+def _rule(callback: DFPatternCallback, gathered: _Gathered) -> Rule:
     if not isinstance(callback, DFPatternCallback):
         raise TenloomError(f"expected a DFPatternCallback, not {callback!r}", caller_location())
     require_patterns(pattern := getattr(callback, "pattern", None))
@@ -80,28 +118,10 @@ def _rule(callback: DFPatternCallback) -> Rule:
         found = pattern_bindings(bindings)
         node_map = {key: [_wrap_subject(subject)] for key, subject in found.items()}
         root = wrap(bindings[pattern])
-        return replacements(
-            root.ssa, _with_regions(unwrap(callback.callback(root, root, node_map)))
-        )
+        new = unwrap(callback.callback(root, root, node_map))
+        return replacements(root.ssa, gathered.adopt(new))
 
     return Rule(type(callback).__name__, callback.pattern, replace)
-
-
-def _with_regions(value: SSAValue) -> SSAValue:
-    """`value`, with each `If`, `Let` and `Function` in it as the op that a function holds."""
-    drafts = _detached_ops(value)
-    if not any(isinstance(op, IfExprOp | LetExprOp | FnExprOp) for op in drafts):
-        return value
-    gathered = gather(value)
-    for op in drafts:
-        release(op)
-    for argument, outer in zip(gathered.block.args, gathered.free, strict=True):
-        argument.replace_all_uses_with(outer)
-    *ops, end = gathered.block.ops
-    for op in ops:
-        op.detach()
-    end.drop_all_references()
-    return end.operands[0]
 
 
 def _detached_ops(value: SSAValue) -> set[Operation]:
@@ -121,14 +141,12 @@ def rewrite(callbacks: DFPatternCallback | Sequence[DFPatternCallback], expr: Ex
     Those that are `rewrite_once` each go over it one time, before the others.
     """
     listed = list(callbacks) if isinstance(callbacks, Sequence) else [callbacks]
-    rules = {_rule(it): getattr(it, "rewrite_once", False) for it in listed}
-
-    def edit(op: Operation, _: subjects.Wrap) -> None:
-        for rule in (it for it, once in rules.items() if once):
-            RuleSet(rule).apply(op, once=True)
-        RuleSet(it for it, once in rules.items() if not once).apply(op)
-
-    return subjects.edit_copy(expr, edit)
+    gathered = _Gathered(expr)
+    rules = {_rule(it, gathered): getattr(it, "rewrite_once", False) for it in listed}
+    for rule in (it for it, once in rules.items() if once):
+        RuleSet(rule).apply(gathered.function, once=True)
+    RuleSet(it for it, once in rules.items() if not once).apply(gathered.function)
+    return gathered.expression()
 
 
 def match(pattern: DFPattern, expr: Expr) -> bool:

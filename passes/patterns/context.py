@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import dataclasses
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
@@ -201,7 +200,7 @@ def duplicate(nodes: Sequence[Pattern]) -> dict[Pattern, Any]:
         return copies[held] if isinstance(held, Pattern) else held
 
     for pattern in dict.fromkeys(part for node in nodes for part in node.walk()):
-        new = copies[pattern] = copy.copy(pattern)
+        new = copies[pattern] = object.__new__(type(pattern))
         for field in dataclasses.fields(pattern):
             setattr(new, field.name, copied(getattr(pattern, field.name)))
         new.may_alias = pattern.may_alias or (pattern not in own and not pattern.children)

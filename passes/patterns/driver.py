@@ -91,7 +91,7 @@ class RuleSet(RewritePattern):
             worklist.extend(ops)
             for op in worklist.drain():
                 if (done := self._rewrite(op, rewriter, order, budget)) and not once:
-                    worklist.extend([inner for new in done.new_ops for inner in new.walk()])
+                    worklist.extend([*(inner for new in done.new_ops for inner in new.walk()), op])
             # A change can enable a match further away than its users, so look once more.
             if once or budget.spent == spent:
                 return budget.spent

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import InitVar, dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -226,7 +228,7 @@ class CallPattern(DFPattern):
 
     def search(self, subject: Subject, matcher: Matcher) -> Iterator[None]:
         op = matcher.definition(subject)
-        if op is None or (isinstance(op, NOT_CALLS) and not isinstance(self.op, OpPattern)):
+        if op is None or (isinstance(op, NOT_CALLS) and not _operators(self.op)):
             matcher.reject(self, subject)
             return
         for callee, args in spellings(op):
@@ -244,12 +246,13 @@ class CallPattern(DFPattern):
 
     def _match_callee(self, callee: Subject, subject: Subject, matcher: Matcher) -> Search:
         # A message about the whole call says more than one about its op's name.
-        if isinstance(self.op, OpPattern) and getattr(callee, "name", None) != self.op.name:
+        names = _operators(self.op)
+        if names is not None and not (isinstance(callee, OpName) and callee.name in names):
             return matcher.reject(self, subject)
         return matcher.match(self.op, callee)
 
     def needs(self) -> list[frozenset[Feature]]:
-        names = _op_names(self.op)
+        names = _operators(self.op)
         if names is None:
             return []
         own = [frozenset((0, name.replace("relax.", "dataflow.")) for name in names)]
@@ -266,11 +269,11 @@ class CallPattern(DFPattern):
         return f"{self.op}({', '.join(args + attrs)})"
 
 
-def _op_names(callee: Pattern) -> set[str] | None:
+def _operators(callee: Pattern) -> Mapping[str, Pattern] | None:
+    """The ops that a callee pattern chooses among, by name, if that is all that it does."""
     if isinstance(callee, OrPattern):
-        left, right = _op_names(callee.left), _op_names(callee.right)
-        return left | right if left and right else None
-    return {callee.name} if isinstance(callee, OpPattern) else None
+        return callee.operators
+    return {callee.name: callee} if isinstance(callee, OpPattern) else None
 
 
 @dataclass(eq=False, repr=False)
@@ -288,7 +291,16 @@ class OrPattern(DFPattern):
     def alternatives(self) -> Sequence[Pattern]:
         return self.left, self.right
 
+    @cached_property
+    def operators(self) -> Mapping[str, Pattern] | None:
+        """If this is a choice among ops, each by its name, so that a long one costs one lookup."""
+        left, right = _operators(self.left), _operators(self.right)
+        return {**right, **left} if left and right else None
+
     def search(self, subject: Subject, matcher: Matcher) -> Iterator[None]:
+        if self.operators and isinstance(subject, OpName) and subject.name in self.operators:
+            yield from matcher.match(self.operators[subject.name], subject)
+            return
         yield from matcher.match(self.left, subject)
         yield from matcher.match(self.right, subject)
 
@@ -349,6 +361,8 @@ def plain_value(value: Any) -> Any:
     """An attribute's value in the form in which it is read off an op."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    if isinstance(value, enum.IntEnum):
+        return int(value)
     if isinstance(value, list | tuple):
         return tuple(map(plain_value, value))
     return decode(value) if isinstance(value, Attribute) else value

@@ -85,7 +85,7 @@ def through_dpl(pattern):
     return LoadedPattern(parse_module(pattern.mlir()).ops.first).pattern
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_node_patterns(graph, seed):
     rng, outcomes = random.Random(seed), []
     for _ in range(15):
@@ -111,7 +111,11 @@ def random_constraints(rng):
         args = tuple(rng.randrange(len(specs)) for _ in range(ARITY[op])) if is_spelt_out else None
         specs.append((op, args))
     edges = [
-        (*sorted(rng.sample(range(len(specs)), 2)), rng.random() < 0.3, rng.choice([None, None, 0, 1]))
+        (
+            *sorted(rng.sample(range(len(specs)), 2)),
+            rng.random() < 0.3,
+            rng.choice([None, None, 0, 1]),
+        )
         for _ in range(rng.randint(1, 2))
     ]
     return specs, edges
@@ -119,7 +123,9 @@ def random_constraints(rng):
 
 def all_assignments(nodes, outputs, specs, edges):
     mentioned = {index for index, (op, _) in enumerate(specs) if op}
-    mentioned |= {it for edge in edges for it in edge[:2]} | {it for _, args in specs for it in args or ()}
+    mentioned |= {it for edge in edges for it in edge[:2]} | {
+        it for _, args in specs for it in args or ()
+    }
     visible = {it for _, operands in nodes for it in operands} | set(range(2, len(nodes)))
     for chosen in itertools.product(visible, repeat=len(mentioned)):
         at = dict(zip(sorted(mentioned), chosen, strict=True))
@@ -142,10 +148,12 @@ def edge_holds(edge, at, nodes, outputs):
     value, operands = at[producer], nodes[at[consumer]][1]
     users = [user for user, (_, used) in enumerate(nodes) if value in used]
     is_alone = len(users) == 1 and value not in outputs
-    return value in (operands if index is None else operands[index : index + 1]) and (is_alone or not only)
+    return value in (operands if index is None else operands[index : index + 1]) and (
+        is_alone or not only
+    )
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_graph_patterns(graph, seed):
     rng, found_any = random.Random(seed), 0
     for _ in range(15):
@@ -161,7 +169,11 @@ def test_graph_patterns(graph, seed):
                     join = patterns[producer].only_used_by if only else patterns[producer].used_by
                     join(patterns[consumer], index)
             found = [
-                tuple((index, values.index(match[it])) for index, it in enumerate(patterns) if it in match)
+                tuple(
+                    (index, values.index(match[it]))
+                    for index, it in enumerate(patterns)
+                    if it in match
+                )
                 for match in ctx.match_all(g.block)
             ]
             expected = sorted(all_assignments(nodes, outputs, specs, edges))

@@ -18,7 +18,9 @@ def test_a_match_is_one_to_one(graph):
     assert "another node has taken" in str(ctx.explain(twice.block))
 
 
-@pytest.mark.parametrize("shared", ["relay.constant dense<1.0> : tensor<f32>", "dataflow.shape [4]"])
+@pytest.mark.parametrize(
+    "shared", ["relay.constant dense<1.0> : tensor<f32>", "dataflow.shape [4]"]
+)
 def test_constants_and_shapes_may_stand_for_two_nodes(graph, shared):
     g = graph(f'%c = {shared} \n %a = dataflow.call_dps_packed "f"(%c, %c) : tensor<4xf32> \n %a')
     with PatternContext() as ctx:
@@ -88,9 +90,10 @@ def test_dup_keeps_the_kind_and_index_of_each_edge(graph):
         %f = relay.log(%e)
         %c, %f, %b, %e""")
     with PatternContext() as ctx:
-        chain = is_op("exp")(wildcard()).only_used_by(node("subtract"), 1) ^ node("log")
+        x = is_var("x")
+        chain = is_op("exp")(x).only_used_by(node("subtract"), 1) ^ node("log")
         copy = chain.dup()
-        is_var("x").fork_to(chain, copy)
+        x.fork_to(chain, copy)
     assert [(edge.only, edge.index) for edge in copy.edges] == [(True, 1), (False, None)]
     assert {ctx.match_dfb(g.block)[it[2]] for it in (chain, copy)} == {g.c, g.f}
 

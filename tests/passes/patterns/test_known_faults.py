@@ -7,7 +7,12 @@ from tenloom import relay
 from tenloom.passes.patterns import RuleSet, captures, ops, rule
 from tenloom.passes.patterns.partition import Composite, partition
 from tenloom.relay.dataflow_pattern import (
-    DFPatternCallback, FunctionPattern, dominates, is_constant, is_op, wildcard,
+    DFPatternCallback,
+    FunctionPattern,
+    dominates,
+    is_constant,
+    is_op,
+    wildcard,
 )
 
 

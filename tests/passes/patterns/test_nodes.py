@@ -9,9 +9,27 @@ from tenloom.dialects.text import parse_module
 from tenloom.passes.patterns import captures, ops
 from tenloom.passes.patterns.from_dpl import LoadedPattern
 from tenloom.relax.dpl import (
-    ExternFuncPattern, FunctionPattern, dominates, has_attr, has_dtype, has_shape, has_type,
-    is_call_dps_packed, is_call_packed, is_const, is_dfv, is_expr, is_gv, is_if, is_let, is_op,
-    is_shape, is_tuple, is_tuple_get_item, is_var, wildcard,
+    ExternFuncPattern,
+    FunctionPattern,
+    dominates,
+    has_attr,
+    has_dtype,
+    has_shape,
+    has_type,
+    is_call_dps_packed,
+    is_call_packed,
+    is_const,
+    is_dfv,
+    is_expr,
+    is_gv,
+    is_if,
+    is_let,
+    is_op,
+    is_shape,
+    is_tuple,
+    is_tuple_get_item,
+    is_var,
+    wildcard,
 )
 
 n, m = symbol("n"), symbol("m")
@@ -56,7 +74,9 @@ def test_a_pattern_used_twice_is_one_value(graph):
 
 
 def test_only_commutative_ops_commute_and_nothing_is_reassociated(graph):
-    g = graph("%a = relay.add(%x, %y) \n %b = relay.add(%a, %z) \n %c = relay.subtract(%b, %x) \n %c")
+    g = graph(
+        "%a = relay.add(%x, %y) \n %b = relay.add(%a, %z) \n %c = relay.subtract(%b, %x) \n %c"
+    )
     x, y, z = map(is_var, "xyz")
     assert matches(add(z, add(y, x)), g.b)
     assert not matches(add(x, add(y, z)), g.b)
@@ -106,7 +126,9 @@ def test_types_and_symbolic_shapes(graph):
 
 
 def test_same_shape(graph):
-    g = graph("%s = relay.sum(%y, axis = [0]) \n %a = relay.add(%x, %s) \n %b = relay.add(%a, %y) \n %b")
+    g = graph(
+        "%s = relay.sum(%y, axis = [0]) \n %a = relay.add(%x, %s) \n %b = relay.add(%a, %y) \n %b"
+    )
     left, right = wildcard(), wildcard()
     pattern = add(left.same_shape_as(right), right)
     assert matches(pattern, g.b) and not matches(pattern, g.a)
@@ -115,7 +137,9 @@ def test_same_shape(graph):
 
 
 def test_attributes(graph):
-    g = graph("%a = relay.sum(%x, axis = [0], keepdims = true) \n %b = relay.sum(%a, axis = [1]) \n %b")
+    g = graph(
+        "%a = relay.sum(%x, axis = [0], keepdims = true) \n %b = relay.sum(%a, axis = [1]) \n %b"
+    )
     x, axis = captures("x axis")
     assert matches(has_attr({"axis": [0], "exclude": False}), g.a)
     assert not matches(has_attr({"axes": [0]}), g.a)
@@ -160,7 +184,9 @@ def test_calls_that_leave_the_graph(graph):
         %b = dataflow.call_packed pure "g"(%a, %s) : tensor<4xf32>
         %b""")
     assert matches(is_call_dps_packed("f", [is_var("x"), wildcard()]), g.a)
-    assert matches(is_call_dps_packed("f", is_tuple([is_var("y"), wildcard()], unordered=True)), g.a)
+    assert matches(
+        is_call_dps_packed("f", is_tuple([is_var("y"), wildcard()], unordered=True)), g.a
+    )
     assert not matches(is_call_dps_packed("g"), g.a)
     assert matches(is_call_packed("g", [is_call_dps_packed("f"), is_shape([4, 4])]), g.b)
     assert not matches(ExternFuncPattern("g")(wildcard()), g.b)

@@ -12,7 +12,16 @@ from tenloom import TenloomError
 from tenloom.dialects import dataflow, relay
 from tenloom.dialects.text import location_of, make_context, parse_module, verify
 from tenloom.passes.patterns import (
-    PatternContext, RuleSet, array_of, captures, constant, is_call_dps_packed, is_const, is_op, ops, rule,
+    PatternContext,
+    RuleSet,
+    array_of,
+    captures,
+    constant,
+    is_call_dps_packed,
+    is_const,
+    is_op,
+    ops,
+    rule,
 )
 from tenloom.passes.patterns.index import RuleIndex
 from tenloom.passes.patterns.order import Order
@@ -141,7 +150,9 @@ def test_rules_on_another_dialect():
     module = parse_module("""func.func @f(%a: i32) -> i32 {
         %p = arith.addi %a, %a : i32
         func.return %p : i32 }""")
-    double = rule(is_op("arith.addi")(x, x))(lambda x: arith.ShLIOp(x, arith.ConstantOp.from_int_and_width(1, 32)))
+    double = rule(is_op("arith.addi")(x, x))(
+        lambda x: arith.ShLIOp(x, arith.ConstantOp.from_int_and_width(1, 32))
+    )
     RuleSet(double).apply(module)
     verify(module)
     assert [op.name for op in module.ops.first.body.ops][:2] == ["arith.constant", "arith.shli"]
@@ -167,7 +178,8 @@ def test_a_bad_replacement_is_an_error_that_changes_nothing(graph, build, messag
 
 
 def test_a_type_that_is_not_provably_the_same_declines():
-    module = parse_module("""relay.func @f(%a: !relay.tensor<[n], f32>, %b: !relay.tensor<[m], f32>) {
+    module = parse_module("""
+    relay.func @f(%a: !relay.tensor<[n], f32>, %b: !relay.tensor<[m], f32>) {
         %c = dataflow.call_dps_packed "f"(%a, %b) : !relay.tensor<[n], f32>
         relay.return %c }""")
     assert RuleSet(rule(is_call_dps_packed("f", [x, y]))(lambda y: y)).apply(module) == 0
@@ -181,7 +193,7 @@ def test_a_parameter_that_nothing_captures_is_an_error():
 @drivers
 def test_rules_that_never_settle_are_named(graph, drive):
     g = graph("%a = relay.exp(%x) \n %b = relay.log(%a) \n %c = relay.exp(%b) \n %c")
-    with pytest.raises(TenloomError, match="never settle.*'exp_to_tanh', 'tanh_to_exp' after"):
+    with pytest.raises(TenloomError, match=r"never settle.*'exp_to_tanh', 'tanh_to_exp' after"):
         drive(RuleSet(log_of_exp, exp_to_tanh, tanh_to_exp), g.module)
 
 
