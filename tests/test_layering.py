@@ -27,7 +27,7 @@ def imports(path):
 def is_allowed(layer, module, relative):
     top, *rest = module.split(".")
     if top == "tenloom":
-        return relative and rest[0] in [*LAYERS[: LAYERS.index(layer) + 1], "__version__"]
+        return relative and rest[0] in LAYERS[: LAYERS.index(layer) + 1]
     return not (layer == "runtime" and top == "xdsl")
 
 

@@ -12,7 +12,7 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
 
-from .. import __version__
+from ..runtime.version import __version__
 from . import commands
 from .console import exit_status
 

@@ -21,8 +21,7 @@ if _TYPE_CHECKING:
     from .runtime.packed import get_global_func, register_func
     from .runtime.threads import get_num_threads, set_num_threads
     from .tools.tuner import tune
-
-__version__ = "0.1.0"
+    from .runtime.version import __version__ as __version__
 
 __all__ = [
     "IRModule",
@@ -50,6 +49,7 @@ _HOMES = {
     "Model": "runtime.model:Model",
     "TenloomError": "runtime.errors:TenloomError",
     "build": "frontend.build:build",
+    "__version__": "runtime.version:__version__",
     "compile": "frontend.compile:compile",
     "context": "runtime.ndarray:device",
     "cpu": "runtime.ndarray:cpu",

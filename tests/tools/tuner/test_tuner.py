@@ -228,8 +228,7 @@ def wait_for_a_record(log, process):
 def test_an_interrupted_command_keeps_its_trials(tmp_path):
     program, log = tmp_path / "model.relay", tmp_path / "log.jsonl"
     program.write_text(
-        "def @main(%x: Tensor[(n, 64), float32], %w: Tensor[(64, 64), float32]) {"
-        "nn.dense(%x, %w) }"
+        "def @main(%x: Tensor[(n, 64), float32], %w: Tensor[(64, 64), float32]) {nn.dense(%x, %w) }"
     )
     with command(
         "tune", program, "--budget", LONG, "--log", log, "--size", "n=9", stderr=subprocess.PIPE
