@@ -225,6 +225,8 @@ class Ranges:
     def _divmod(self, dividend: Expr, divisor: Expr) -> tuple[Expr, Expr] | None:
         """A simpler quotient and remainder, where the ranges give them."""
         if (size := divisor.constant) is None:
+            if dividend == -1 and self.proves(divisor):
+                return dividend, divisor - 1
             return (ZERO, dividend) if self.proves_within(dividend, divisor) else None
         low, high = self.interval(dividend)
         if math.isfinite(low - high) and low // size == high // size:
@@ -296,9 +298,9 @@ def _with_extents(outer: Ranges, extents: tuple[tuple[str, ExprLike], ...]) -> R
     inner = outer._copy()
     for name, extent in extents:
         inner._bind(name, ZERO, as_expr(extent) - 1)
-        if (size := as_expr(extent)).name is not None:
+        for size in _positive_symbols(as_expr(extent), inner):
             inner._narrow(size - 1)
-    inner._intervals.clear()
+        inner._intervals.clear()
     return inner
 
 
@@ -307,3 +309,17 @@ def _assuming(outer: Ranges, conditions: tuple[Expr, ...]) -> Ranges:
     inner = outer._copy()
     inner._facts += tuple(each for each in conditions if not inner._narrow(each))
     return inner
+
+
+def _positive_symbols(extent: Expr, ranges: Ranges) -> Iterator[Expr]:
+    """Symbols that are at least one wherever `extent` is, as it must be inside its loop."""
+    if len(extent.terms) != 1:
+        return
+    atoms, coefficient = extent.terms[0]
+    if coefficient < 0 or (len(atoms) > 1 and any(ranges.interval(a.expr)[0] < 0 for a in atoms)):
+        return
+    for atom in atoms:
+        if atom.kind == "symbol":
+            yield atom.expr
+        elif atom.kind == "floordiv" and atom.args[1].constant is not None:
+            yield from _positive_symbols(atom.args[0] - atom.args[1] + 1, ranges)

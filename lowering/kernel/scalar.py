@@ -25,11 +25,11 @@ from ...dialects.upstream import scf as upstream_scf
 from ...passes.tir.structure import enter, find_all
 from .indices import Indices
 from .memory import Memory, allocate
+from .prefetch import prefetches
 
 _CONTRACTIBLE = (arith.AddfOp, arith.SubfOp, arith.MulfOp)
 _CONTRACT = arith.FastMathFlagsAttr([FastMathFlag.ALLOW_CONTRACT])
 _MAX_UNROLLED = 4096
-_CACHE_LINE = 64
 
 
 @dataclass
@@ -267,22 +267,15 @@ class ScalarLowering:
         return scf.ForOp(start, stop, step, [], body)
 
     def prefetch(self, loop: tir.ForOp) -> None:
-        """Honour a `prefetch` annotation: fetch what a later iteration's vector loads will read."""
-        distance = loop.attributes.get("prefetch")
-        if not isinstance(distance, IntegerAttr):
-            return
-        for inner in find_all(loop.body, tir.ForOp):
-            for load in find_all(inner, tir.LoadOp) if inner.kind == "vectorized" else ():
-                if (memory := self.kernel.memories.get(load.buffer)) is None or load.dynamic:
-                    continue
-                address = memory.address(load.symbolic.data, self.ranges)
-                names = {name for index in address for name in index.symbols}
-                if not {loop.var, inner.var} <= names <= {inner.var, *self.indices.values}:
-                    continue
-                for lane in range(0, int(inner.extent), _CACHE_LINE // itemsize(memory.dtype)):
-                    ahead = {inner.var: lane, loop.var: symbol(loop.var) + distance.value.data}
-                    element = self.emit_all(index.substitute(ahead) for index in address)
-                    self.block.add_op(upstream_memref.PrefetchOp(memory.memref, element))
+        for load, element, locality in prefetches(loop):
+            memory = self.kernel.memories.get(load.buffer)
+            if memory is not None and all(
+                name in self.indices.values for i in element for name in i.symbols
+            ):
+                address = self.emit_all(memory.address(element, self.ranges))
+                self.block.add_op(
+                    upstream_memref.PrefetchOp(memory.memref, address, locality=locality)
+                )
 
 
 def _least_of(extent: Expr) -> list[Expr]:

@@ -60,7 +60,14 @@ def largest_load(block: tir.BlockOp) -> tir.LoadOp | None:
 
 
 def widest_dtype(block: tir.BlockOp) -> str:
-    dtypes = (tir.buffer_dtype(op.buffer) for op in find_all(block, tir.AccessOp))
+    """The dtype that sets the number of lanes. An index that a whole row shares does not."""
+    last = {axis.name for axis in block.reduce_axes or block.axes[-1:]}
+    moving = (
+        op
+        for op in find_all(block, tir.AccessOp)
+        if any(i.symbols & last for i in op.symbolic.data)
+    )
+    dtypes = (tir.buffer_dtype(op.buffer) for op in moving)
     return max(dtypes, key=itemsize, default="float32")
 
 

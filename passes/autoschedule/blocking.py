@@ -31,14 +31,16 @@ class Nest:
 class Plan:
     """The loops at which the other parts of a contraction belong."""
 
-    shared: tir.ForOp
-    """Its iterations go to different threads."""
+    shared: list[tir.ForOp]
+    """Their iterations go to different threads."""
     packed: tir.ForOp | None
     """Each iteration packs the panels that it uses."""
     started: tir.ForOp
     """The totals are zeroed just before it."""
     finished: tir.ForOp
     """Each iteration ends with complete totals."""
+    reusing: tir.ForOp | None = None
+    """All its iterations read the same panel, and the next panel follows that in memory."""
 
 
 def tile_loops(sch: Schedule, block: tir.BlockOp, tile: Tile) -> Nest:
@@ -77,15 +79,15 @@ def block_for_caches(
     outer, inner = (
         (nest.row_tiles, nest.column_tiles) if rows_outside else (nest.column_tiles, nest.row_tiles)
     )
+    reusing = None if rows_outside else inner
     started = nest.depth[0] if nest.depth else nest.rows
-    if nest.batch and volume(loop.extent for loop in nest.batch) >= _ENOUGH_TASKS:
-        shared = sch.fuse(*nest.batch)
-        return Plan(shared, shared if rows_outside else outer, started, inner)
-    if volume(loop.extent for loop in [*nest.batch, outer]) >= _ENOUGH_TASKS:
-        shared = sch.fuse(*nest.batch, outer)
-        return Plan(shared, None if rows_outside else shared, started, inner)
-    shared = sch.fuse(*nest.batch, outer, inner)
-    return Plan(shared, None, started, shared)
+    if volume(loop.extent for loop in nest.batch) >= _ENOUGH_TASKS:
+        return Plan(nest.batch, nest.batch[-1] if rows_outside else outer, started, inner, reusing)
+    tasks = volume(loop.extent for loop in [*nest.batch, outer])
+    is_balanced = tasks >= _ENOUGH_TASKS
+    if choose(f"{block.label}.grain", [is_balanced, not is_balanced]):
+        return Plan([*nest.batch, outer], None if rows_outside else outer, started, inner, reusing)
+    return Plan([*nest.batch, outer, inner], None, started, inner)
 
 
 def _block_depth(
@@ -105,14 +107,10 @@ def _block_depth(
     outer_depth = [*nest.depth[:position], slices]
     sch.reorder(groups, *outer_depth, group)
     nest.depth = [within, *nest.depth[inside:]]
-    if (
-        packs_as_it_runs
-        and volume(x.extent for x in [*nest.batch, nest.column_tiles]) >= _ENOUGH_TASKS
-    ):
-        shared = sch.fuse(*nest.batch, nest.column_tiles)
-        return Plan(shared, shared, outer_depth[0], groups)
-    shared = sch.fuse(*nest.batch, nest.column_tiles, groups)
-    return Plan(shared, None, outer_depth[0], shared)
+    panels = [*nest.batch, nest.column_tiles]
+    if packs_as_it_runs and volume(loop.extent for loop in panels) >= _ENOUGH_TASKS:
+        return Plan(panels, nest.column_tiles, outer_depth[0], groups)
+    return Plan([*panels, groups], None, outer_depth[0], groups, group)
 
 
 def _even_part(loop: tir.ForOp, most: int) -> int:

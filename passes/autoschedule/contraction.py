@@ -53,7 +53,10 @@ def schedule_contraction(planner: Planner, block: tir.BlockOp) -> bool:
     if packing is not None and not is_constant:
         _place_packing(planner, packing, plan.packed)
     _accumulate_in_registers(planner, block, nest, plan.started)
-    parallelize(planner, block, [plan.shared])
+    if is_constant and plan.reusing is not None and choose(f"{block.label}.stream", [True, False]):
+        # A model's weights come from main memory, which the reuse of a panel gives time for.
+        sch.annotate(plan.reusing, "prefetch_next", 1)
+    parallelize(planner, block, [sch.fuse(*plan.shared)])
     return True
 
 

@@ -10,6 +10,7 @@ from xdsl.ir import SSAValue
 
 from ...dialects import tir
 from ..schedule import Schedule, ScheduleError
+from ..schedule.queries import get_producers
 from ..schedule.sampling import Choices
 from ..schedule.stages import own_loops
 from ..target import Target
@@ -110,5 +111,18 @@ def _joins(block: tir.BlockOp, group: list[tir.BlockOp], sch: Schedule) -> bool:
     reads = [op for each in group for op in find_all(each, tir.LoadOp) if op.buffer in outputs]
     if any(len(index.symbols - sch.func.symbols) > 1 for op in reads for index in op.symbolic.data):
         return False
-    points, theirs = (volume(axis.extent for axis in each.axes) for each in (block, group[-1]))
-    return points * _SIMILAR_SIZE >= theirs
+    return _largest_domain(block) * _SIMILAR_SIZE >= _domain(group[-1])
+
+
+def _largest_domain(block: tir.BlockOp) -> int:
+    """The size of a stage, or of the reduction whose few results it only finishes."""
+    stages, seen = [block], {block}
+    for stage in stages:
+        fresh = [] if stage.reduce_axes else [x for x in get_producers(stage) if x not in seen]
+        stages += fresh
+        seen.update(fresh)
+    return max(map(_domain, stages))
+
+
+def _domain(block: tir.BlockOp) -> int:
+    return volume(axis.extent for axis in block.axes)

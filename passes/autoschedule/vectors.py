@@ -10,6 +10,7 @@ from ..schedule.stages import accumulates, own_loops
 from ..tir.reduction import reduction_symbols
 from .access_pattern import (
     choosing_axes,
+    cost_per_point,
     largest_load,
     reduces_along_memory,
     stride_along,
@@ -22,6 +23,8 @@ from .planner import Planner
 VECTORS_IN_FLIGHT = 4
 """Independent totals, so that each addition need not wait for the one before."""
 _WIDEST_ROW = 8
+_HEAVY_STAGE = 20
+"""The cost of a stage that has enough to do in one vector, and is slow to compile in many."""
 _UNROLLED_WINDOW = 9
 
 
@@ -57,7 +60,8 @@ def _vectorize_row(planner: Planner, block: tir.BlockOp, loops: list[tir.ForOp])
         for loop in loops[:-1]
         if loop.var in chosen and (loop.extent.constant or 99) <= _UNROLLED_WINDOW
     ]
-    if not loops or not _is_short(planner, block, loops[-1]):
+    is_heavy = not choosing and cost_per_point(block) > _HEAVY_STAGE
+    if not loops or is_heavy or not _is_short(planner, block, loops[-1]):
         vectorize_spatial(planner, block, loops)
         return
     sch.reorder(*(loop for loop in loops[:-1] if loop not in choosing), *choosing)
