@@ -46,7 +46,8 @@ def compile(
     `source` is a module, a function, an `onnx.ModelProto`, or the path of a `.mlir`, `.relay`,
     `.onnx` or `.tlm` file; it is not changed. `shapes` maps the names of inputs to shapes. Other
     symbolic dimensions stay symbolic. The current `PassContext` chooses the optimisations.
-    Kernels that are in `tuning_log` get the schedules that it records.
+    Kernels that are in `tuning_log` get the schedules that it records. A function with untyped
+    parameters is compiled when it is called, once for each set of argument types.
     """
     if isinstance(source, str) and ("\n" in source or "\0" in source):
         raise TenloomError(
@@ -60,7 +61,7 @@ def compile(
             return compile_file(SourceFile.read(source), target, shapes)
         if type(source).__name__ == "ModelProto":
             return _compile_onnx(source, Target.parse(target), shapes)
-        return _compile(lambda: module_of(source, shapes), Target.parse(target))
+        return _compile_module(module_of(source, shapes), Target.parse(target))
 
 
 def compile_file(source: SourceFile, target: str | Target, shapes: Shapes | None = None) -> Model:
@@ -77,6 +78,14 @@ def _compile(read: Callable[[], ModuleOp], target: Target) -> Model:
     with progress() as report:
         report("reading the program")
         return compile_module(read(), target, report)
+
+
+def _compile_module(module: ModuleOp, target: Target) -> Model:
+    from .relay.first_call import DeferredModel, awaits_first_call
+
+    if awaits_first_call(module):
+        return DeferredModel(module, lambda specialised: _compile(lambda: specialised, target))
+    return _compile(lambda: module, target)
 
 
 def _compile_onnx(model: object, target: Target, shapes: Shapes | None) -> Model:

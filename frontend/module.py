@@ -41,7 +41,7 @@ class IRModule:
         """A `ModuleOp` is wrapped as it is, not copied."""
         self.op = functions if isinstance(functions, ModuleOp) else ModuleOp([])
         self._index: dict[str, Operation] = {}
-        if isinstance(functions, Mapping):
+        if functions is not None and not isinstance(functions, ModuleOp):
             self.update(functions)
 
     @staticmethod
@@ -96,6 +96,11 @@ class IRModule:
         """Add the functions of `other`, replacing those of the same name."""
         if isinstance(other, IRModule):
             new = {name: op.clone() for name, op in other._functions().items()}
+        elif not isinstance(other, Mapping):
+            message = f"expected functions by name, but found {type(other).__name__}"
+            raise TenloomError(
+                message, caller_location(), ["IRModule.from_expr takes one function"]
+            )
         else:
             new = {_name_of(key): _op_of(it, _name_of(key)) for key, it in other.items()}
         self._add(new)
@@ -129,6 +134,9 @@ class IRModule:
 
     def clone(self) -> IRModule:
         return IRModule(self.op.clone())
+
+    def __deepcopy__(self, memo: object) -> IRModule:
+        return self.clone()
 
     def mlir(self, generic: bool = False, weights: bool = False) -> str:
         """The MLIR text. Large constants are written out only with `weights`."""

@@ -10,6 +10,7 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import relay
+from ...dialects.dtypes import canonical_dtype
 from ...dialects.relay import UNKNOWN, Operator
 from ...dialects.relay.attributes import decode, encode
 from ...dialects.relay.detached import FnExprOp, IfExprOp, LetExprOp, VarOp
@@ -265,8 +266,12 @@ class Function(Expr):
         params: Iterable[Expr],
         body: Expr,
         ret_type: Type | None = None,
+        type_params: Sequence[object] | None = None,
         attrs: Mapping[str, Any] | Attrs | None = None,
     ) -> None:
+        if type_params:
+            note = "leave the parameters untyped: the first call gives them their types"
+            raise TenloomError("a function cannot have type parameters", caller_location(), [note])
         variables = [_variable(param) for param in params]
         op = FnExprOp(variables, unwrap(body), type_attr(ret_type))
         op.attributes.update({key: encode(value) for key, value in dict(attrs or {}).items()})
@@ -286,6 +291,10 @@ class Function(Expr):
     def ret_type(self) -> Type | None:
         result = self._owner(FnExprOp).result_type
         return None if result == UNKNOWN else wrap_type(result)
+
+    @property
+    def type_params(self) -> list[object]:
+        return []
 
     @property
     def attrs(self) -> Attrs:
@@ -325,6 +334,8 @@ def var(
         raise TenloomError("give a type or a shape, not both", caller_location())
     if shape is not None:
         type_annotation = TensorType(shape, dtype or "float32")
+    elif type_annotation is None and dtype is not None:
+        type_annotation = wrap_type(relay.tensor_type(None, canonical_dtype(dtype)))
     return Var(name_hint, type_annotation)
 
 

@@ -55,10 +55,10 @@ def _parse_shape(tokens: Tokens) -> Shape | None:
     if tokens.accept("?"):
         return None
     tokens.expect("(")
-    return tuple(tokens.separated(lambda: ANY if tokens.accept("?") else _size(tokens), ")"))
+    return tuple(tokens.separated(lambda: ANY if tokens.accept("?") else parse_size(tokens), ")"))
 
 
-def _size(tokens: Tokens) -> Expr:
+def parse_size(tokens: Tokens) -> Expr:
     """An integer expression. As `//` opens a comment, `/` is the division that rounds down."""
     total = _size_product(tokens)
     while tokens.next.text in ("+", "-"):
@@ -84,12 +84,17 @@ def _size_factor(tokens: Tokens) -> Expr:
         if tokens.accept("-"):
             return -_size_factor(tokens)
         if tokens.accept("("):
-            inner = _size(tokens)
+            inner = parse_size(tokens)
             tokens.expect(")")
             return inner
         if tokens.accept("min") or tokens.accept("max"):
             tokens.expect("(")
-            left, _, right, _ = _size(tokens), tokens.expect(","), _size(tokens), tokens.expect(")")
+            left, _, right, _ = (
+                parse_size(tokens),
+                tokens.expect(","),
+                parse_size(tokens),
+                tokens.expect(")"),
+            )
             return minimum(left, right) if token.text == "min" else maximum(left, right)
         if token.kind == "number" and token.text.isdigit() and len(token.text) < 20:
             return as_expr(int(tokens.take().text))
@@ -108,7 +113,7 @@ def parse_attribute(tokens: Tokens) -> Any:
     token = tokens.after_next() if tokens.next.text == "-" else tokens.next.text
     if token in _CONSTANTS or (token[:1].isdigit() and not token.isdigit()):
         return _parse_number(tokens)[0]
-    size = _size(tokens)
+    size = parse_size(tokens)
     return size if size.constant is None else size.constant
 
 

@@ -17,7 +17,7 @@ from ...dialects.relay.detached import FnExprOp, IfExprOp, LetExprOp, VarOp
 from ...dialects.text import set_location, verify
 from ...passes.relay.gather import gather_function
 from .lexer import Token, Tokens
-from .literals import parse_attribute, parse_scalar, parse_tensor, parse_type
+from .literals import parse_attribute, parse_scalar, parse_size, parse_tensor, parse_type
 
 _INFIX = {
     "||": (1, "logical_or"),
@@ -193,6 +193,7 @@ class _Parser:
             "fn": lambda start: self._function(start).result,
             "const": lambda start: self._located(relay.ConstantOp(parse_tensor(tokens)), start),
             "match_cast": self._match_cast,
+            "Shape": self._shape,
             "to_shape": self._to_shape,
         }
         if start.text == "meta":
@@ -229,6 +230,11 @@ class _Parser:
         cast = dataflow.MatchCastOp(value, parse_type(self._tokens))
         self._tokens.expect(")")
         return self._located(cast, start)
+
+    def _shape(self, start: Token) -> SSAValue:
+        self._tokens.expect("[")
+        dims = self._tokens.separated(lambda: parse_size(self._tokens), "]")
+        return self._located(dataflow.ShapeOp(dims), start)
 
     def _to_shape(self, start: Token) -> SSAValue:
         self._tokens.expect("(")

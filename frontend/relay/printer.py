@@ -144,6 +144,8 @@ class _Printer:
                 return f"if ({operands[0]}) {then} else {otherwise}"
             case dataflow.MatchCastOp():
                 return f"match_cast({operands[0]}, {_sizes_text(describe(op.result.type))})"
+            case dataflow.ShapeOp():
+                return f"Shape{_value(op.dims)}"
             case dataflow.ToShapeOp():
                 return f"to_shape({operands[0]})"
         raise error_at(op, f"{op.name} has no form in Relay text")

@@ -98,9 +98,12 @@ class ExternalCalls:
     ) -> Sequence[SSAValue]:
         buffers = [*(in_memory(scope, leaf) for leaf in inputs), *outputs]
         tensors = [stored_as(forget_symbols(it.tensor.type, lambda _: False)) for it in buffers]
-        kinds: list[Kind] = ["input" for _ in inputs]
-        kinds += ["buffer" for _ in outputs]
-        kinds += ["result" for _ in results]
+        counts: dict[Kind, int] = {
+            "input": len(inputs),
+            "buffer": len(outputs),
+            "result": len(results),
+        }
+        kinds: list[Kind] = [kind for kind, count in counts.items() for _ in range(count)]
         described = enumerate(zip(kinds, [*tensors, *results], strict=True))
         signature = Signature(
             tuple(parameter(kind, f"{kind}{at}", it) for at, (kind, it) in described)

@@ -50,6 +50,7 @@ class RelayToDataflow(ModulePass):
             remove_lets(function)
             if not _is_fused_group(function):
                 _Assertions(functions, set()).add_to(function.block)
+        for function in functions.values():
             if isinstance(function, relay.FuncOp):
                 if not _is_fused_group(function):
                     _form_blocks(function.block, recursive)

@@ -94,15 +94,12 @@ class Code:
         key = (requirement.left, requirement.relation, requirement.right)
         if key in self.checked or requirement.is_proved(_SIZES):
             return
-        if requirement.decide() is False and self.frame.region.first_block is self._block():
+        if requirement.decide() is False:
             raise TenloomError(requirement.failure())
         self.checked[key] = None
         left, right = self.index(requirement.left), self.index(requirement.right)
         holds = CmpiOp(left, right, PREDICATES[requirement.relation])
         self.check(self.value(holds), requirement.failure())
-
-    def _block(self) -> Block:
-        return self._builder.insertion_point.block
 
     def check(self, condition: SSAValue, failure: str) -> None:
         where = location_of(self.frame.source)

@@ -160,7 +160,7 @@ class _Inference:
     def _specialisation_notes(self, op: Operation | None) -> list[str]:
         while op is not None and not isinstance(op, FunctionOp):
             op = op.parent_op()
-        where = location_of(self._first_calls[op]) if op in self._first_calls else None
+        where = None if op is None else location_of(self._first_calls.get(op))
         return [f"the function's parameters got their types from the call at {where}"] * bool(where)
 
     def _simple(self, op: Operation, scope: _Scope) -> None:

@@ -45,7 +45,7 @@ def interpret(module: ModuleOp, args: Sequence[Any], entry: str = "main") -> Any
 
 @dataclass
 class _Frame:
-    values: ChainMap[SSAValue, Any] = field(default_factory=ChainMap)
+    values: ChainMap[SSAValue, Any] = field(default_factory=ChainMap[SSAValue, Any])
     sizes: dict[str, int] = field(default_factory=dict)
 
     def nested(self) -> _Frame:
@@ -199,11 +199,11 @@ def _value_of(op: Operation, operands: list[Any], sizes: dict[str, int]) -> Any:
         case dataflow.ShapeOp():
             return np.array([dim.evaluate(sizes) for dim in op.dims], np.int64)
         case dataflow.ShapeOfOp():
-            return np.array(operands[0].shape, np.int64)
+            return np.array(np.shape(operands[0]), np.int64)
         case dataflow.ToShapeOp():
-            if (operands[0] < 0).any():
+            if np.less(operands[0], 0).any():
                 raise TenloomError("a size must not be negative")
-            return operands[0].reshape(-1)
+            return np.ravel(operands[0])
         case dataflow.CallPackedOp():
             result = _call_packed(op.callee_name, operands, op.result.type)
             _match([result], [op.result.type], sizes, [f"what '{op.callee_name}' returns"])

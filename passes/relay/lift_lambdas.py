@@ -108,7 +108,9 @@ class Lifter:
 def _captures(local: relay.FnOp, scope: frozenset[str]) -> list[SSAValue]:
     """The outer values that `local` uses, then a shape of the outer sizes not among them."""
     inner = list(local.walk())
-    defined = {arg for op in inner for region in op.regions for arg in region.block.args}
+    defined: set[SSAValue] = {
+        arg for op in inner for region in op.regions for arg in region.block.args
+    }
     defined.update(result for op in inner for result in op.results)
     captured: list[SSAValue] = []
     for value in dict.fromkeys(it for op in inner for it in op.operands if it not in defined):

@@ -23,7 +23,7 @@ from ..frontend.relay.scope_builder import ScopeBuilder
 from ..frontend.relay.ty import Any, FuncType, TensorType, TupleType, Type, scalar_type
 from ..frontend.transform import build_config
 from ..runtime.parameters import load_param_dict, save_param_dict
-from . import analysis, frontend, image, nn, transform
+from . import analysis, build_module, frontend, image, nn, transform
 
 __all__ = [
     "Any",
@@ -46,6 +46,7 @@ __all__ = [
     "analysis",
     "build",
     "build_config",
+    "build_module",
     "const",
     "create_executor",
     "frontend",

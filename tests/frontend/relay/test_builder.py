@@ -99,7 +99,7 @@ def test_a_constant_does_not_follow_its_array():
 
 
 def test_a_comparison_has_no_truth_value_in_python():
-    with pytest.raises(TenloomError, match="relay.If"):
+    with pytest.raises(TenloomError, match="no truth value"):
         bool(relay.var("x") < 1)
 
 
@@ -142,3 +142,10 @@ def test_executor_binds_params():
     mod, weight = IRModule.from_expr(x * w), np.array([1, 2], np.float32)
     run = relay.create_executor(mod=mod, params={"w": weight}).evaluate()
     assert run(weight).numpy().tolist() == [1, 4]
+
+
+def test_binding_parameters_by_name():
+    x, w = relay.var("x", dtype="int64"), relay.var("w")
+    bound = relay.build_module.bind_params_by_name(relay.Function([x, w], x * w), {"w": 3})
+    assert [param.name_hint for param in bound.params] == ["x"]
+    assert evaluate(bound)([1, 2]).numpy().tolist() == [3, 6]

@@ -113,3 +113,14 @@ def test_match_cast_narrows_and_checks(build):
     assert run(np.array([[1, 2], [3, 4]])).tolist() == [[1, 3], [2, 4]]
     with pytest.raises(tenloom.TenloomError, match="match_cast"):
         run(np.zeros((2, 3), np.int64))
+
+
+def test_an_unknown_rank_and_dtype_come_from_the_call(build):
+    register_func("test.ignore", lambda _: None, override=True)
+    run = build("""dataflow.func impure @main(%x: !relay.tensor<*, ?>) {
+      %0 = dataflow.call_packed "test.ignore"(%x)
+      %1 = relay.add(%x, %x)
+      relay.return %1
+    }""")
+    assert run(np.array([1, 2])).tolist() == [2, 4]
+    assert run(np.array([[0.25]])).tolist() == [[0.5]]

@@ -11,6 +11,7 @@ from tenloom.passes.context import PassContext
 from tenloom.passes.relay.interpreter import interpret
 
 VECTOR = relay.TensorType(["n"], "int32")
+SEEDS = [*range(10), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(10, 120))]
 
 
 class Generator:
@@ -91,27 +92,33 @@ class Generator:
         return relay.Let(loop, relay.Function([count, x[0], y[0]], body), start), meaning
 
 
-def check(seed):
+def random_program(seed):
+    """A module, and some pairs of arguments and result."""
     generator = Generator(seed)
-    inputs = [generator.variable(VECTOR), generator.variable(VECTOR)]
-    body, meaning = generator.expression(list(inputs), 3)
-    module = tenloom.IRModule.from_expr(relay.Function([var for var, _ in inputs], body))
+    (x, _), (y, _) = inputs = [generator.variable(VECTOR), generator.variable(VECTOR)]
+    body, meaning = generator.expression(inputs, 3)
+    rng = np.random.default_rng(seed)
+    arguments = [list(rng.integers(-9, 9, (2, size), np.int32)) for size in (1, 5, 40)]
+    cases = [(args, meaning({x: args[0], y: args[1]})) for args in arguments]
+    return tenloom.IRModule.from_expr(relay.Function([x, y], body)), cases
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_native_code(seed):
+    module, cases = random_program(seed)
     reparsed = tenloom.parse(str(module) if seed % 3 else module.mlir())
     with PassContext(opt_level=3 * (seed % 2)):
         model = tenloom.compile(reparsed)
-    for size in (1, 5, 40):
-        arrays = np.random.default_rng([seed, size]).integers(-9, 9, (2, size), np.int32)
-        expected = meaning({var: array for (var, _), array in zip(inputs, arrays, strict=True)})
-        np.testing.assert_array_equal(interpret(module.op, list(arrays)), expected)
-        np.testing.assert_array_equal(model(*arrays), expected)
+    for args, expected in cases:
+        np.testing.assert_array_equal(model(*args), expected)
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_random_program(seed):
-    check(seed)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("seed", range(12, 150))
-def test_more_random_programs(seed):
-    check(seed)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_language_passes(seed):
+    module, cases = random_program(seed)
+    names = ["InferType", "Inline", "LambdaLift", "ToANormalForm", "ToGraphNormalForm"]
+    for name in random.Random(seed).sample(names, len(names)):
+        module = getattr(relay.transform, name)()(module)
+        module = tenloom.parse(str(module)) if seed % 2 else tenloom.IRModule(module.functions)
+        for args, expected in cases:
+            np.testing.assert_array_equal(interpret(module.op, args), expected, err_msg=name)

@@ -51,9 +51,15 @@ def test_sizes_are_checked_on_entry_or_can_be_fixed():
         tenloom.compile(module, shapes={"x": (3, 5)})
 
 
-def test_an_untyped_entry_is_refused():
-    with pytest.raises(TenloomError, match="the type of its parameter %x"):
-        tenloom.compile(relay.log(relay.var("x")))
+def test_an_untyped_entry_is_compiled_by_its_calls(tmp_path):
+    x = relay.var("x")
+    model = tenloom.compile(x * x)
+    with pytest.raises(TenloomError, match="call it first"):
+        model.save(tmp_path / "model.tlm")
+    assert model(np.arange(3)).tolist() == [0, 1, 4]
+    assert model["main"](x=1.5) == np.float32(2.25)
+    model.save(tmp_path / "model.tlm")
+    assert tenloom.load(tmp_path / "model.tlm")(3.0) == 9
 
 
 def test_ten_thousand_lets():
