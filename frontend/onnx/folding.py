@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ import numpy as np
 from ...dialects.dtypes import is_float
 from ...dialects.relay import Operator, tensor_of
 from ...dialects.symbolic import Expr, Ranges, as_expr, maximum, minimum, symbol
+from ...runtime.errors import TenloomError
 
 SIZES = Ranges(sizes=True)
 """All that is known of the symbols: none is negative."""
@@ -47,8 +49,9 @@ def simplified(size: Expr) -> Expr:
     """A slice is clamped in case its axis is empty. This drops the clamps that change nothing."""
     for name in sorted(size.symbols):
         candidate = SIZES.assuming([symbol(name) - 1]).simplify(size)
-        if SIZES.proves_equal(candidate.substitute({name: 0}), size.substitute({name: 0})):
-            size = candidate
+        with suppress(TenloomError):  # It divides by the symbol.
+            if SIZES.proves_equal(candidate.substitute({name: 0}), size.substitute({name: 0})):
+                size = candidate
     return size
 
 
@@ -56,12 +59,16 @@ def _differs(lhs: Expr, rhs: Expr | int) -> Expr:
     return less(lhs, rhs) + less(rhs, lhs)
 
 
+def _is_divisor(size: Expr) -> bool:
+    return size != 0 and SIZES.proves(size)
+
+
 def _truncated_quotient(lhs: Expr, rhs: Expr) -> Expr | None:
-    return larger(lhs, 0) // rhs - larger(-lhs, 0) // rhs if SIZES.proves(rhs) else None
+    return larger(lhs, 0) // rhs - larger(-lhs, 0) // rhs if _is_divisor(rhs) else None
 
 
 def _remainder(lhs: Expr, rhs: Expr) -> Expr | None:
-    return lhs % rhs if SIZES.proves(rhs) else None
+    return lhs % rhs if _is_divisor(rhs) else None
 
 
 _ELEMENTWISE: dict[str, Callable[..., Expr | None]] = {

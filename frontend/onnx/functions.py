@@ -10,7 +10,7 @@ from onnx import AttributeProto, FunctionProto, NodeProto, TypeProto, defs, help
 from ...runtime.errors import TenloomError
 from .loading import dtype_code
 from .node import Datum, default_attributes, find_schema, subgraphs
-from .values import Value, constant
+from .values import Value, constant, static
 
 # Their older bodies overflow or cancel where the newest, which means the same, does not.
 _IMPROVED = {"MeanVarianceNormalization", "ReduceLogSumExp"}
@@ -74,6 +74,9 @@ def schema_function(schema: Any, node: NodeProto, inputs: Sequence[Datum]) -> Fu
         raise TenloomError(f"its schema refuses it: {error}") from None
     function = FunctionProto.FromString(body)
     if not function.output:
+        # The body may be missing only because it needs sizes that are symbolic here.
+        for size in (size for it in inputs if isinstance(it, Value) for size in it.shape):
+            static(size)
         raise TenloomError("its schema has no function body for these inputs and attributes")
     return function
 

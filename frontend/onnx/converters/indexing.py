@@ -19,7 +19,7 @@ from ..arrays import (
     take,
     where,
 )
-from ..values import Value, apply, require
+from ..values import Value, apply, require, static
 from .table import choose, converter
 
 _UPDATES = {"none": "update", "add": "add", "mul": "mul", "min": "min", "max": "max"}
@@ -43,9 +43,15 @@ def gather_elements(data: Value, indices: Value, *, axis: int) -> Value:
     return apply("gather", data, indices, axis=axis)
 
 
+def _coordinates(indices: Value) -> Value:
+    """Relay has the coordinates of an index along the first axis. Their number decides a rank."""
+    static(indices.shape[-1])
+    return move_axis(indices, -1, 0)
+
+
 @converter("GatherND")
 def gather_nd(data: Value, indices: Value, *, batch_dims: int | None) -> Value:
-    return apply("gather_nd", data, move_axis(indices, -1, 0), batch_dims=batch_dims or 0)
+    return apply("gather_nd", data, _coordinates(indices), batch_dims=batch_dims or 0)
 
 
 @converter("Scatter", "ScatterElements")
@@ -60,7 +66,7 @@ def scatter_elements(
 @converter("ScatterND")
 def scatter_nd(data: Value, indices: Value, updates: Value, *, reduction: str | None) -> Value:
     update = choose("reduction", reduction or "none", _UPDATES)
-    return apply("scatter_nd", data, move_axis(indices, -1, 0), updates, mode=update)
+    return apply("scatter_nd", data, _coordinates(indices), updates, mode=update)
 
 
 @converter("TensorScatter")

@@ -23,7 +23,7 @@ from ..arrays import (
 )
 from ..flow import Step, loop
 from ..node import Node
-from ..values import Value, apply, constant
+from ..values import Value, apply, constant, static
 from .table import choose, converter
 
 Activation = Callable[[Value], Value]
@@ -64,7 +64,7 @@ class Cell:
 
     def _gates(self, x: Value) -> list[Value]:
         hidden = self.recurrence.shape[0]
-        return split(x, -1, [hidden] * int(x.shape[-1] // hidden))
+        return split(x, -1, [hidden] * static(x.shape[-1] // hidden))
 
     def _activate(self, position: int, x: Value) -> Value:
         limit = self.node.attributes.get("clip")

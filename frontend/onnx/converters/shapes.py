@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 from ....dialects.relay.types import is_anonymous
@@ -42,8 +43,13 @@ def reshape_(data: Value, shape: Value, *, allowzero: int | None) -> Value:
         sizes = [data.shape[axis] if size == 0 else size for axis, size in enumerate(sizes)]
     if sizes.count(as_expr(-1)) > 1:
         raise TenloomError("the new shape has more than one -1")
-    known = product(size for size in sizes if size != -1)
-    return reshape(data, [data.tensor.size // known if size == -1 else size for size in sizes])
+    return reshape(data, [_left_over(data.shape, sizes) if size == -1 else size for size in sizes])
+
+
+def _left_over(old: Sequence[Expr], new: Sequence[Expr]) -> Expr:
+    """The size that -1 stands for. Sizes on both sides cancel, so that none of them is a divisor."""
+    before, after = Counter(old), Counter(size for size in new if size != -1)
+    return product((before - after).elements()) // product((after - before).elements())
 
 
 def _resolved_at_run_time(data: Value, shape: Value, allowzero: bool) -> Value:

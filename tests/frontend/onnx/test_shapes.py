@@ -16,6 +16,9 @@ CONSTANTS = """<int64 zero = {0}, int64 one = {1}, int64[1] first = {0}, int64[1
 SYMBOLIC = {
     "reshape": """s = Shape(x) n = Gather(s, zero) v = Unsqueeze(n, first)
         t = Concat<axis = 0>(v, last, two) y = Reshape(x, t)""",
+    "slice a quotient": """s = Shape<end = 1>(x) t = Concat<axis = 0>(last, s)
+        f = Flatten<axis = 0>(x) c = Concat<axis = 1>(f, f) r = Reshape(c, t)
+        y = Slice(r, second, end)""",
     "slice from the end": "y = Slice(x, back, end)",
     "slice backwards": "y = Slice(x, last, start, first, back)",
     "slice by a size": "s = Shape<end = 1>(x) h = Sub(s, two) y = Slice(x, h, end, second)",
