@@ -47,7 +47,7 @@ def reshape_(data: Value, shape: Value, *, allowzero: int | None) -> Value:
 
 
 def _left_over(old: Sequence[Expr], new: Sequence[Expr]) -> Expr:
-    """The size that -1 stands for. Sizes on both sides cancel, so that none of them is a divisor."""
+    """The size that -1 stands for. Sizes on both sides cancel, so none of them is a divisor."""
     before, after = Counter(old), Counter(size for size in new if size != -1)
     return product((before - after).elements()) // product((after - before).elements())
 
