@@ -109,8 +109,9 @@ def _is_produced_after(buffer: SSAValue, block: tir.BlockOp) -> bool:
 def _pack_panels(sch: Schedule, block: tir.BlockOp, tile: Tile) -> tir.BlockOp:
     """Copy the panel operand to `[*batch, column tile, *depth, column]`, the order of its use."""
     batch, width = len(tile.contraction.batch), tile.columns
-    operand = ("read", inputs_of(block).index(tile.contraction.panel.buffer))
-    packing = sch.reindex(block, operand)
+    panel = tile.contraction.panel
+    loads = [op for op in find_all(block, tir.LoadOp) if op.buffer is panel.buffer]
+    packing = sch.reindex(block, ("read", inputs_of(block).index(panel.buffer)), loads.index(panel))
     indices = [symbol(axis.name) for axis in packing.axes]
     column = indices[batch]
     panels = [*indices[:batch], column // width, *indices[batch + 1 :], column % width]

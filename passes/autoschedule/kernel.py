@@ -71,14 +71,14 @@ def is_scheduled(func: tir.FuncOp) -> bool:
 
 
 def _plain_stages(sch: Schedule) -> list[tir.BlockOp]:
-    """The blocks that stand alone at the top of the kernel, in one serial loop for each axis."""
+    """The blocks with work to do that stand at the top, in one serial loop for each axis."""
     stages: list[tir.BlockOp] = []
     for block in sch.get_blocks():
         loops = own_loops(block)
         direct = [(a.binding.name, a.extent) for a in block.axes] == [
             (x.var, x.extent) for x in loops
         ]
-        if direct and loops and loops[0].parent is sch.func.body and not block.predicate:
+        if direct and _domain(block) and loops and loops[0].parent is sch.func.body and not block.predicate:
             stages += [block] if all(loop.kind == "serial" for loop in loops) else []
     return stages
 

@@ -112,6 +112,12 @@ def total(shape, axes):
     return [x, te.compute(expected.shape, element)], [data], expected
 
 
+def gram():
+    x, k = te.placeholder((21, 9), name="x"), te.reduce_axis((0, 9))
+    out = te.compute((21, 21), lambda i, j: te.reduce_sum(x[i, k] * x[j, k], k))
+    return [x, out], [sample(21, 9)], sample(21, 9) @ sample(21, 9).T
+
+
 def transpose():
     x = te.placeholder((37, 50), name="x")
     return (
@@ -129,6 +135,7 @@ KERNELS = {
     "one row": lambda: matmul(1, 33, 100, transposed=True),
     "symbolic product": lambda: matmul(11, 67, 3, symbolic=True),
     "empty symbolic product": lambda: matmul(5, 3, 0, symbolic=True),
+    "one operand twice": gram,
     "split heads": split_heads,
     "channels last": lambda: convolution("NHWC", 3, 20, stride=2),
     "channels first": lambda: convolution("NCHW", 5, 18),
@@ -154,6 +161,14 @@ def check(kernel, target, choices):
     result = np.full(expected.shape, 99, expected.dtype)
     model(*arrays, result)
     np.testing.assert_allclose(result, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("shape", "axes"), [((2, 0), (0, 1)), ((3, 70, 0), (1, 2))])
+def test_an_empty_sum_is_zero(shape, axes):
+    tensors, (data,), expected = total(shape, axes)
+    result = np.full(expected.shape, 99, "int32")
+    compile_module(ModuleOp([te.create_func(tensors)]))(data, result)
+    np.testing.assert_array_equal(result, expected)
 
 
 @pytest.mark.parametrize("target", ["llvm", AVX2])
