@@ -64,8 +64,6 @@ def auto_schedule(func: ProgramT, target: str | Target = "llvm") -> ProgramT:
     for name in sch.kernels:
         sch.work_on(name)
         autoschedule.auto_schedule(sch, Target.parse(target))
-    return (
-        PrimFunc.from_op(sch.mod["main"].to_op(func.name))
-        if isinstance(func, PrimFunc)
-        else sch.mod
-    )
+    if isinstance(func, PrimFunc):
+        return PrimFunc.from_op(sch.mod["main"].to_op(func.name))
+    return sch.mod

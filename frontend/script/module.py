@@ -130,7 +130,7 @@ def from_source(
     if not isinstance(source, str):
         raise TenloomError(f"expected the text of a script, not {type(source).__name__}")
     text = text_of(source.removeprefix("\ufeff"), name)
-    names = ChainMap({}, dict(extra_vars or {}), dict(_standard_names(source)), vars(builtins))
+    names = ChainMap({}, dict(extra_vars or {}), dict(_standard_names(source)), builtins.__dict__)
     reader = _FileReader(text, names)
     reader.run(text.parse())
     if reader.result is None:

@@ -121,7 +121,7 @@ def _visible_names(function: FunctionType) -> Mapping[str, Any]:
         if encloses and frame.f_globals is function.__globals__:
             enclosing.append(dict(frame.f_locals))
         frame = frame.f_back
-    return ChainMap(closure, *enclosing, function.__globals__, vars(builtins))
+    return ChainMap(closure, *enclosing, function.__globals__, builtins.__dict__)
 
 
 def identifier(name: str, taken: Container[str] = ()) -> str:

@@ -62,7 +62,7 @@ class _KernelParser(ExpressionParser):
         self.renamed = renamed
         self.func = tir.FuncOp(self.ir_name(script.node.name), [])
         self.builder = _Builder(self, self.func.body)
-        self.statement: ast.AST = script.node
+        self.statement: ast.stmt = script.node
         self.loops: dict[str, Expr] = {}
         self.headers: dict[Block, BlockHeader] = {}
 

@@ -116,7 +116,8 @@ class _KernelPrinter(ExpressionPrinter):
         while ops:
             group = _parallel_stores(ops, pending)
             op, ops = group[0], ops[len(group) :]
-            nested = [each for user in group for each in user.operands if each in pending]
+            operands = (each for user in group for each in user.operands)
+            nested = [each for each in operands if isinstance(each, OpResult) and each in pending]
             if nested != list(pending)[len(pending) - len(nested) :]:
                 nested = []
                 yield from self._name_all(pending)
