@@ -10,6 +10,7 @@ from ...dialects.relay.operators.products import BatchMatmulOp, DenseOp, NnMatmu
 from ...dialects.relay.operators.slicing import Run, split_points
 from ...dialects.relay.operators.windows import rearrange
 from ..patterns import RuleSet, captures, constant, is_op, is_tuple_get_item, ops, rule
+from .rule_pass import RulePass
 from .vocabulary import any_of, are_sized, operator_of, reshape_to, sized, slice_of
 
 x, y, axis, source, target = captures("x y axis source target")
@@ -94,19 +95,26 @@ def expand_batch_norm(root: OpResult, norm: SSAValue) -> SSAValue | None:
     return ops.add(ops.multiply(data, along(scale, op.axis, data)), along(shift, op.axis, data))
 
 
-CanonicalizeOps = RuleSet(
-    bias_add_is_add,
-    product_is_matmul,
-    layout_transform_is_transpose,
-    cast_like_is_cast,
-    reshape_like_is_reshape,
-    broadcast_to_like_is_broadcast_to,
-    strided_slice_is_slice,
-    part_is_slice,
-    filled_is_broadcast,
-    full_is_broadcast,
-).as_pass("canonicalize-ops", "Spell operators such as bias_add and dense through general ones.")
+class CanonicalizeOps(RulePass):
+    """Spell operators such as bias_add and dense through general ones."""
 
-SimplifyInference = RuleSet(expand_batch_norm).as_pass(
-    "simplify-inference", "Turn each batch norm into a scale and a shift."
-)
+    name = "canonicalize-ops"
+    rules = RuleSet(
+        bias_add_is_add,
+        product_is_matmul,
+        layout_transform_is_transpose,
+        cast_like_is_cast,
+        reshape_like_is_reshape,
+        broadcast_to_like_is_broadcast_to,
+        strided_slice_is_slice,
+        part_is_slice,
+        filled_is_broadcast,
+        full_is_broadcast,
+    )
+
+
+class SimplifyInference(RulePass):
+    """Turn each batch norm into a scale and a shift."""
+
+    name = "simplify-inference"
+    rules = RuleSet(expand_batch_norm)

@@ -15,7 +15,7 @@ from ...dialects.relay.operators.products import ProductOp
 from ...runtime.errors import TenloomError
 from ..patterns import RuleSet, captures, is_const, ops, rule
 from .fold_constant import evaluate_operator
-from .queries import constant_op
+from .queries import constant_op, optimisable_functions
 from .vocabulary import any_of, are_sized, swap_last_axes
 
 (x,) = captures("x")
@@ -39,7 +39,9 @@ class CombineParallelMatmuls(ModulePass):
             branches = _siblings(root.op)
             return _combined(branches) if len(branches) >= self.min_branches else None
 
-        RuleSet(combine, evaluate_operator).apply(op)
+        rules = RuleSet(combine, evaluate_operator)
+        for function in optimisable_functions(op):
+            rules.apply(function)
 
 
 def _is_branch(op: Operation) -> bool:

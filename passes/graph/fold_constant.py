@@ -18,7 +18,7 @@ from ...dialects.relay.relations import parts
 from ...runtime.errors import TenloomError
 from ..patterns import RuleSet, rule, wildcard
 from .branches import take_known_branches
-from .queries import constant_op, weight_name
+from .queries import constant_op, optimisable_functions, weight_name
 from .simplify_shapes import item_of_tuple
 from .simplify_sizes import SIZES
 
@@ -68,7 +68,7 @@ class FoldConstant(ModulePass):
     name = "fold-constant"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for function in relay.graph_functions(op):
+        for function in optimisable_functions(op):
             FOLDING.apply(function)
             while take_known_branches(function):
                 FOLDING.apply(function)

@@ -13,6 +13,7 @@ from ...dialects.relay.operators.convolution import ConvOp
 from ...dialects.relay.operators.pooling import AvgPoolOp, MaxPoolOp
 from ...dialects.relay.operators.windows import Window, rearrange
 from ..patterns import RuleSet, captures, is_const, ops, rule
+from .rule_pass import RulePass
 from .vocabulary import any_of, are_sized, number_of, operator_of, remade
 
 x, weight = captures("x weight")
@@ -67,6 +68,8 @@ def pad_max_pool(root: SSAValue, pad: SSAValue, x: SSAValue, filler: SSAValue) -
     return remade(operator_of(root), x, padding=padding)
 
 
-FoldExplicitPadding = RuleSet(pad_convolution, pad_average_pool, pad_max_pool).as_pass(
-    "fold-explicit-padding", "Fold a pad into the padding of the convolution or pool that reads it."
-)
+class FoldExplicitPadding(RulePass):
+    """Fold a pad into the padding of the convolution or pool that reads it."""
+
+    name = "fold-explicit-padding"
+    rules = RuleSet(pad_convolution, pad_average_pool, pad_max_pool)

@@ -18,6 +18,7 @@ from ...dialects.relay.operators.products import ProductOp
 from ..patterns import RuleSet, captures, is_const, ops, rule
 from .fold_constant import evaluate_operator
 from .queries import constant_op, weight_name
+from .rule_pass import RulePass
 from .vocabulary import any_of, has_wide_floats, operator_of, remade
 
 (x,) = captures("x")
@@ -131,12 +132,16 @@ def division_is_a_scale(root: SSAValue, affine: SSAValue, scale: SSAValue) -> SS
     return ops.multiply(affine, ops.divide(1.0, scale)) if is_invertible else None
 
 
-FoldScaleAxis = RuleSet(
-    scale_after,
-    scale_before,
-    scale_passes_bias,
-    biases_add_up,
-    subtraction_is_a_bias,
-    division_is_a_scale,
-    evaluate_operator,
-).as_pass("fold-scale-axis", "Fold constant scales into the weights of convolutions and matmuls.")
+class FoldScaleAxis(RulePass):
+    """Fold constant scales into the weights of convolutions and matmuls."""
+
+    name = "fold-scale-axis"
+    rules = RuleSet(
+        scale_after,
+        scale_before,
+        scale_passes_bias,
+        biases_add_up,
+        subtraction_is_a_bias,
+        division_is_a_scale,
+        evaluate_operator,
+    )

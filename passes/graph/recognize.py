@@ -14,6 +14,7 @@ from xdsl.ir import SSAValue
 from ...dialects.relay import Operator, tensor_of
 from ..patterns import DFPattern, RuleSet, captures, constant, is_const, ops, rule
 from .attention import attention
+from .rule_pass import RulePass
 from .vocabulary import Axes, are_sized, has_wide_floats, number_of, operator_of, remade, reshape_to
 
 x, argument, gamma, beta = captures("x argument gamma beta")
@@ -181,16 +182,17 @@ def _as_polynomial(value: SSAValue, x: SSAValue, depth: int) -> Polynomial | Non
     return None
 
 
-RecognizeOperators = RuleSet(
-    softmax,
-    log_softmax,
-    layer_norm,
-    layer_norm_takes_scale,
-    layer_norm_takes_shift,
-    rms_norm,
-    gelu,
-    attention,
-).as_pass(
-    "recognize-operators",
-    "Replace a spelled-out softmax, layer norm, GELU or attention by the one operator.",
-)
+class RecognizeOperators(RulePass):
+    """Replace a spelled-out softmax, layer norm, GELU or attention by the one operator."""
+
+    name = "recognize-operators"
+    rules = RuleSet(
+        softmax,
+        log_softmax,
+        layer_norm,
+        layer_norm_takes_scale,
+        layer_norm_takes_shift,
+        rms_norm,
+        gelu,
+        attention,
+    )

@@ -157,13 +157,42 @@ def test_each_pass_keeps_the_meaning_of_a_relay_module(name, module_of):
     np.testing.assert_allclose(interpret(result.op, [image]), expected, rtol=1e-3, atol=1e-3)
 
 
-def test_a_fused_relay_module_compiles(module_of):
-    x = random(4, 4)
-    fused = transform.FuseOps()(module_of(lambda x: nn.relu(nn.dense(x, x) + x), x))
-    assert count(fused, "relay.call") == 1
-    np.testing.assert_allclose(tenloom.compile(fused)(x), (x @ x.T + x).clip(0), atol=1e-5)
+def test_a_fused_relay_module_compiles_with_its_groups_intact(module_of):
+    def function(x):
+        y = nn.conv2d(relay.negative(-x), const(random(32, 32, 3, 3) / 17), padding=1)
+        return nn.bias_add(y, const(random(32))) * const(1.0)
+
+    x = random(1, 32, 28, 28)
+    module = module_of(function, x)
+    fused = transform.FuseOps()(module)
+    assert count(fused, "relay.call") == 2
+    np.testing.assert_allclose(tenloom.compile(fused)(x), interpret(module.op, [x]), atol=1e-3)
 
 
 def test_another_layout_is_refused():
     with pytest.raises(tenloom.TenloomError, match="channels-last"):
         transform.ConvertLayout({"nn.conv2d": ["NCHW", "OIHW"]})
+
+
+def test_parallel_products_become_one(module_of, optimised):
+    def function(x):
+        q, k, v = (nn.dense(x, const(random(6, 8))) + const(random(6)) for _ in range(3))
+        return relay.tanh(q) * k + v
+
+    x = random(2, 5, 8)
+    module = module_of(function, x)
+    with transform.PassContext(opt_level=4):
+        assert count(optimised(module), "relay.matmul") == 1
+        model = tenloom.compile(module)
+    np.testing.assert_allclose(model(x), interpret(module.op, [x]), atol=1e-4)
+
+
+def test_shape_arithmetic_needs_one_kernel(optimised, operators):
+    x = relay.var("x", shape=("n", 4, "m"))
+    shape = relay.shape_of(x, "int64")
+    area = relay.take(shape, const(0, "int64")) * relay.take(shape, const(2, "int64"))
+    rest = relay.strided_slice(shape, [1], [3]) - const(1, "int64")
+    sizes = relay.concatenate([relay.expand_dims(area, 0), rest], 0)
+    module = tenloom.IRModule.from_expr(relay.Function([x], sizes))
+    assert operators(optimised(module)) == ["sizes"]
+    assert tenloom.compile(module)(random(3, 4, 5)).tolist() == [15, 3, 4]
