@@ -11,6 +11,7 @@ from .locations import (
     location_of,
     set_location,
 )
+from .operands import parse_defined, parse_optional_defined
 from .parser import parse_module
 from .printer import print_module, split_weights
 from .verifier import verify
@@ -26,7 +27,9 @@ __all__ = [
     "located",
     "location_of",
     "make_context",
+    "parse_defined",
     "parse_module",
+    "parse_optional_defined",
     "print_module",
     "set_location",
     "split_weights",

@@ -33,6 +33,7 @@ from ...runtime.errors import SourceLocation, TenloomError
 from .context import make_context
 from .lexer import Lexer
 from .locations import SourceName, source_location
+from .operands import parse_optional_defined
 from .verifier import verify
 from .weights import Weight
 
@@ -163,16 +164,9 @@ class _LocatingParser(Parser):
         return super().resolve_operand(operand, type)
 
     def parse_optional_operand(self, type: Any = None) -> Any:
-        """Without a type, the value must be defined already. Our graph ops are written so."""
-        operand = self.parse_optional_unresolved_operand()
-        if operand is None:
-            return None
         if type is None:
-            values = self.ssa_values.get(operand.operand_name)
-            if values is None:
-                self.raise_error(f"use of undefined value '{operand.span.text}'", operand.span)
-            type = values[min(operand.index, len(values) - 1)].type
-        return self.resolve_operand(operand, type)
+            return parse_optional_defined(self)
+        return super().parse_optional_operand(type)
 
     def parse_operand(self, type: Any = None, *, msg: str = "expected an operand") -> Any:
         return self.expect(lambda: self.parse_optional_operand(type), msg)
