@@ -31,5 +31,4 @@ def __getattr__(name: str) -> Callable[..., Expr]:
     return _operators[name]
 
 
-__all__ = []
-__all__ += _operators.names()
+__all__ = _operators.names()  # pyright: ignore[reportUnsupportedDunderAll]

@@ -85,12 +85,16 @@ class _Immediate(te.Tensor):
         self._number = number
 
     def __getitem__(self, subscript: Any) -> te.PrimExpr:
-        return te.const(self._number)
+        if all(isinstance(index, Expr) for index in self.indices(subscript)):
+            return te.const(self._number)
+        # An index that is data must be checked, and only a load does that.
+        return _copy(self, self.extents)[subscript]
 
 
 def _only_element(value: SSAValue) -> np.ndarray | None:
-    is_single = isinstance(value.owner, ConstantOp) and tensor_of(value).size == 1
-    return value.owner.array.reshape(()) if is_single else None
+    if isinstance(value.owner, ConstantOp) and tensor_of(value).size == 1:
+        return value.owner.array.reshape(())
+    return None
 
 
 def _results(op: Operator) -> list[Any]:

@@ -89,7 +89,7 @@ def _legalize_operator(op: Operator, kernels: _Kernels) -> None:
 def _legalize_call(call: CallOp, function: GlobalFunctionOp, kernels: _Kernels) -> None:
     group = _fused_group(function)
     kernel = kernels.get(group, call.callee_name)
-    arguments = dict(zip(function.params, call.operands, strict=True))
+    arguments: dict[SSAValue, SSAValue] = dict(zip(function.params, call.operands, strict=True))
     bound = bind_symbols(function.block.arg_types, call.operand_types)
     sizes = [size.substitute(bound) for size in kernel.sizes]
     _replace(call, kernel, [arguments[value] for value in group.inputs], sizes)

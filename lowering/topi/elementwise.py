@@ -78,4 +78,9 @@ def reinterpret(x: te.Tensor, dtype: Any) -> te.Tensor:
 def clip(x: te.Tensor, a_min: Any, a_max: Any) -> te.Tensor:
     """Each element, but no less than `a_min` and then no more than `a_max`."""
     low, high = te.const(a_min, x.dtype), te.const(a_max, x.dtype)
-    return map_elements(x, lambda value: te.minimum(te.maximum(value, low), high), "clip")
+
+    def clamp(value: te.PrimExpr) -> te.PrimExpr:
+        raised = te.select(value <= low, low, value)
+        return te.select(raised >= high, high, raised)
+
+    return map_elements(x, clamp, "clip")

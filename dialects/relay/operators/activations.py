@@ -53,7 +53,7 @@ class GeluOp(UnaryOp):
 
 
 class ClipOp(UnaryOp):
-    """`minimum(maximum(a, a_min), a_max)`, with the bounds cast to the dtype of `a`."""
+    """Raises what is below `a_min`, then lowers what is above `a_max`. It keeps NaN."""
 
     name = "relay.clip"
     accepts = Elements.NUMBERS
@@ -71,7 +71,8 @@ class ClipOp(UnaryOp):
 
     def compute(self, data: np.ndarray) -> np.ndarray:
         low, high = self.bounds(data.dtype.name)
-        return numerics.minimum(numerics.maximum(data, low), high)
+        raised = np.where(data <= low, low, data)
+        return np.where(raised >= high, high, raised)
 
 
 class PreluOp(Operator):

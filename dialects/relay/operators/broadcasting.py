@@ -10,7 +10,7 @@ import functools
 import itertools
 
 from ....runtime.errors import TenloomError
-from ...symbolic import ONE, Expr, maximum, minimum
+from ...symbolic import ONE, Expr, maximum
 from ..operator import Operator
 from ..types import Shape, is_anonymous
 
@@ -50,5 +50,5 @@ def _common_size(left: Expr, right: Expr) -> Expr:
     if left.constant is not None and right.constant is not None:
         raise TenloomError(f"{_WHY} (requires {left} == {right})")
     if is_anonymous(left) and is_anonymous(right):
-        return maximum(left, right) * minimum(minimum(left, right), 1)
+        return maximum(left, right)
     return right if is_anonymous(left) or right.constant is not None else left

@@ -52,7 +52,7 @@ def minimum(lhs: np.ndarray, rhs: np.ndarray) -> np.ndarray:
 
 def largest(array: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
     """`maximum` along `axes`."""
-    result = array.max(axes, initial=lowest(array.dtype))
+    result = array.max(axes, initial=lowest(array.dtype).item())
     if array.dtype.kind != "f":
         return result
     has_zero = ((array == 0) & ~np.signbit(array)).any(axes)
@@ -63,7 +63,7 @@ def smallest(array: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
     """`minimum` along `axes`."""
     if array.dtype.kind == "f":
         return -largest(-array, axes)
-    return array.min(axes, initial=highest(array.dtype))
+    return array.min(axes, initial=highest(array.dtype).item())
 
 
 def divide_towards_zero(lhs: np.ndarray, rhs: np.ndarray) -> np.ndarray:

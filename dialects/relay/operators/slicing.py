@@ -58,7 +58,7 @@ def strided_runs(
     cut = _cut_axes(axes, len(shape), begin=begin, end=end)
     if slice_mode == "end":
         columns = zip(cut, begin, end, per_axis(strides or 1, len(cut), "strides"), strict=True)
-        return {axis: clamped_run(shape[axis], *bounds) for axis, *bounds in columns}
+        return {axis: clamped_run(shape[axis], a, b, step) for axis, a, b, step in columns}
     runs: dict[int, Run] = {}
     for axis, first, size in zip(cut, begin, end, strict=True):
         rest = clamped_run(shape[axis], first, shape[axis], 1)

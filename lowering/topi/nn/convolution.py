@@ -126,8 +126,8 @@ def _spread_out(
         data = dilate(data, rearrange([1, 1, *(w.stride for w in windows)], images, layout))
     befores = [w.reach - 1 - w.before for w in windows]
     afters = [w.reach - 1 - w.after + extra for w, extra in zip(windows, extras, strict=True)]
-    widths = (rearrange([0, 0, *side], images, layout) for side in (befores, afters))
-    return pad(data, *widths, name="pad")
+    before, after = (rearrange([0, 0, *side], images, layout) for side in (befores, afters))
+    return pad(data, before, after, name="pad")
 
 
 def conv2d(

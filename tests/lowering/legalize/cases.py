@@ -39,6 +39,11 @@ def indices(shape, size, dtype="int64"):
     return Operand(shape, dtype, (0 if dtype.startswith("u") else -size, size))
 
 
+def whole(*shape):
+    """Small whole numbers, and so none that is infinite."""
+    return Operand(shape, span=(-3, 4))
+
+
 def scalar(value):
     return Operand((), constant=value)
 
@@ -129,16 +134,15 @@ CONVOLUTIONS = [
     case("nn.conv2d", (n, 7, 6, 5), (5, 1, 3, 3), strides=2, padding=1, groups=5, **NHWC),
     case("nn.conv2d", (n, 3, 4, m), (7, 1, 1, m), kernel_layout="OHWI", out_layout="NCHW", **NHWC),
     case("nn.conv3d", (n, 2, 4, 3, m), (3, 2, 2, 2, 1), padding=(1, 0, 0, 0, 1, 1)),
-    case("nn.conv1d_transpose", (n, 4, m), (4, 3, 2), dilation=2, groups=2, finite=True),
+    case("nn.conv1d_transpose", (n, 4, m), whole(4, 3, 2), dilation=2, groups=2),
     case(
         "nn.conv2d_transpose",
-        *((n, 2, 3, m), (2, 3, 3, 2)),
+        *((n, 2, 3, m), whole(2, 3, 3, 2)),
         strides=(2, 3),
         padding=(3, 0, 1, 1),
         output_padding=(1, 2),
-        finite=True,
     ),
-    case("nn.conv3d_transpose", (n, 2, 2, 3, 2), (2, 1, 2, 2, 2), strides=2, finite=True),
+    case("nn.conv3d_transpose", (n, 2, 2, 3, 2), whole(2, 1, 2, 2, 2), strides=2),
     case(
         "nn.conv2d_winograd",
         *(Operand((n, 7, 5, 3), "float32"), Operand((4, 4, 4, 3), "float32")),
