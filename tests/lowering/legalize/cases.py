@@ -92,6 +92,8 @@ REDUCTIONS = [
     ),
     case("sum", (n, 70)),
     case("sum", (n, 3), axis=()),
+    case("sum", (2, 0), keepdims=True),
+    case("sum", (n, 70, 0), keepdims=True),
     case("max", ()),
     case("variance", (n, m), axis=0, unbiased=True),
     case("argmax", (n, 3, m), axis=2),
