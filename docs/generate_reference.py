@@ -7,6 +7,7 @@ import dataclasses
 import inspect
 import re
 import textwrap
+from itertools import groupby
 from pathlib import Path
 
 from tenloom.dialects.relay import Operator
@@ -16,13 +17,16 @@ from tenloom.lowering.pipeline import STAGES
 from tenloom.lowering.registry import own_passes, summary
 
 NOTICE = "Generated from the source by `python docs/generate_reference.py`."
+EXAMPLE = re.compile(r" |[%@!#]\w|[a-z]+\.[a-z]")
+"""How a paragraph of code starts: indented, or with a value, a type or an op."""
 
 
 def prose(thing):
-    """A docstring as Markdown, with its indented examples fenced."""
-    text = inspect.cleandoc(thing.__doc__ or "")
-    example = re.compile(r"(?m)(?<=\n\n) {4}.*(?:\n+ {4}.*)*")
-    return example.sub(lambda match: f"```\n{textwrap.dedent(match[0])}\n```", text)
+    """A docstring as Markdown, with its examples fenced."""
+    paragraphs = inspect.cleandoc(thing.__doc__ or "").split("\n\n")
+    runs = groupby(paragraphs, lambda paragraph: bool(EXAMPLE.match(paragraph)))
+    texts = [(is_example, "\n\n".join(run)) for is_example, run in runs]
+    return "\n\n".join(f"```\n{textwrap.dedent(it)}\n```" if code else it for code, it in texts)
 
 
 def table(header, rows):

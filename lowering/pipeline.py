@@ -18,7 +18,7 @@ from xdsl.utils.arg_spec import ArgSpec
 from ..passes.context import PassContext, pass_key
 from ..passes.runner import Instrument, run_passes
 from ..runtime.errors import TenloomError
-from .registry import create_pass, own_passes
+from .registry import create_pass
 
 
 class Step(NamedTuple):
@@ -82,7 +82,6 @@ def pipeline(stage: str = "llvm", target: str = "llvm") -> list[ModulePass]:
         for name in names
         for step in STAGES[name]
         if step.opt_level is None or context.enables(step.name, step.opt_level)
-        if step.name in own_passes()
     ]
 
 

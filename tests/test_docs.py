@@ -2,6 +2,8 @@
 
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -37,3 +39,13 @@ def test_links_lead_to_files(page):
     prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
     links = re.findall(r"\]\((?!\w+:)([^)#]+)[^)]*\)", prose)
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_references_are_those_of_the_source():
+    # In a process of its own, because other tests define operators.
+    code = (
+        "import generate_reference as g, pathlib;"
+        "print(*(n for n, page in g.PAGES.items() if pathlib.Path(n).read_text('utf-8') != page()))"
+    )
+    stale = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "docs", text=True)
+    assert stale.split() == [], "run python docs/generate_reference.py"

@@ -92,8 +92,8 @@ class ResultChecker:
 
 def _fingerprint(module: ModuleOp) -> tuple[str, list[object]]:
     """The text, and the attributes themselves, since the text does not show a weight's data."""
-    attributes = [(dict(op.properties), dict(op.attributes)) for op in module.walk()]
-    return print_module(module), list(attributes)
+    attributes: list[object] = [(dict(op.properties), dict(op.attributes)) for op in module.walk()]
+    return print_module(module), attributes
 
 
 def _unoptimised(module: ModuleOp) -> Model:
