@@ -11,6 +11,7 @@ from .shapes import Dim, symbols_of
 Kind = Literal["input", "output", "buffer", "scalar", "weight", "result"]
 Tree = int | tuple["Tree", ...]
 
+MAX_RANK = 64
 DTYPES = {
     "bool",
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
@@ -48,6 +49,11 @@ class Parameter:
             raise TenloomError(f"parameter '{self.name}' has the unknown dtype {self.dtype!r}")
         if not all(isinstance(dim, Dim) for dim in self.shape):
             raise TenloomError(f"the shape of '{self.name}' must hold integers and expressions")
+        if len(self.shape) > MAX_RANK:
+            raise TenloomError(
+                f"parameter '{self.name}' has {len(self.shape)} dimensions, "
+                f"over NumPy's limit of {MAX_RANK}"
+            )
         if not all(isinstance(index, int) and index >= 0 for index in self.path):
             raise TenloomError(f"the path of '{self.name}' must hold positions")
         if self.kind in ("output", "weight") and None in self.shape:

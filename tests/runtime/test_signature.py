@@ -36,3 +36,9 @@ def test_round_trip_through_an_attribute():
 def test_every_symbol_needs_an_argument():
     with pytest.raises(TenloomError, match="no argument gives the size 'n', which 'x' needs"):
         Signature((Parameter("input", "x", "int8", ("2 * n",)),))
+
+
+def test_the_rank_is_limited_to_numpys():
+    assert len(Parameter("input", "x", "int8", (1,) * 64).shape) == 64
+    with pytest.raises(TenloomError, match="'x' has 65 dimensions"):
+        Parameter("input", "x", "int8", (1,) * 65)
