@@ -109,8 +109,9 @@ def unflatten(flat: Expr, extents: Sequence[Expr]) -> list[Expr]:
     """The row-major indices at position `flat`."""
     digits: list[Expr] = []
     for extent in reversed(extents[1:]):
-        digits.append(ZERO if extent == 0 else flat % extent)
-        flat = ZERO if extent == 0 else flat // extent
+        # An empty loop never runs, but its axis must still name it: that is how `init` finds it.
+        digits.append(flat if extent == 0 else flat % extent)
+        flat = flat if extent == 0 else flat // extent
     return [flat, *reversed(digits)] if extents else []
 
 

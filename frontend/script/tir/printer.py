@@ -175,8 +175,15 @@ class _KernelPrinter(ExpressionPrinter):
     def _branch(self, op: scf.IfOp) -> Iterator[str]:
         header = f"if {self.term(op.cond, 'bool').text}"
         yield from _suite(header, self._statements(op.true_region.block))
-        if op.false_region.blocks:
-            yield from _suite("else", self._statements(op.false_region.block))
+        if not op.false_region.blocks:
+            return
+        first, *rest = list(self._statements(op.false_region.block)) or ["pass"]
+        if first.startswith("if ") and all(
+            line.startswith((" ", "elif ", "else:")) for line in rest
+        ):
+            yield from ["el" + first, *rest]
+        else:
+            yield from _suite("else", [first, *rest])
 
     def _verbatim(self, op: Operation) -> str:
         operands = [

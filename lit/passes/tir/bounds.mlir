@@ -22,6 +22,19 @@ tir.func @loose_guard(%A: memref<10xf32>) {
 
 // -----
 
+tir.func @under_a_condition_on_data(%A: memref<4xi1>) {
+  tir.for i to 4 {
+    %more = tir.load %A[i] : memref<4xi1>
+    scf.if %more {
+      %may_be_fine = tir.load %A[i + 1] : memref<4xi1>
+      // expected-error @below {{index 5 is out of bounds}}
+      %never_is = tir.load %A[5] : memref<4xi1>
+    }
+  }
+}
+
+// -----
+
 tir.func @short_axis() {
   tir.for i to 8 {
     // expected-error @below {{index 7 is out of bounds for axis 'vi' of block 'B', whose extent is 4}}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from enum import IntEnum
 
 from xdsl.dialects import cf, scf
 from xdsl.ir import Block, Operation
@@ -12,6 +13,14 @@ from ....dialects import tir
 from ....dialects.symbolic import Expr
 from ..access import Path
 from ..structure import assumptions, bodies, ranges_in
+
+
+class Reach(IntEnum):
+    """When an op runs, among the points of its path that meet the path's conditions."""
+
+    UNKNOWN = 0
+    BY_DATA = 1
+    ALWAYS = 2
 
 
 @dataclass(frozen=True)
@@ -23,20 +32,19 @@ class Obligation:
     extent: Expr
     subject: str
     path: Path
-    is_certain: bool
-    """Whether `op` runs at every point of the path that meets the path's conditions."""
+    reach: Reach
 
 
 def open_obligations(func: tir.FuncOp) -> list[Obligation]:
     """What no proof was found for, among the accesses and the bindings of block axes."""
     return [
         each
-        for each in _obligations(func.body, Path(ranges_in(func), {}), is_certain=True)
+        for each in _obligations(func.body, Path(ranges_in(func), {}), Reach.ALWAYS)
         if not each.path.ranges.proves_within(*map(each.path.resolve, (each.index, each.extent)))
     ]
 
 
-def _obligations(body: Block, path: Path, is_certain: bool) -> Iterator[Obligation]:
+def _obligations(body: Block, path: Path, reach: Reach) -> Iterator[Obligation]:
     for op in body.ops:
         if isinstance(op, tir.ForOp) and path.ranges.proves(-path.resolve(op.extent)):
             continue
@@ -46,23 +54,32 @@ def _obligations(body: Block, path: Path, is_certain: bool) -> Iterator[Obligati
             for dim, (index, extent) in enumerate(pairs):
                 if isinstance(index, Expr):
                     subject = f"dimension {dim} of '{name}'"
-                    yield Obligation(op, index, extent, subject, path, is_certain)
+                    yield Obligation(op, index, extent, subject, path, reach)
         elif isinstance(op, tir.BlockOp):
             inner = path.into(op, op.body)
             for axis in op.axes:
                 subject = f"axis '{axis.name}' of block '{op.label}'"
-                yield Obligation(op, axis.binding, axis.extent, subject, inner, is_certain)
+                yield Obligation(op, axis.binding, axis.extent, subject, inner, reach)
         elif isinstance(op, tir.BindOp):
             path = replace(path, data=path.data | {op.variable.data})
         elif isinstance(op, cf.AssertOp):
-            is_certain = False
+            reach = Reach.UNKNOWN
         for nested in bodies(op):
-            reached = is_certain and _is_understood(op, nested)
-            yield from _obligations(nested, path.into(op, nested), reached)
+            yield from _obligations(nested, path.into(op, nested), min(reach, _reach(op, nested)))
 
 
-def _is_understood(op: Operation, body: Block) -> bool:
-    """Whether a path's conditions say exactly when `op` runs `body`."""
-    if isinstance(op, scf.IfOp):
-        return bool(assumptions(op, body))
-    return not isinstance(op, scf.WhileOp)
+def _reach(op: Operation, body: Block) -> Reach:
+    """When `op` runs `body`."""
+    if not isinstance(op, scf.IfOp | scf.WhileOp) or (
+        isinstance(op, scf.IfOp) and assumptions(op, body)
+    ):
+        return Reach.ALWAYS
+    first = op.cond.owner if isinstance(op, scf.IfOp) else op.before_region.block.last_op
+    pending, seen = [first], set[Operation]()
+    while pending:
+        if isinstance(source := pending.pop(), Operation) and source not in seen:
+            if isinstance(source, tir.TestOp | tir.ValueOp):
+                return Reach.UNKNOWN
+            seen.add(source)
+            pending += [*source.walk(), *(operand.owner for operand in source.operands)]
+    return Reach.BY_DATA if any(isinstance(each, tir.LoadOp) for each in seen) else Reach.UNKNOWN

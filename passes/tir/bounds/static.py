@@ -13,7 +13,7 @@ from xdsl.passes import ModulePass
 from ....dialects.symbolic import ZERO, Expr, as_expr
 from ....dialects.text import error_at
 from ..structure import kernels
-from .obligations import Obligation, open_obligations
+from .obligations import Obligation, Reach, open_obligations
 
 _SEARCHED_CORNERS = 256
 _SEARCHED_POINTS = 20_000
@@ -31,8 +31,18 @@ class CheckBounds(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for func in kernels(op):
             for obligation in open_obligations(func):
-                if obligation.is_certain:
+                if obligation.reach is Reach.ALWAYS or _is_never_inside(obligation):
                     _check(obligation)
+
+
+def _is_never_inside(obligation: Obligation) -> bool:
+    """Whether data decides if an access runs, but it is wrong whenever it does."""
+    path = obligation.path
+    index, extent = path.resolve(obligation.index), path.resolve(obligation.extent)
+    # The data may well say that an empty buffer is empty.
+    if obligation.reach is not Reach.BY_DATA or extent == 0:
+        return False
+    return path.ranges.proves(-index - 1) or path.ranges.proves(index - extent)
 
 
 def _check(obligation: Obligation) -> None:

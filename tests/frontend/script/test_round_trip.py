@@ -51,7 +51,8 @@ def everything(a: T.handle, starts: T.handle, out: T.handle, scale: T.float32, s
 
 
 def test_every_construct():
-    assert "T.mlir" not in assert_round_trip(everything)
+    text = assert_round_trip(everything)
+    assert "T.mlir" not in text and "elif" in text
 
 
 def test_reads_and_writes_are_shown():

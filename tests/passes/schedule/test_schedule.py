@@ -1,5 +1,7 @@
 """`tir.Schedule` as its users see it: copies, mistakes, traces and intrinsics."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
@@ -128,6 +130,32 @@ def test_reindex_one_of_two_loads():
     assert "A[vi, vk] * A_reindex[vj, vk]" in sch.mod.script()
     tenloom.build(sch)(a := np.arange(25, dtype="float32").reshape(5, 5), c := np.empty_like(a))
     np.testing.assert_array_equal(c, a @ a)
+
+
+EMPTY_STEPS = {
+    "fuse": lambda sch, i, j: sch.fuse(i, j),
+    "fuse and split": lambda sch, i, j: sch.split(sch.fuse(i, j), [4, None]),
+    "split and fuse": lambda sch, i, j: sch.fuse(i, *sch.split(j, [None, 2])),
+    "fuse and rfactor": lambda sch, i, j: sch.rfactor(sch.split(sch.fuse(i, j), [None, 2])[1], 0),
+    "blockize": lambda sch, i, j: sch.blockize(j),
+    "new axes": lambda sch, i, j: sch.transform_block_layout("B", lambda i, j: (j, i)),
+}
+
+
+@pytest.mark.parametrize("step", EMPTY_STEPS)
+@pytest.mark.parametrize("shape", [(2, 0), (0, 2), (1, 0), (0, 1)])
+def test_an_empty_reduction_still_runs_its_init(shape, step):
+    A = te.placeholder(shape, "int32")
+    i, j = (te.reduce_axis((0, extent)) for extent in shape)
+    sch = tir.Schedule(
+        te.create_prim_func([A, te.compute((), lambda: te.sum(A[i, j], [i, j], init=5), "B")])
+    )
+    with contextlib.suppress(tir.ScheduleError):
+        EMPTY_STEPS[step](sch, *sch.get_loops("B"))
+    tir.interpret(
+        tenloom.lower(sch)["main"], np.zeros(shape, "int32"), total := np.zeros((), "int32")
+    )
+    assert total == 5
 
 
 def test_zeros_may_not_meet_an_unpadded_float():

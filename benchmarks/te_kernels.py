@@ -1,15 +1,16 @@
-"""Kernels written in TE: the tutorial's matmul, and a padded convolution at batch 1 and 128."""
+"""Kernels written in TE: the tutorial's matmul, and a padded convolution at batches up to 128."""
 
 from __future__ import annotations
 
 import functools
 import re
 import runpy
+import timeit
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from harness import Case, main
+from harness import Case, format_time, main, markdown
 from single_operators import onnx_node, random
 
 import tenloom
@@ -17,7 +18,8 @@ from tenloom import tir
 from tenloom.passes.target import Target
 
 ROOT = Path(__file__).parents[1]
-CHANNELS, FILTERS, SIDE, FULL_BATCH = 256, 512, 64, 128
+CHANNELS, FILTERS, SIDE = 256, 512, 64
+BATCHES = (1, 8, 32, 128)
 
 
 def tutorial() -> dict:
@@ -60,26 +62,26 @@ def convolution(images: np.ndarray, weights: np.ndarray) -> Callable[[], np.ndar
     return caller(program, images, weights, output=features)
 
 
-def convolutions(threads: int) -> Iterator[Case]:
-    image, weights = random(1, CHANNELS, SIDE, SIDE), random(FILTERS, CHANNELS, 3, 3)
-    flops, single = 2 * weights.size * SIDE**2, convolution(image, weights)
-    peer = onnx_node("Conv", {"x": image}, {"w": weights}, threads, pads=[1] * 4)
-    yield Case("TE conv2d, batch 1", single, {"ONNX Runtime": peer}, 1.4, flops)
-
-    def one_by_one() -> np.ndarray:
-        results = [single() for _ in range(FULL_BATCH)]
-        return np.broadcast_to(results[-1], (FULL_BATCH, FILTERS, SIDE, SIDE))
-
-    # A ratio near 1 means that time grows linearly. A turn takes about two minutes.
-    full = convolution(np.repeat(image, FULL_BATCH, axis=0), weights)
-    peers = {f"{FULL_BATCH} calls at batch 1": one_by_one}
-    yield Case(f"TE conv2d, full batch of {FULL_BATCH}", full, peers, 1.1, flops * FULL_BATCH)
-
-
 def cases(threads: int) -> Iterator[Case]:
     yield from products()
-    yield from convolutions(threads)
+    image, weights = random(1, CHANNELS, SIDE, SIDE), random(FILTERS, CHANNELS, 3, 3)
+    peers = {"ONNX Runtime": onnx_node("Conv", {"x": image}, {"w": weights}, threads, pads=[1] * 4)}
+    flops = 2 * weights.size * SIDE**2
+    yield Case("TE conv2d, batch 1", convolution(image, weights), peers, 1.4, flops)
+
+
+def growth_with_batch() -> Iterator[list[object]]:
+    """The time for each image, which stays the same if time grows linearly."""
+    image, weights = random(1, CHANNELS, SIDE, SIDE), random(FILTERS, CHANNELS, 3, 3)
+    expected = convolution(image, weights)()[0]
+    for batch in BATCHES:
+        call = convolution(np.repeat(image, batch, axis=0), weights)
+        for features in call():
+            np.testing.assert_allclose(features, expected, atol=1e-4 * np.abs(expected).max())
+        seconds = min(timeit.repeat(call, number=1, repeat=max(1, 8 // batch)))
+        yield [batch, tenloom.get_num_threads(), format_time(seconds), format_time(seconds / batch)]
 
 
 if __name__ == "__main__":
-    main(cases, __doc__)
+    if any("conv2d" in row.name for row in main(cases, __doc__)):
+        print("\n" + markdown(["Batch", "Threads", "Time", "Time per image"], growth_with_batch()))
