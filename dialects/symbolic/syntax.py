@@ -48,7 +48,7 @@ def _parse_factor(parser: AttrParser) -> Expr:
         parser.parse_punctuation(")")
         return inner
     if (number := parser.parse_optional_integer(allow_boolean=False)) is not None:
-        if number >= 2**63:
+        if number > 2**63:
             parser.raise_error("this integer does not fit in 64 bits", position)
         return as_expr(number)
     if kind := parser.parse_optional_keyword_in(("min", "max")):

@@ -36,6 +36,7 @@ from ..symbolic import (
     print_expr,
     print_exprs,
 )
+from ..text import parse_optional_defined
 from .values import is_integer
 
 Index: TypeAlias = "Expr | SSAValue"
@@ -197,11 +198,8 @@ class AccessOp(IRDLOperation):
     @staticmethod
     def _parse_element(parser: Parser) -> tuple[SSAValue, list[Index], dict[str, Attribute]]:
         def parse_index() -> Index:
-            if (name := parser.parse_optional_unresolved_operand()) is None:
-                return parse_expr(parser)
-            if not (defined := parser.ssa_values.get(name.operand_name)):
-                parser.raise_error(f"use of undefined value '%{name.operand_name}'", name.span)
-            return parser.resolve_operand(name, defined[min(name.index, len(defined) - 1)].type)
+            value = parse_optional_defined(parser)
+            return parse_expr(parser) if value is None else value
 
         position = parser.pos
         unresolved = parser.parse_unresolved_operand()
