@@ -20,8 +20,8 @@ if _TYPE_CHECKING:
     from .runtime.ndarray import device as context
     from .runtime.packed import get_global_func, register_func
     from .runtime.threads import get_num_threads, set_num_threads
-    from .tools.tuner import tune
     from .runtime.version import __version__ as __version__
+    from .tools.tuner import tune
 
 __all__ = [
     "IRModule",
