@@ -106,13 +106,19 @@ class IRModule:
         self._add(new)
 
     def _add(self, new: Mapping[str, Operation]) -> None:
-        existing, block = self._functions(), self.op.body.block
+        block = self.op.body.block
+        # While functions are only being appended, the index stays complete.
+        is_current = next(reversed(self._index.values()), None) is block.last_op
+        existing = (
+            self._index if is_current and self._index.keys().isdisjoint(new) else self._functions()
+        )
         for name, op in new.items():
             if name in existing:
                 block.insert_op_before(op, existing[name])
                 block.erase_op(existing[name])
             else:
                 block.add_op(op)
+            existing[name] = op
 
     def update_func(self, key: str | GlobalVar, function: FunctionHandle) -> None:
         self[key] = function

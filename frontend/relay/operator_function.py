@@ -43,7 +43,9 @@ def operator_function(definition: type[Operator]) -> Callable[..., Expr]:
             if value is None:
                 break
             is_several = isinstance(value, list | tuple) or _is_tuple(value)
-            operands += value if is_several and operand.kind is operand.VAR_POSITIONAL else [value]
+            operands.extend(
+                value if is_several and operand.kind is operand.VAR_POSITIONAL else [value]
+            )
         attrs = {
             name: value for name, value in given.items() if value is not None or name not in names
         }

@@ -54,9 +54,9 @@ def _normalise(module: ModuleOp) -> None:
             if isinstance(op, dataflow.BlockOp):
                 op.dissolve()
     infer_types(module)
-    keep_entries(module)
     if has_function_values:
         lift_lambdas(module)
+    keep_entries(module)
     for function in relay.graph_functions(module):
         remove_lets(function)
     if has_function_values:

@@ -42,8 +42,8 @@ class RelayToDataflow(ModulePass):
         if not relay.graph_functions(op):
             return
         infer_types(op)
-        keep_entries(op)
         lift_lambdas(op)
+        keep_entries(op)
         functions = functions_by_name(op)
         recursive = recursive_functions(functions)
         for function in functions.values():

@@ -256,8 +256,7 @@ class _Inference:
         self._specialise(callee, call)
         yield self._function(callee)
         result = callee.result_type
-        if isinstance(call, relay.ApplyOp) and known_function(call.function) is not callee:
-            # The sizes that a closure has captured mean nothing where it has travelled to.
+        if _has_travelled(callee, call):
             result = forget_symbols(result, symbols_bound_by(callee).__contains__)
         signature = relay.function_type((param.type for param in callee.params), result)
         return call_type(name, signature, [arg.type for arg in call.args])
@@ -276,6 +275,8 @@ class _Inference:
         if _has_typed_params(callee):
             return
         taken = set().union(*map(symbols_bound_by, callee.walk()))
+        if _has_travelled(callee, call):
+            taken = taken.union(*(relations.symbols_of(arg.type) for arg in call.args))
         self._first_calls.setdefault(callee, call)
         self._is_provisional |= callee in self._started
         for param, arg in zip(callee.params, list(call.args), strict=True):
@@ -283,6 +284,12 @@ class _Inference:
                 if _depth(arg.type) > MAX_TUPLE_DEPTH:
                     raise TenloomError("the type of an argument of this call contains itself")
                 self._set(param, refine(param.type, map_dims(arg.type, own)))
+
+
+def _has_travelled(callee: FunctionOp, call: relay.CallOp | relay.ApplyOp) -> bool:
+    """Whether a closure may be called where the symbols of its own scope mean something else."""
+    is_closure = isinstance(callee, relay.FnOp) and isinstance(call, relay.ApplyOp)
+    return is_closure and known_function(call.operands[0]) is not callee
 
 
 def _spread_tuple(op: relay.Operator) -> None:

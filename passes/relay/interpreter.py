@@ -177,6 +177,8 @@ def _is_exit(terminator: Operation) -> bool:
 def _value_of(op: Operation, operands: list[Any], sizes: dict[str, int]) -> Any:
     match op:
         case relay.Operator():
+            if op.is_variadic and operands and isinstance(operands[-1], tuple):
+                operands = [*operands[:-1], *operands[-1]]
             if not all(isinstance(operand, np.ndarray) for operand in operands):
                 raise TenloomError(f"cannot apply {op.short_name}: every operand must be a tensor")
             for requirement in op.requirements() if sizes else ():

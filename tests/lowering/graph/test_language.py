@@ -149,6 +149,36 @@ PROGRAMS = {
         def @main(%x: Tensor[(2), float32]) { @join((%x, -%x)) }""",
         [((floats(1, 2),), [1, 2, -1, -2])],
     ),
+    "a closure called where its maker's size has another meaning": (
+        """def @maker(%x: Tensor[(n), float32]) { fn (%y) { %y + sum(%x) } }
+        def @main(%a: Tensor[(m), float32], %b: Tensor[(n), float32]) { @maker(%a)(%b) }""",
+        [((floats(1, 2, 3), floats(1, 2)), [7, 8])],
+    ),
+    "mutual tail calls that change a size": (
+        """def @shrink(%x: Tensor[(?), float32]) -> Tensor[(?), float32] {
+          if (sum(%x) < 6f) { %x } else { @drop(%x) }
+        }
+        def @drop(%x: Tensor[(n), float32]) { @shrink(strided_slice(%x, begin=[0], end=[-1])) }
+        def @main(%x: Tensor[(n), float32]) { (@shrink(%x), @drop(%x)) }""",
+        [((floats(1, 2, 3, 4),), ([1, 2], [1, 2])), ((floats(1, 2),), ([1, 2], [1]))],
+    ),
+    "a loop that carries a closure, a tuple and nothing": (
+        """def @loop(%i, %f, %t, %unit) {
+          if (%i == 0) { %f(%t.0) } else { @loop(%i - 1, fn (%v) { %f(%v) + %t.1 }, (%t.1, %i), ()) }
+        }
+        def @main(%i: int32) { @loop(%i, fn (%v) { %v }, (100, 10), ()) }""",
+        [((0,), 100), ((3,), 17)],
+    ),
+    "deep recursion": (
+        """def @main(%n: int32) { if (%n == 0) { 0 } else { 1 + @main(%n - 1) } }""",
+        [((2_000,), 2_000)],
+    ),
+    "nothing in and nothing out": ("def @main() { () }", [((), ())]),
+    "untyped functions that are never called": (
+        """def @unused(%x) { let %f = fn (%y) { %x + %y }; %f }
+        def @main(%x: int32) { let %f = fn (%y) { %y + %x }; %x }""",
+        [((1,), 1)],
+    ),
     "tuples as parameters": (
         """def @main(%t: (int32, (int32, int32))) { (%t.1, (), %t.0 - %t.1.1) }""",
         [(((5, (1, 2)),), ((1, 2), (), 3))],
