@@ -32,6 +32,7 @@ from ..symbolic import (
     print_exprs,
     symbol,
 )
+from ..text import parse_optional_defined
 
 
 @irdl_attr_definition
@@ -65,12 +66,8 @@ class IndexMapAttr(ParametrizedAttribute):
 
 def parse_argument(parser: Parser, operands: list[SSAValue]) -> Attribute:
     """Parse one value, and add the handles in it to `operands`."""
-    if (handle := parser.parse_optional_unresolved_operand()) is not None:
-        if not (defined := parser.ssa_values.get(handle.operand_name)):
-            parser.raise_error(f"use of undefined value '%{handle.operand_name}'", handle.span)
-        operands.append(
-            parser.resolve_operand(handle, defined[min(handle.index, len(defined) - 1)].type)
-        )
+    if (handle := parse_optional_defined(parser)) is not None:
+        operands.append(handle)
         return UnitAttr()
     if (text := parser.parse_optional_str_literal()) is not None:
         return StringAttr(text)

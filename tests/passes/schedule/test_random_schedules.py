@@ -4,6 +4,8 @@ The reference is the interpreter on the unscheduled kernel. Inputs are small who
 every order of summation gives the same bits.
 """
 
+import functools
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, Phase, given, note, seed, settings
@@ -292,12 +294,11 @@ OFTEN += ["rfactor", "vectorize", "parallel", "cache_write", "decompose_reductio
 OFTEN += ["rfactor", "reverse_compute_inline", "decompose_padding", "tensorize", "transform_layout"]
 
 
-def random_schedule(func, random):
+def take_random_steps(sch, random, thorough):
     """Up to ten primitives, each tried with several arguments until it is accepted."""
-    sch = tir.Schedule(func)
     for _ in range(random.randint(2, 10)):
         name = random.choice([*random_steps(sch, random), *OFTEN])
-        text = print_module(sch.func)
+        text = thorough and print_module(sch.func)
         for _ in range(5):
             step, count = random_steps(sch, random).get(name, list), len(sch.steps)
             try:
@@ -306,11 +307,7 @@ def random_schedule(func, random):
             except tir.ScheduleError:
                 if any(each.primitive == "split" for each in sch.steps[count:]):
                     break  # The split that prepares for tensorize stands.
-                assert print_module(sch.func) == text, "a refused step changed the kernel"
-            except Exception:
-                note(f"{name} on\n{text}")
-                raise
-    return sch
+                assert not text or print_module(sch.func) == text, "a refusal changed the kernel"
 
 
 def guarded_arguments(func, values):
@@ -330,30 +327,38 @@ def guarded_arguments(func, values):
     return arguments, memories
 
 
-def check_random_sequence(random):
-    func, values = make_kernel(random)
-    note(f"{func.script()}\n{values}")
-    sch = random_schedule(func, random)
-    scheduled = sch.mod["main"]
-    note("\n".join(line for line in sch.trace.as_python() if "get_" not in line))
-    note(scheduled.mlir())
+def check_results(func, scheduled, values):
     verify(scheduled.op)
-    expected, memories = guarded_arguments(func, values)
+    expected, _ = guarded_arguments(func, values)
     tir.interpret(func, *expected)
-    for run in (
-        lambda *args: tir.interpret(scheduled, *args),
-        lambda *args: tenloom.build(scheduled)(*args),
-    ):
+    for run in (functools.partial(tir.interpret, scheduled), tenloom.build(scheduled)):
         actual, memories = guarded_arguments(func, values)
         run(*actual)
         for got, wanted in zip(actual, expected, strict=True):
             np.testing.assert_array_equal(got, wanted)
         for memory in memories:
             assert (memory[:GUARD_BYTES] == GUARD).all() and (memory[-GUARD_BYTES:] == GUARD).all()
-    assert_structural_equal(from_source(scheduled.script()), scheduled)
-    replayed = tir.Schedule(func)
-    tir.Trace.parse(sch.trace.mlir()).apply_to_schedule(replayed)
+
+
+def check_printing(func, sch):
+    assert_structural_equal(from_source(sch.mod.script()), sch.mod)
+    tir.Trace.parse(sch.trace.mlir()).apply_to_schedule(replayed := tir.Schedule(func))
     assert replayed.mod.mlir() == sch.mod.mlir()
+
+
+def check_random_sequence(random, thorough):
+    """Only a thorough check prints the kernel, which takes as long as all the rest."""
+    func, values = make_kernel(random)
+    sch = tir.Schedule(func)
+    try:
+        take_random_steps(sch, random, thorough)
+        check_results(func, sch.mod["main"], values)
+        if thorough:
+            check_printing(func, sch)
+    except Exception:
+        steps = [line for line in sch.trace.as_python() if "get_" not in line]
+        note("\n".join([func.script(), str(values), *steps, sch.mod.mlir()]))
+        raise
 
 
 def sequences(count, first_seed):
@@ -369,10 +374,10 @@ def sequences(count, first_seed):
 
 @sequences(60, first_seed=1)
 def test_a_sample_of_sequences(random):
-    check_random_sequence(random)
+    check_random_sequence(random, thorough=True)
 
 
 @pytest.mark.slow
 @sequences(5000, first_seed=2)
 def test_five_thousand_sequences(random):
-    check_random_sequence(random)
+    check_random_sequence(random, thorough=False)
