@@ -28,7 +28,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ..relay import GlobalFunctionOp, IfOp, has_effects
 from ..relay.relations import contradicts
-from ..text import error_at
+from ..text import error_at, parse_defined, parse_optional_defined
 
 
 @irdl_op_definition
@@ -60,7 +60,7 @@ class OutputOp(IRDLOperation):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         values = parser.parse_optional_undelimited_comma_separated_list(
-            parser.parse_optional_operand, parser.parse_operand
+            lambda: parse_optional_defined(parser), lambda: parse_defined(parser)
         )
         return cls(values or [])
 

@@ -39,6 +39,7 @@ from ..relay.requirements import Relation
 from ..relay.syntax import parse_tail, print_spaced, print_tail
 from ..relay.types import as_shape, is_tensor, parse_shape, print_shape
 from ..symbolic import Expr, ExprAttr, parse_expr, print_expr
+from ..text import parse_defined
 
 PREDICATES: dict[Relation, str] = {
     "==": "eq",
@@ -108,7 +109,7 @@ class ShapeQueryOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        return parse_tail(parser, cls(parser.parse_operand()))
+        return parse_tail(parser, cls(parse_defined(parser)))
 
     def print(self, printer: Printer) -> None:
         print_spaced(printer, self.source)
@@ -178,7 +179,7 @@ class MatchCastOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        return parse_tail(parser, cls(parser.parse_operand(), UNKNOWN))
+        return parse_tail(parser, cls(parse_defined(parser), UNKNOWN))
 
     def print(self, printer: Printer) -> None:
         print_spaced(printer, self.value)

@@ -23,6 +23,7 @@ from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ...runtime.errors import TenloomError
+from ..text import parse_defined
 from .effects import PureUnlessMarked
 from .functions import GlobalFunctionOp
 from .relations import bind_symbols, conflict, parts, same_layout, substitute
@@ -134,7 +135,7 @@ class ApplyOp(IRDLOperation):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         impure = parser.parse_optional_keyword("impure") is not None
-        function = parser.parse_operand()
+        function = parse_defined(parser)
         return parse_tail(parser, cls(function, parse_arguments(parser), impure=impure))
 
     def print(self, printer: Printer) -> None:

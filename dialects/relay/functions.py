@@ -22,7 +22,7 @@ from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove, IsTerminator, Pure, SymbolOpInterface
 from xdsl.utils.exceptions import VerifyException
 
-from ..text import error_at
+from ..text import error_at, parse_defined
 from .effects import has_effects
 from .relations import conflict, is_graph_type, same_layout
 from .syntax import print_spaced
@@ -40,7 +40,7 @@ class Terminator(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        return cls(parser.parse_operand())
+        return cls(parse_defined(parser))
 
     def print(self, printer: Printer) -> None:
         print_spaced(printer, self.value)

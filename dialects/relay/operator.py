@@ -19,6 +19,7 @@ from xdsl.traits import Commutative, Pure
 
 from ...runtime.errors import TenloomError
 from ..symbolic import Expr, as_expr, symbol
+from ..text import parse_optional_defined
 from .attributes import REQUIRED, AttributeDef, parse_value, print_value, substitute_sizes
 from .relations import contradicts, forget_symbols, map_dims, substitute
 from .requirements import Relation, Requirement
@@ -241,7 +242,7 @@ class Operator(Operation):
         attrs: dict[str, Any] = {}
 
         def parse_argument() -> None:
-            if not attrs and (operand := parser.parse_optional_operand()) is not None:
+            if not attrs and (operand := parse_optional_defined(parser)) is not None:
                 operands.append(operand)
                 return
             name = parser.parse_identifier(context_msg=" or operand")

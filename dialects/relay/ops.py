@@ -25,7 +25,7 @@ from xdsl.traits import IsTerminator, Pure, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
 from ...runtime.errors import TenloomError
-from ..text import TensorData, tensor_array, tensor_attr
+from ..text import TensorData, parse_defined, tensor_array, tensor_attr
 from .functions import Terminator
 from .relations import conflict, contradicts, refine, same_layout
 from .syntax import parse_arguments, parse_tail, print_arguments, print_spaced, print_tail
@@ -138,7 +138,7 @@ class ItemOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        source = parser.parse_operand()
+        source = parse_defined(parser)
         with parser.in_square_brackets():
             index = parser.parse_integer(allow_boolean=False, allow_negative=False)
         return parse_tail(parser, cls(source, index))
@@ -193,7 +193,7 @@ class LetOp(IRDLOperation):
         name = parser.parse_str_literal()
         annotation = parser.parse_type() if parser.parse_optional_punctuation(":") else None
         parser.parse_punctuation("=")
-        return parse_tail(parser, cls(name, parser.parse_operand(), annotation))
+        return parse_tail(parser, cls(name, parse_defined(parser), annotation))
 
     def print(self, printer: Printer) -> None:
         stated = "" if self.annotation is None else f" : {self.annotation}"
@@ -270,7 +270,7 @@ class IfOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        condition = parser.parse_operand()
+        condition = parse_defined(parser)
         stated = parser.parse_type() if parser.parse_optional_punctuation("->") else UNKNOWN
         then = parser.parse_region()
         parser.parse_keyword("else")

@@ -9,6 +9,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from ..text import parse_defined
 from .types import UNKNOWN
 from .values import retype
 
@@ -17,7 +18,7 @@ OpT = TypeVar("OpT", bound=Operation)
 
 def parse_arguments(parser: Parser) -> list[SSAValue]:
     """Parse `(%a, %b)`."""
-    return parser.parse_comma_separated_list(parser.Delimiter.PAREN, parser.parse_operand)
+    return parser.parse_comma_separated_list(parser.Delimiter.PAREN, lambda: parse_defined(parser))
 
 
 def print_arguments(printer: Printer, values: Sequence[SSAValue]) -> None:

@@ -164,7 +164,8 @@ PROGRAMS = {
     ),
     "a loop that carries a closure, a tuple and nothing": (
         """def @loop(%i, %f, %t, %unit) {
-          if (%i == 0) { %f(%t.0) } else { @loop(%i - 1, fn (%v) { %f(%v) + %t.1 }, (%t.1, %i), ()) }
+          if (%i == 0) { %f(%t.0) }
+          else { @loop(%i - 1, fn (%v) { %f(%v) + %t.1 }, (%t.1, %i), ()) }
         }
         def @main(%i: int32) { @loop(%i, fn (%v) { %v }, (100, 10), ()) }""",
         [((0,), 100), ((3,), 17)],
