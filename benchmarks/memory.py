@@ -10,6 +10,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import psutil
 from harness import hardware, markdown
@@ -38,12 +40,12 @@ def resident_bytes(root):
         return 0
 
 
-def peak_megabytes(code, name):
+def peak_megabytes(code, name, path):
     """The peak while `code` runs: the kernel's mark for the process, or a higher sampled sum."""
-    command = [sys.executable, "-c", PRELUDE + code, name, MODELS[name].path()]
+    command = [sys.executable, "-c", PRELUDE + code, name, path]
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"TENLOOM_CACHE_DIR": cache}
-        child = subprocess.Popen(command, cwd=sys.path[0], env=environment)
+        child = subprocess.Popen(command, cwd=Path(__file__).parent, env=environment)
         root, sampled = psutil.Process(child.pid), 0
         while (ended := os.wait4(child.pid, os.WNOHANG))[0] == 0:
             sampled = max(sampled, resident_bytes(root))
@@ -55,7 +57,10 @@ def peak_megabytes(code, name):
 
 
 def row(name):
-    ours, peer = (peak_megabytes(code, name) for code in SIDES.values())
+    # A child's mark starts at its parent's, so this process must not be the one that exports.
+    with ProcessPoolExecutor(1) as exporter:
+        path = exporter.submit(MODELS[name].path).result()
+    ours, peer = (peak_megabytes(code, name, path) for code in SIDES.values())
     verdict = "met" if ours <= AT_MOST * peer else "missed"
     return [name, f"{ours:.0f} MB", f"{peer:.0f} MB", f"{ours / peer:.2f}", f"{AT_MOST}, {verdict}"]
 
