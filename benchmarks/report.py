@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import json
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -22,19 +23,25 @@ SECTION = re.compile(
     r"^<!-- (?P<command>(?P<script>\w+)\.py.*?) -->\n.*?^<!-- end -->$", re.M | re.S
 )
 CHARTED = "models"
+BESIDE_TVM = ("pattern_rewriting", "metaschedule")
 COLOURS = {OURS: "#1f6f8b", "ONNX Runtime": "#9aa5ab", "OpenVINO": "#d5dadd"}
 
 
-def run(command: str, script: str) -> str:
+def run(command: str, script: str, tvm_python: str | None) -> str:
     """The script's output, without the line on the hardware that the page gives once."""
     print(f"running {command}", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
         rows = Path(folder, "rows.json")
         extra = ["--json", str(rows)] if script == CHARTED else []
-        output = subprocess.check_output(
-            [sys.executable, *command.split(), *extra], cwd=HERE, text=True
+        extra += (
+            ["--tvm-python", str(Path(tvm_python).absolute())]
+            if tvm_python and script in BESIDE_TVM
+            else []
         )
-        if extra:
+        output = subprocess.check_output(
+            [sys.executable, *shlex.split(command), *extra], cwd=HERE, text=True
+        )
+        if script == CHARTED:
             draw_chart(json.loads(rows.read_text()))
     return output.replace(hardware(), "").strip()
 
@@ -73,12 +80,14 @@ def main() -> None:
     parser.add_argument(
         "scripts", nargs="*", metavar="SCRIPT", help=", ".join(dict.fromkeys(scripts))
     )
-    wanted = parser.parse_args().scripts or scripts
+    parser.add_argument("--tvm-python", metavar="PATH", help="a Python that has apache-tvm")
+    args = parser.parse_args()
+    wanted = args.scripts or scripts
     if unknown := set(wanted) - set(scripts):
         parser.error(f"the page has no table for {', '.join(sorted(unknown))}")
     for section in SECTION.finditer(PAGE.read_text()):
         if section["script"] in wanted:
-            table = run(section["command"], section["script"])
+            table = run(section["command"], section["script"], args.tvm_python)
             updated = f"<!-- {section['command']} -->\n\n{table}\n\n<!-- end -->"
             page = PAGE.read_text().replace(section[0], updated)
             PAGE.write_text(

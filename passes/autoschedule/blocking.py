@@ -13,6 +13,9 @@ from .planner import Planner
 from .tiles import Tile
 
 _ENOUGH_TASKS = 8
+_STREAMS = 8
+_RUN_BYTES = 8192
+"""Memory is quickest when read in a few long runs at once, which its prefetchers can follow."""
 
 
 @dataclass
@@ -67,6 +70,11 @@ def block_for_caches(
     panel = step * volume(loop.extent for loop in nest.depth)
     across, down = estimate(nest.column_tiles.extent), estimate(nest.row_tiles.extent)
 
+    if not tile.packs and nest.depth and panel * across > budget and across > 1:
+        steps = choose(f"{block.label}.streams", [_STREAMS * min(down, 2), 4, 8, 16, 32])
+        run = choose(f"{block.label}.run", [_RUN_BYTES, _RUN_BYTES // 4, _RUN_BYTES * 4])
+        return _stream_rows(planner, nest, steps, max(min(run // step, across // 2), 1))
+
     limit = choose(f"{block.label}.panel", [budget, budget // 4, planner.target.l1_bytes // 2])
     if panel > limit and down > 1:
         return _block_depth(
@@ -88,6 +96,19 @@ def block_for_caches(
     if choose(f"{block.label}.grain", [is_balanced, not is_balanced]):
         return Plan([*nest.batch, outer], None if rows_outside else outer, started, inner, reusing)
     return Plan([*nest.batch, outer, inner], None, started, inner)
+
+
+def _stream_rows(planner: Planner, nest: Nest, steps: int, column_tiles: int) -> Plan:
+    """Read a large unpacked operand along its rows, `steps` of them at a time."""
+    sch = planner.sch
+    slices, within = sch.split(nest.depth[-1], [None, _even_part(nest.depth[-1], steps)])
+    groups, group = sch.split(
+        nest.column_tiles, [None, _even_part(nest.column_tiles, column_tiles)]
+    )
+    outer_depth = [*nest.depth[:-1], slices]
+    sch.reorder(*outer_depth, group, nest.row_tiles)
+    nest.depth = [within]
+    return Plan([*nest.batch, groups], None, outer_depth[0], groups)
 
 
 def _block_depth(

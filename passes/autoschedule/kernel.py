@@ -78,7 +78,13 @@ def _plain_stages(sch: Schedule) -> list[tir.BlockOp]:
         direct = [(a.binding.name, a.extent) for a in block.axes] == [
             (x.var, x.extent) for x in loops
         ]
-        if direct and _domain(block) and loops and loops[0].parent is sch.func.body and not block.predicate:
+        if (
+            direct
+            and _domain(block)
+            and loops
+            and loops[0].parent is sch.func.body
+            and not block.predicate
+        ):
             stages += [block] if all(loop.kind == "serial" for loop in loops) else []
     return stages
 

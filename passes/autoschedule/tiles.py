@@ -15,6 +15,8 @@ from .planner import Planner
 _MAX_ROWS = 8
 """Each row needs an address register, and rows a page apart share one set of an 8-way cache."""
 _MAX_VECTORS = 4
+_FEW_PASSES = 2
+"""Passes over a panel that are too few to repay copying it."""
 _FMAS_IN_FLIGHT = 8
 """Two units with a latency of four: a smaller tile waits on its own results."""
 _LOAD_COST = 0.15
@@ -59,8 +61,7 @@ def _tiles(planner: Planner, block: tir.BlockOp, contraction: Contraction) -> It
     is_plain = reads_in_order and len(contraction.columns) == 1
     lanes = min(planner.lanes(widest_dtype(block)), 2 ** math.ceil(math.log2(width)))
     size = itemsize(tir.buffer_dtype(contraction.panel.buffer))
-    for vectors in range(1, _MAX_VECTORS + 1):
-        columns = vectors * lanes
+    for vectors, columns in _widths(lanes, width):
         # Beside the totals: a row of the panel, a broadcast, and one to spare against spills.
         most = (planner.target.vector_registers - vectors - 2) // vectors
         for rows in range(1, min(most, _MAX_ROWS, height) + 1):
@@ -69,9 +70,19 @@ def _tiles(planner: Planner, block: tir.BlockOp, contraction: Contraction) -> It
             cost = down * across * (depth * step + 4 * rows * vectors + 20)
             fits = extent_of(contraction.columns) % columns == 0
             is_near = depth * width * size <= planner.target.l1_bytes and fits
-            packs = is_constant or not (is_plain and (down == 1 or is_near))
+            packs = is_constant or not (
+                is_plain and ((down <= _FEW_PASSES and width >= columns) or is_near)
+            )
             if packs and not is_constant:
                 cost += across * columns * depth * (2 / lanes if is_plain else _GATHER_COST)
             if not writes_in_order:
                 cost += height * across * columns * _GATHER_COST
             yield Tile(contraction, rows, columns, packs, cost)
+
+
+def _widths(lanes: int, width: int) -> Iterator[tuple[int, int]]:
+    """Vectors in a row of a tile, and its columns. A last half vector may make it fit exactly."""
+    if width == lanes + lanes // 2:
+        yield 2, width
+    for vectors in range(1, _MAX_VECTORS + 1):
+        yield vectors, vectors * lanes

@@ -131,6 +131,8 @@ KERNELS = {
     "ragged product": lambda: matmul(37, 83, 29),
     "transposed product": lambda: matmul(13, 70, 5, "float64", transposed=True),
     "deep product": lambda: matmul(29, 70, 9001),
+    "few rows": lambda: matmul(9, 1000, 301),
+    "a vector and a half": lambda: matmul(17, 24, 32),
     "integer product": lambda: matmul(7, 20, 300, "int8"),
     "one row": lambda: matmul(1, 33, 100, transposed=True),
     "symbolic product": lambda: matmul(11, 67, 3, symbolic=True),
