@@ -390,15 +390,16 @@ _HANDLES: dict[type[Operation], type[Expr]] = {
 
 def wrap(ssa: SSAValue, expand: bool = False) -> Expr:
     """The handle on a value: on its variable if it has one, unless `expand` asks for more."""
-    from .function import If
-
     inner = subjects.inside_block(ssa)
-    op = inner.owner
-    is_bound = isinstance(op, Operation) and op.parent and not isinstance(op, subjects.LITERALS)
-    if not isinstance(op, Operation) or isinstance(op, VarOp) or (is_bound and not expand):
+    if type(inner) is not OpResult or type(op := inner.op) is VarOp:
         return wrap_variable(ssa)
-    kind = If if isinstance(op, relay.IfOp) else Expr if op.regions else Call
-    return _HANDLES.get(type(op), kind).of(ssa)
+    if op.parent is not None and not expand and type(op) not in subjects.LITERALS:
+        return wrap_variable(ssa)
+    if type(op) is relay.IfOp:
+        from .function import If
+
+        return If.of(ssa)
+    return _HANDLES.get(type(op), Expr if op.regions else Call).of(ssa)
 
 
 def wrap_variable(ssa: SSAValue) -> Var:
@@ -407,8 +408,6 @@ def wrap_variable(ssa: SSAValue) -> Var:
 
 def wrap_subject(subject: subjects.Subject, expand: bool) -> Any:
     """The handle on anything that a pattern can match."""
-    from .function import Function
-
     match subject:
         case SSAValue():
             return wrap(subject, expand)
@@ -424,6 +423,8 @@ def wrap_subject(subject: subjects.Subject, expand: bool) -> Any:
         case subjects.Fields():
             release(fields := relay.TupleOp(subject.values))
             return Tuple.of(fields.result)
+    from .function import Function
+
     return Function.from_op(subject) if isinstance(subject, dataflow.FuncOp) else subject
 
 

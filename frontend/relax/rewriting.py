@@ -12,9 +12,10 @@ from xdsl.ir import Block, Operation, OpResult
 from ...dialects import tir
 from ...dialects.symbolic import fresh_name
 from ...dialects.text import caller_location, verify
+from ...passes.collector import collector_paused
 from ...passes.patterns import DFPattern, PatternContext, Rule, RuleSet
 from ...passes.patterns.context import pattern_bindings
-from ...passes.patterns.nodes import matched_handles, require_patterns
+from ...passes.patterns.nodes import Matchings, require_patterns
 from ...passes.patterns.partition import Composite, partition
 from ...passes.patterns.rules import Bindings, replacements
 from ...passes.patterns.subjects import Wrap, edit_copy
@@ -33,11 +34,12 @@ def _(handle: IRModule, edit: Callable[[Operation, Wrap], object]) -> IRModule:
 
 def _rewritten(func: Any, rewriter: Callable[..., Any], pattern: Any, replace: Any) -> Any:
     rules = RuleSet(Rule(getattr(rewriter, "__name__", "rewriter"), pattern, replace))
-    return edit_copy(func, lambda op, _: rules.apply(op))
+    with collector_paused():
+        return edit_copy(func, lambda op, _: rules.apply(op))
 
 
 def rewrite_call(
-    pattern: DFPattern, rewriter: Callable[[Expr, dict[DFPattern, Expr]], Any], func: Any
+    pattern: DFPattern, rewriter: Callable[[Expr, Mapping[DFPattern, Expr]], Any], func: Any
 ) -> Any:
     """A copy of a function or module, rewritten until `pattern` brings no more change.
 
@@ -47,7 +49,7 @@ def rewrite_call(
 
     def replace(bindings: Bindings) -> Any:
         root = bindings[pattern]
-        new = rewriter(wrap(root, expand=True), matched_handles(bindings, wrap_subject))
+        new = rewriter(wrap(root, expand=True), Matchings(bindings, wrap_subject))
         return None if new is None else replacements(root, as_value(new))
 
     return _rewritten(func, rewriter, pattern, replace)
@@ -121,7 +123,7 @@ class FusionPattern:
     def accepts(self, bindings: Bindings) -> bool:
         if self.check is None:
             return True
-        handles = matched_handles(bindings, wrap_subject)
+        handles = Matchings(bindings, wrap_subject)
         annotations = (self.annotation_patterns or {}).items()
         annotated = {name: handles[pattern] for name, pattern in annotations if pattern in handles}
         return bool(self.check(PatternCheckContext(handles[self.pattern], annotated)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from weakref import WeakKeyDictionary
 
 from xdsl.context import Context
@@ -16,6 +17,7 @@ from xdsl.rewriter import InsertPoint
 
 from ...dialects.text import caller_location, error_at, location_of
 from ...runtime.errors import TenloomError
+from ..collector import collector_paused
 from .index import RuleIndex
 from .matcher import Matcher
 from .order import Order
@@ -74,6 +76,7 @@ class RuleSet(RewritePattern):
         if (done := self._rewrite(op, rewriter, Order(), budget)) is not None:
             self._budgets.update(dict.fromkeys([op, *done.new_ops], budget))
 
+    @collector_paused()
     def apply(self, root: Operation, *, once: bool = False) -> int:
         """Rewrite all inside `root` until no rule applies, and return the number of rewrites.
 
@@ -163,9 +166,9 @@ class _Worklist:
     def push_last_users(self, erased: Operation) -> None:
         """Look again at each op that is about to be the only user of an operand of `erased`."""
         for value in erased.operands:
-            users = [use.operation for use, _ in zip(value.uses, range(3), strict=False)]
-            if len(users) == 2:
-                self.extend([user for user in users if user is not erased])
+            users = list(islice(value.uses, 3))
+            for use in users if len(users) == 2 else ():
+                self.push(use.operation)
 
     def drain(self) -> Iterator[Operation]:
         while self._ops:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from xdsl.ir import Operation, OpResult
 
-from ...dialects import dataflow
 from .matcher import Feature
 from .rules import Rule
 from .subjects import attribute_of, inside_block
@@ -55,9 +54,7 @@ def _features(root: Operation, depth: int) -> list[Feature]:
             if "callee" in op.properties or "callee" in op.attributes:
                 found.append((distance, f"@{attribute_of(op, 'callee')}"))
             for value in op.operands if distance < depth else ():
-                if isinstance(value.owner, dataflow.BlockOp):
-                    value = inside_block(value)
-                if isinstance(value, OpResult):
+                if type(value := inside_block(value)) is OpResult:
                     above.append(value.op)
         level = above
     return found

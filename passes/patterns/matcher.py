@@ -120,7 +120,7 @@ class Matcher:
 
     def match(self, pattern: Pattern, subject: Subject) -> Iterator[None]:
         """Each way to match `pattern`, short of the postponed checks."""
-        if self.block is None and isinstance(subject, OpResult):
+        if self.block is None and type(subject) is OpResult:
             subject = inside_block(subject)
         if pattern in self.bindings:
             yield from self._match_again(pattern, subject)

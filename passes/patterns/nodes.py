@@ -47,7 +47,7 @@ class DFPattern(Pattern, Chainable):
         subject, wrap = unwrap(expr)
         matcher = Matcher(subject)
         for _ in matcher.solutions(self, subject):
-            return matched_handles(matcher.bindings, wrap)
+            return dict(Matchings(matcher.bindings, wrap))
         return None
 
     def explain(self, expr: object) -> Explanation:
@@ -143,11 +143,25 @@ class DFPattern(Pattern, Chainable):
         return OpPattern("divide")(self, other)
 
 
-def matched_handles(bindings: Mapping[Any, Any], wrap: Wrap) -> dict[Any, Any]:
-    """A handle for each pattern: on the expression if it was looked into, else on its variable."""
-    found = pattern_bindings(bindings)
-    opened = {subject for pattern, subject in found.items() if pattern.is_structural}
-    return {pattern: wrap(subject, subject in opened) for pattern, subject in found.items()}
+class Matchings(Mapping[Any, Any]):
+    """A handle for each pattern: on the expression if it was looked into, else on its variable.
+
+    A handle is made when it is asked for, as a rewriter reads few of them.
+    """
+
+    def __init__(self, bindings: Mapping[Any, Any], wrap: Wrap) -> None:
+        self._found, self._wrap = pattern_bindings(bindings), wrap
+        self._opened = [it for pattern, it in self._found.items() if pattern.is_structural]
+
+    def __getitem__(self, pattern: Pattern) -> Any:
+        subject = self._found[pattern]
+        return self._wrap(subject, any(subject is it for it in self._opened))
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._found)
+
+    def __len__(self) -> int:
+        return len(self._found)
 
 
 def require_patterns(*items: object) -> None:
@@ -228,7 +242,7 @@ class CallPattern(DFPattern):
 
     def search(self, subject: Subject, matcher: Matcher) -> Iterator[None]:
         op = matcher.definition(subject)
-        if op is None or (isinstance(op, NOT_CALLS) and not _operators(self.op)):
+        if op is None or (not _operators(self.op) and isinstance(op, NOT_CALLS)):
             matcher.reject(self, subject)
             return
         for callee, args in spellings(op):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 
-from xdsl.ir import Block, Operation, OpResult, SSAValue, SSAValues
+from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue, SSAValues
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
@@ -22,14 +22,15 @@ from .subjects import describe_subject
 class Replacement:
     """One rewrite: new values, which may be results of detached ops, for results in one block.
 
-    `plan` checks and `commit` edits. Detached ops are copied, so a rule may keep and reuse them.
+    `plan` checks and `commit` edits. An op that uses nothing of the function, such as a constant,
+    is copied in, so a rule may keep it and use it again.
     """
 
     def __init__(
         self, values: Mapping[OpResult, SSAValue], bindings: Mapping[Hashable, object], order: Order
     ) -> None:
         self._values = {old: new for old, new in values.items() if not same_value(new, old)}
-        self._matched = {it for it in bindings.values() if isinstance(it, OpResult)}
+        self._matched = {it for it in bindings.values() if type(it) is OpResult}
         self._order = order
         self._schedule: list[Operation] = []
         self.new_ops: list[Operation] = []
@@ -74,7 +75,7 @@ class Replacement:
         """Values that dominate the first root for sure, which saves asking for their order."""
         found = list(self._first.operands)
         for value in found:
-            if isinstance(value, OpResult) and value in self._matched and len(found) < 64:
+            if type(value) is OpResult and value in self._matched and len(found) < 64:
                 found += value.op.operands
         return set(found)
 
@@ -138,17 +139,18 @@ class Replacement:
         raise TenloomError(f"it uses {describe_subject(value)}, which is not visible here")
 
     def _check_new(self, op: Operation) -> None:
-        if isinstance(op, VarOp):
+        if type(op) is VarOp:
             raise TenloomError(f"it uses the variable %{op.var_name.data}, which nothing binds")
-        if isinstance(op, IfExprOp | LetExprOp | FnExprOp):
+        if type(op) in (IfExprOp, LetExprOp, FnExprOp):
             raise TenloomError(f"it gives a {op.name}, which must be gathered first")
         if isinstance(op, relay.Operator) and op.result.type == relay.UNKNOWN:
             op.inferred_type()  # Relay's builders leave a mistyped op for inference to report.
         scope = self._block.parent_op()
-        if isinstance(scope, dataflow.BlockOp) and isinstance(op, relay.IfOp):
+        in_block = isinstance(scope, dataflow.BlockOp)
+        if in_block and type(op) is relay.IfOp:
             raise TenloomError("it puts control flow in a dataflow block")
-        is_pure = isinstance(scope, relay.FunctionOp) and not scope.impure
-        if (is_pure or isinstance(scope, dataflow.BlockOp)) and relay.has_effects(op):
+        is_pure = in_block or (isinstance(scope, relay.FunctionOp) and not scope.impure)
+        if is_pure and relay.has_effects(op):
             raise TenloomError(f"it puts {op.name}, which has effects, in pure code")
 
     def _place(self, rewriter: PatternRewriter) -> dict[SSAValue, SSAValue]:
@@ -163,18 +165,31 @@ class Replacement:
                 self._order.forget(op)
                 self._block.insert_op_before(op, anchor)
                 continue
-            inputs = {it: copies.get(it) or self._visible(it) for it in inputs_of(op)}
-            new = op.clone(inputs)
-            release(op)
-            new.location = self._first.location
-            inherit_location(self._first, new)
+            new = self._for_insertion(op, copies)
             copies.update(zip(op.results, new.results, strict=True))
             self.new_ops.append(rewriter.insert(new, InsertPoint.before(anchor)))
+        for op in self.new_ops:
+            for draft in [use.operation for it in op.results for use in it.uses]:
+                if draft.parent is None:
+                    draft.drop_all_references()
         return copies
+
+    def _for_insertion(self, op: Operation, copies: Mapping[SSAValue, SSAValue]) -> Operation:
+        """A detached op or its copy, with operands that are in scope and the root's location."""
+        inputs = inputs_of(op)
+        placed = [copies.get(it) or self._visible(it) for it in inputs]
+        if op.regions or all(it.owner.parent is None for it in inputs):
+            release(op)
+            op = op.clone(dict(zip(inputs, placed, strict=True)))
+            inherit_location(self._first, op)
+        else:
+            op.operands = placed
+        op.location = self._first.location
+        return op
 
     def _visible(self, value: SSAValue) -> SSAValue:
         """`value`, or the result that its dataflow block gives for it if that block has ended."""
-        if not isinstance(value, OpResult) or value.op.parent in (self._block, None):
+        if type(value) is not OpResult or value.op.parent in (self._block, None):
             return value
         block = value.op.parent_op()
         if not isinstance(block, dataflow.BlockOp) or block.is_ancestor(self._first):
@@ -200,7 +215,7 @@ def inputs_of(op: Operation) -> list[SSAValue]:
 
 def _keeps_type(old: OpResult, new: SSAValue) -> bool:
     """False if the types differ in symbols only. Those may be equal, but nothing proves it."""
-    if old.type == new.type:
+    if old.type is new.type or old.type == new.type:
         return True
     if not (is_graph_type(old.type) and is_graph_type(new.type)) or conflict(old.type, new.type):
         types = relay.describe(old.type), relay.describe(new.type)
@@ -210,7 +225,7 @@ def _keeps_type(old: OpResult, new: SSAValue) -> bool:
 
 def _adopt(new: SSAValue, old: OpResult) -> SSAValue:
     """Give a new result the name and the location of the old one, and all it knew of its type."""
-    if new.type != old.type:
+    if new.type is not old.type and new.type != old.type:
         new = relay.retype(new, refine(new.type, old.type))
     assert isinstance(new, OpResult)
     new.op.location = old.op.location
@@ -227,8 +242,8 @@ def release(op: Operation) -> None:
 
 def release_drafts(subjects: Iterable[object]) -> None:
     """Release the ops that a rule has built on `subjects` or their operands, and thrown away."""
-    values = [it for it in subjects if isinstance(it, SSAValue)]
-    values += [operand for it in values if isinstance(it, OpResult) for operand in it.op.operands]
+    values = [it for it in subjects if type(it) is OpResult or type(it) is BlockArgument]
+    values += [operand for it in values if type(it) is OpResult for operand in it.op.operands]
     for value in values:
         # The newest use comes first, so this need not look at the old ones.
         while value.first_use is not None and value.first_use.operation.parent is None:
@@ -241,20 +256,20 @@ def _is_used(values: Iterable[SSAValue]) -> bool:
 
 def erase_with_dead_operands(op: Operation, rewriter: PatternRewriter) -> None:
     """Erase `op`, and then each pure op that only erased ops used."""
-    dead = [op]
+    dead = {op: None}
     while dead:
-        op = dead.pop()
+        op, _ = dead.popitem()
         pending = list(dict.fromkeys(inputs_of(op)))
         rewriter.erase(op, safe_erase=False)
-        if isinstance(op, relay.ConstantOp):
+        if type(op) is relay.ConstantOp:
             op.properties.clear()  # Frees the data now, though the op is in a reference cycle.
         for value in pending:
-            if not isinstance(value, OpResult) or value.op.parent is None or _is_used([value]):
+            if type(value) is not OpResult or value.op.parent is None or _is_used([value]):
                 continue
-            if isinstance(value.op, dataflow.BlockOp):
+            if type(value.op) is dataflow.BlockOp:
                 pending.append(_drop_output(value.op, value.index))
-            elif value.op not in dead and is_removable(value.op):
-                dead += [] if _is_used(value.op.results) else [value.op]
+            elif not _is_used(value.op.results) and is_removable(value.op):
+                dead[value.op] = None
 
 
 def _drop_output(block: dataflow.BlockOp, index: int) -> SSAValue:

@@ -147,7 +147,8 @@ def arguments(op: Operation) -> Sequence[SSAValue]:
 
 def inside_block(value: SSAValue) -> SSAValue:
     """The value that a dataflow block yields as `value`. Any other value stands for itself."""
-    while isinstance(value, OpResult) and isinstance(value.op, dataflow.BlockOp):
+    # Here and on other hot paths, `type` is tested because xDSL's classes make `isinstance` slow.
+    while type(value) is OpResult and type(value.op) is dataflow.BlockOp:
         value = value.op.output.values[value.index]
     return value
 
@@ -173,11 +174,11 @@ def variable_name(value: SSAValue) -> str | None:
 
 def is_local(value: SSAValue) -> bool:
     """Whether `value` is a DataflowVar: bound in a dataflow block, and not among its outputs."""
-    if not isinstance(value, OpResult):
+    if type(value) is not OpResult:
         return False
-    if isinstance(value.op, VarOp):
+    if type(value.op) is VarOp:
         return LOCAL in value.op.attributes
-    is_output = any(isinstance(use.operation, dataflow.OutputOp) for use in value.uses)
+    is_output = any(type(use.operation) is dataflow.OutputOp for use in value.uses)
     return isinstance(value.op.parent_op(), dataflow.BlockOp) and not is_output
 
 
