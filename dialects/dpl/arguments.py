@@ -13,6 +13,7 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from ..relay.attributes import decode, encode, parse_value, print_value
+from ..text import parse_optional_defined
 from .types import NODE
 
 
@@ -32,7 +33,7 @@ class Arguments:
 
         def parse_one() -> None:
             if not attrs and not arguments.is_open:
-                if (operand := parser.parse_optional_operand()) is not None:
+                if (operand := parse_optional_defined(parser)) is not None:
                     operands.append(operand)
                     return
                 if parser.parse_optional_punctuation("..."):
@@ -44,7 +45,7 @@ class Arguments:
             if name in attrs:
                 parser.raise_error(f"the attribute '{name}' is given twice")
             parser.parse_punctuation("=")
-            attrs[name] = parser.parse_optional_operand() or _parse_attribute(parser)
+            attrs[name] = parse_optional_defined(parser) or _parse_attribute(parser)
 
         parser.parse_comma_separated_list(parser.Delimiter.PAREN, parse_one)
         return arguments

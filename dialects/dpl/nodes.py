@@ -24,6 +24,7 @@ from ..relay import Shape, ShapeType
 from ..relay.attributes import decode, encode, parse_value, print_value
 from ..relay.syntax import print_spaced
 from ..relay.types import parse_shape, print_shape
+from ..text import parse_defined
 from .arguments import Arguments, ArgumentsOp
 from .types import NODE
 
@@ -162,7 +163,7 @@ class HasShapeOp(SizesOp):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        pattern = parser.parse_operand()
+        pattern = parse_defined(parser)
         return cls(pattern, sizes=ShapeType(parse_shape(parser))).with_attributes(parser)
 
 
@@ -286,7 +287,7 @@ class ItemOp(NodeOp):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        source = parser.parse_operand()
+        source = parse_defined(parser)
         with parser.in_square_brackets():
             is_any = parser.parse_optional_punctuation("?")
             index = None if is_any else IntegerAttr(parser.parse_integer(allow_boolean=False), i64)
@@ -339,7 +340,7 @@ class HeadedOp(ArgumentsOp):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        head, rest = parser.parse_operand(), Arguments.parse(parser)
+        head, rest = parse_defined(parser), Arguments.parse(parser)
         return cls(replace(rest, operands=[head, *rest.operands]))
 
     def print(self, printer: Printer) -> None:

@@ -26,7 +26,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ..relay.attributes import decode, encode, parse_value, print_value
 from ..relay.syntax import print_spaced
-from ..text import error_at
+from ..text import error_at, parse_defined, parse_optional_defined
 from .arguments import Arguments, ArgumentsOp
 from .nodes import NODE_OPS
 from .types import NODE
@@ -128,9 +128,9 @@ class EdgeOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        producer = parser.parse_operand()
+        producer = parse_defined(parser)
         parser.parse_punctuation(",")
-        return cls(producer, parser.parse_operand(), _parse_integer(parser, "index"))
+        return cls(producer, parse_defined(parser), _parse_integer(parser, "index"))
 
     def print(self, printer: Printer) -> None:
         printer.print_string(" ")
@@ -171,7 +171,7 @@ class MatchingOp(IRDLOperation):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         nodes = parser.parse_optional_undelimited_comma_separated_list(
-            parser.parse_optional_operand, parser.parse_operand
+            lambda: parse_optional_defined(parser), lambda: parse_defined(parser)
         )
         return cls(nodes or [], parser.parse_optional_region())
 
@@ -246,7 +246,7 @@ class NumberOp(IRDLOperation):
     def parse(cls, parser: Parser) -> Self:
         properties = {"value": encode(parse_value(parser))}
         parser.parse_keyword("like")
-        return cls(operands=[parser.parse_operand()], result_types=[NODE], properties=properties)
+        return cls(operands=[parse_defined(parser)], result_types=[NODE], properties=properties)
 
     def print(self, printer: Printer) -> None:
         printer.print_string(" ")
@@ -277,9 +277,9 @@ class ReplaceOp(IRDLOperation):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         def parse_pair() -> list[SSAValue]:
-            old = parser.parse_operand()
+            old = parse_defined(parser)
             parser.parse_keyword("with")
-            return [old, parser.parse_operand()]
+            return [old, parse_defined(parser)]
 
         pairs = parser.parse_comma_separated_list(parser.Delimiter.NONE, parse_pair)
         return cls(operands=[[value for pair in pairs for value in pair]])

@@ -15,7 +15,11 @@ EXTRAS = ["", "...", "?", "-1", "1.5", "none", '""', "[]", "99999999999999999999
 
 
 def samples():
-    for name in ("dialects/dpl/ops.mlir", "passes/patterns/rewrite.mlir", "passes/patterns/report.mlir"):
+    for name in (
+        "dialects/dpl/ops.mlir",
+        "passes/patterns/rewrite.mlir",
+        "passes/patterns/report.mlir",
+    ):
         for chunk in (LIT / name).read_text().split("// -----"):
             if "@swap" not in chunk:
                 yield re.findall(r'"[^"]*"|[%@]?[\w.]+|\s+|.', re.sub(r"//.*", "", chunk))
