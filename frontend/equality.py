@@ -93,11 +93,7 @@ class _Comparison:
             for pair in _paired(left, right, left, right):
                 self.objects(*pair)
         else:
-            _require(
-                bool(np.array_equal(left, right) if hasattr(left, "shape") else left == right),
-                left,
-                right,
-            )
+            _require(_same_plain(left, right), left, right)
 
     def _mappings(self, left: Mapping[Any, Any], right: Mapping[Any, Any]) -> None:
         _require(left.keys() == right.keys(), list(left), list(right))
@@ -157,13 +153,14 @@ class _Comparison:
         ours, theirs = _settings(left), _settings(right)
         for key in sorted(ours.keys() | theirs.keys()):
             one, other = ours.get(key), theirs.get(key)
-            if key in ("result_type", "annotation") and one is not None and other is not None:
+            place = f"{key} = {one} on {left.name}"
+            if one is None or other is None:
+                _require(False, place, other)
+            elif key in ("result_type", "annotation"):
                 self._types(one, other)
             else:
-                same = other is not None and substitute_sizes(
-                    other, self._sizes
-                ) == substitute_sizes(one, {})
-                _require(same, f"{key} = {one} on {left.name}", other)
+                renamed = substitute_sizes(other, self._sizes)
+                _require(substitute_sizes(one, {}) == renamed, place, other)
 
     def _expressions(self, left: SSAValue, right: SSAValue) -> None:
         pending, seen = [(left, right)], set()
@@ -197,6 +194,10 @@ def _paired(
 ) -> Iterator[tuple[Any, Any]]:
     yield from zip(left, right, strict=False)
     _require(len(left) == len(right), *owners)
+
+
+def _same_plain(left: Any, right: Any) -> bool:
+    return bool(np.array_equal(left, right) if hasattr(left, "shape") else left == right)
 
 
 def _is_variable(value: SSAValue) -> bool:

@@ -24,7 +24,7 @@ from .calls import call_tir
 from .emitter import Emitter, returned_type
 from .expr import Call, Expr, GlobalVar, ShapeExpr, Var, as_value, wrap, wrap_variable
 from .function import Binding, Function, bind_parameters, emit_binding, set_attributes
-from .struct_info import TensorStructInfo, type_attr, wrap_type
+from .struct_info import TensorStructInfo, type_attr
 
 _CURRENT: ContextVar[BlockBuilder | None] = ContextVar("block_builder", default=None)
 
@@ -214,8 +214,7 @@ class BlockBuilder:
         numbered = (f"{func_name}{number or ''}" for number in itertools.count())
         name = next(it for it in numbered if it not in self._names)
         self.update_func(name, func)
-        op = self._module.function_op(name)
-        return GlobalVar(name, wrap_type(op.function_type) if isinstance(func, Function) else None)
+        return GlobalVar(name, func.struct_info if isinstance(func, Function) else None)
 
     def update_func(self, gv: Any, updated_func: Any) -> None:
         """Set the function of a name or of a `GlobalVar`."""

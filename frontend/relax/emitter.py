@@ -53,7 +53,9 @@ class Emitter:
         """The value of `expr` here. What it needs and has not been bound yet is bound first."""
         if expr in self._values:
             return self._values[expr]
-        return self.emit(expr.op) if self._is_copyable(expr) else self._outside(expr)
+        if isinstance(expr, OpResult) and self._is_copyable(expr):
+            return self.emit(expr.op)
+        return self._outside(expr)
 
     def emit(self, root: Operation) -> OpResult:
         """Bind a copy of `root`, and give its result."""

@@ -13,4 +13,4 @@ def __getattr__(name: str) -> Callable[..., Call]:
 
 
 __all__ = []
-__all__ += operator_names("image.")
+__all__ += operator_names("image.")  # pyright: ignore[reportUnsupportedDunderAll]

@@ -33,4 +33,4 @@ def __getattr__(name: str) -> Callable[..., Call]:
 
 
 __all__ = ["attention", "gelu_tanh", "silu"]
-__all__ += operator_names("nn.")
+__all__ += operator_names("nn.")  # pyright: ignore[reportUnsupportedDunderAll]

@@ -51,4 +51,4 @@ __all__ = [
     "square",
     "tensor_to_shape",
 ]
-__all__ += operator_names("")
+__all__ += operator_names("")  # pyright: ignore[reportUnsupportedDunderAll]

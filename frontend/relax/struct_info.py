@@ -184,7 +184,7 @@ def type_attr(info: Any) -> Attribute:
     """The type that an annotation stands for. A list is a tuple, and None is unknown."""
     if isinstance(info, type) and issubclass(info, StructInfo):
         # A bare `R.Tuple` leaves even the number of fields open, which no tuple type can.
-        info = None if issubclass(info, TupleStructInfo | FuncStructInfo) else info()
+        info = info() if issubclass(info, TensorStructInfo | ShapeStructInfo) else None
     if isinstance(info, list | tuple):
         return relay.tuple_type(map(type_attr, info))
     attr = UNKNOWN if info is None else getattr(info, "attr", info)

@@ -71,7 +71,7 @@ class ApplyDplPass(ModulePass):
 
 
 def _python_rules() -> Iterator[Rule]:
-    exported = [it for it in plugin_exports() if isinstance(it, Rule | RuleSet)]
+    exported = [it for _, it in plugin_exports() if isinstance(it, Rule | RuleSet)]
     return iter(dict.fromkeys(RuleSet(*exported)))
 
 

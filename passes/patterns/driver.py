@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from weakref import WeakKeyDictionary
@@ -31,9 +31,9 @@ class Budget:
     FLOOR = 1000
     PER_OP = 10
 
-    def __init__(self, op_count: Callable[[], int]) -> None:
+    def __init__(self, op_count: int | None = None) -> None:
+        """Without `op_count`, the ops are counted if the floor is ever reached."""
         self._op_count = op_count
-        self._limit: int | None = None
         self._recent: deque[str] = deque(maxlen=100)
         self.spent = 0
 
@@ -42,11 +42,11 @@ class Budget:
         self._recent.append(rule.name)
         if self.spent <= self.FLOOR:
             return
-        self._limit = self._limit or self.FLOOR + self.PER_OP * self._op_count()
-        if self.spent > self._limit:
+        self._op_count = self._op_count or sum(1 for _ in op.get_toplevel_object().walk())
+        if self.spent > (limit := self.FLOOR + self.PER_OP * self._op_count):
             names = ", ".join(f"'{name}'" for name in sorted(set(self._recent)))
             note = "add a side condition, so that no rule undoes another or matches its own result"
-            message = f"the rules never settle: still applying {names} after {self._limit} rewrites"
+            message = f"the rules never settle: still applying {names} after {limit} rewrites"
             raise error_at(op, message, note)
 
 
@@ -71,8 +71,7 @@ class RuleSet(RewritePattern):
         """Rewrite at `op`. xDSL's walker has no limit, so all that comes of one op shares one."""
         if op.parent is None or not self._index.candidates(op):
             return
-        top = op.get_toplevel_object()
-        budget = self._budgets.get(op) or Budget(lambda: sum(1 for _ in top.walk()))
+        budget = self._budgets.get(op) or Budget()
         if (done := self._rewrite(op, rewriter, Order(), budget)) is not None:
             self._budgets.update(dict.fromkeys([op, *done.new_ops], budget))
 
@@ -83,8 +82,7 @@ class RuleSet(RewritePattern):
         With `once`, each op that is there now gets one try, and the new ops get none.
         """
         ops = _ops_inside(root)
-        count = len(ops)
-        budget, order, worklist = Budget(lambda: count), Order(), _Worklist()
+        budget, order, worklist = Budget(len(ops)), Order(), _Worklist()
         rewriter = PatternRewriter(InsertPoint.at_end(Block()))  # Each insertion says where.
         if not once:
             rewriter.operation_modification_handler.append(worklist.push)

@@ -153,6 +153,7 @@ class LoadedPattern:
             return None
         *steps, end = region.ops
         assert isinstance(end, dpl.ReplaceOp)
+        kinds: dict[Operation, type[Operation]]
         kinds = {op: _op_class(op, ctx) for op in steps if isinstance(op, dpl.BuildOp)}
 
         def replace(bindings: Bindings) -> Mapping[OpResult, SSAValue] | None:

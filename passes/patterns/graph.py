@@ -13,7 +13,7 @@ from ...dialects import dataflow
 from .explanation import Explanation
 from .matcher import Matcher, Pattern, Search, in_turn
 from .order import Order
-from .subjects import arguments, describe_subject
+from .subjects import Subject, arguments, describe_subject
 
 
 @dataclass(eq=False, repr=False)
@@ -35,12 +35,13 @@ class Edge(Pattern):
         if value not in (used if self.index is None else used[self.index : self.index + 1]):
             where = "an argument" if self.index is None else f"argument {self.index}"
             return self._fail(matcher, value, f"is not {where} of", user)
-        other = self.only and next((it for it in matcher.consumers(value) if it is not op), None)
+        others = (it for it in matcher.consumers(value) if it is not op)
+        other = next(others, None) if self.only else None
         if isinstance(other, dataflow.OutputOp):
             return self._fail(matcher, value, "also leaves the block through", other)
         return self._fail(matcher, value, "is also used by", other) if other else True
 
-    def _fail(self, matcher: Matcher, value: SSAValue, relation: str, other: object) -> bool:
+    def _fail(self, matcher: Matcher, value: SSAValue, relation: str, other: Subject) -> bool:
         def found() -> str:
             return f"{describe_subject(value)} {relation} {describe_subject(other)}"
 
@@ -91,8 +92,8 @@ class GraphPattern:
 
         def step(index: int) -> Search:
             planned = self._plan[index]
-            given = index == 0 and start is not None
-            for value in [start] if given else _candidates(planned, matcher, block, order):
+            given = [start] if index == 0 and start is not None else []
+            for value in given or _candidates(planned, matcher, block, order):
                 for _ in matcher.match(planned.node, value):
                     if all(edge.holds(matcher) for edge in planned.edges):
                         yield

@@ -50,6 +50,7 @@ ops = OperatorFunction()
 
 def _pattern(kind: type[relay.Operator], operands: Any, attrs: dict[str, Any]) -> CallPattern:
     callee = OpPattern(kind.name)
+    args: list[DFPattern]
     args = [ConstantPattern(it) if isinstance(it, int | float) else it for it in operands]
     return CallPattern(callee, args, attrs=callee.checked_attributes(attrs))
 

@@ -106,11 +106,15 @@ class Replacement:
             self._check_new(op)
             yield from self._late(operands)
             return
-        yield from self._late(self._values.get(it, it) for it in operands)
+        yield from self._late(self._after(it) for it in operands)
         if any(map(symbols_of, op.result_types)) or op in self._order.guards(self._block):
             low, high = self._order.rank(self._first), self._order.rank(op)
             guards = self._order.guards(self._block)
             yield from (it for it in guards if low <= self._order.rank(it) < high)
+
+    def _after(self, value: SSAValue) -> SSAValue:
+        """What an op that uses `value` now will use after the rewrite."""
+        return self._values.get(value, value) if type(value) is OpResult else value
 
     def _late(self, values: Iterable[SSAValue]) -> Iterator[Operation]:
         """The ops behind `values` that are new, or in the block but not before the first root."""

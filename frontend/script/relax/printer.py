@@ -81,8 +81,7 @@ class _Spelling:
         op = value.owner
         if value in self.names:
             return self.names[value]
-        is_inline = isinstance(op, Operation) and (op.parent is None or isinstance(op, LITERALS))
-        if not is_inline or isinstance(op, VarOp):
+        if isinstance(op, Block | VarOp) or (op.parent and not isinstance(op, LITERALS)):
             return variable_name(value) or "_"
         if self._depth >= _MAX_DEPTH:
             return "..."
@@ -194,7 +193,7 @@ class _FunctionPrinter(_Spelling):
     def __init__(self, function: relay.GlobalFunctionOp) -> None:
         super().__init__()
         self._function = function
-        self._taken = set(_RESERVED)
+        self._taken: set[str] = set(_RESERVED)
         self._counts: dict[str, int] = {}
         self._sizes = {name: self._claim(name) for name in sorted(_symbols(function))}
         self.symbols = {old: symbolic.symbol(new) for old, new in self._sizes.items() if old != new}
