@@ -62,6 +62,9 @@ def pad_einsum(block: tir.BlockOp, padding: Sequence[int]) -> None:
     operands = _einsum_operands(block, grown, action)
     if not all(always_writes(block, buffer) for buffer in outputs):
         raise refusal(block, f"cannot {action}: it may leave elements as they were")
+    for name in sorted(name for name in grown if old[name].kind == "spatial"):
+        if not all(symbol(name) in indices for indices in outputs.values()):
+            raise refusal(block, f"cannot {action}: axis '{name}' does not index its output")
     _require_zero_terms(block, {name for name in grown if old[name].kind == "reduce"}, action)
 
     statement = loops[0] if loops else block

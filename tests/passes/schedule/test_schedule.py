@@ -158,6 +158,13 @@ def test_an_empty_reduction_still_runs_its_init(shape, step):
     assert total == 5
 
 
+def test_a_unit_axis_that_indexes_no_output_is_not_padded():
+    sch = tir.Schedule(matmul(rows=2))
+    sch.transform_block_layout("C", lambda i, j, k: (i // 2, i % 2, j, k))
+    with pytest.raises(tir.ScheduleError, match="does not index its output"):
+        sch.pad_einsum("C", [4, 1, 1, 1])
+
+
 def test_zeros_may_not_meet_an_unpadded_float():
     A, scale = te.placeholder((6,), name="A"), te.placeholder((), name="scale")
     k = te.reduce_axis((0, 6), "k")
