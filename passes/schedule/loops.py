@@ -44,7 +44,8 @@ def split(loop: tir.ForOp, factors: Sequence[ExprLike | None]) -> list[tir.ForOp
     names = _fresh_names(loop, [f"{loop.var}_{position}" for position in range(len(extents))])
     index = ZERO
     for name, extent in zip(names, extents, strict=True):
-        index = index * extent + symbol(name)
+        # As in `unflatten`, an empty loop must not erase the others from the bindings.
+        index = index * (1 if extent == 0 else extent) + symbol(name)
     scope.substitute(loop.body, {loop.var: index})
     loops = _replace_loops(loop, loop, dict(zip(names, extents, strict=True)))
     if not ranges.proves(loop.extent - product(extents)):

@@ -137,13 +137,14 @@ EMPTY_STEPS = {
     "fuse and split": lambda sch, i, j: sch.split(sch.fuse(i, j), [4, None]),
     "split and fuse": lambda sch, i, j: sch.fuse(i, *sch.split(j, [None, 2])),
     "fuse and rfactor": lambda sch, i, j: sch.rfactor(sch.split(sch.fuse(i, j), [None, 2])[1], 0),
+    "split": lambda sch, i, j: [sch.split(loop, [2, None]) for loop in (i, j)],
     "blockize": lambda sch, i, j: sch.blockize(j),
     "new axes": lambda sch, i, j: sch.transform_block_layout("B", lambda i, j: (j, i)),
 }
 
 
 @pytest.mark.parametrize("step", EMPTY_STEPS)
-@pytest.mark.parametrize("shape", [(2, 0), (0, 2), (1, 0), (0, 1)])
+@pytest.mark.parametrize("shape", [(2, 0), (0, 2), (1, 0), (0, 1), (0, 0)])
 def test_an_empty_reduction_still_runs_its_init(shape, step):
     A = te.placeholder(shape, "int32")
     i, j = (te.reduce_axis((0, extent)) for extent in shape)
