@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Self
 
-from xdsl.dialects import arith, scf, vector
+from xdsl.dialects import arith, memref, scf, vector
 from xdsl.dialects.builtin import (
     AnyFloat,
     FloatAttr,
@@ -21,7 +21,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects import tir
 from ...dialects.dtypes import storage_type
-from ...dialects.symbolic import ZERO, Expr, Ranges
+from ...dialects.symbolic import ZERO, Expr, Ranges, symbol
 from ...dialects.tir.accumulation import COMBINERS, accumulation, identity
 from ...dialects.upstream import affine
 from ...dialects.upstream import arith as upstream_arith
@@ -199,7 +199,9 @@ class VectorLowering(ScalarLowering):
         if (stride := self._stride(address)) == 0:
             return self.load(memory, address)
         element = storage_type(memory.dtype)
-        if stride != 1:
+        if stride is None and (clamp := self._clamped_run(address)) is not None:
+            value = self._load_clamped(memory, address, *clamp)
+        elif stride != 1:
             gather = upstream_vector.GatherOp(
                 memory.memref, *self._scattered(address), self._splat(0, element)
             )
@@ -214,6 +216,26 @@ class VectorLowering(ScalarLowering):
         if memory.dtype == "bool":
             return self.add(upstream_arith.CmpiOp(value, self._splat(0, i8), "ne"))
         return value
+
+    def _clamped_run(self, address: Sequence[Expr]) -> tuple[Expr, Expr] | None:
+        """For a last index `min(start + lane, limit)` plus a uniform part: `start` and `limit`."""
+        varying, uniform = address[-1].partition([self.lanes.var])
+        if self.mask is not None or varying.atom is None or varying.atom.kind != "min":
+            return None
+        for moving, limit in (varying.atom.args, reversed(varying.atom.args)):
+            if (moving.coefficient(self.lanes.var), limit.coefficient(self.lanes.var)) == (1, 0):
+                return uniform + moving - symbol(self.lanes.var), uniform + limit
+        return None
+
+    def _load_clamped(
+        self, memory: Memory, address: Sequence[Expr], start: Expr, limit: Expr
+    ) -> SSAValue:
+        """A masked load over copies of the last lane's element, which is quicker than a gather."""
+        last = [index.substitute({self.lanes.var: self.lanes.count - 1}) for index in address]
+        rest = self.lanes.widen(self.add(memref.LoadOp.get(memory.memref, self.emit_all(last))))
+        before = self.lanes.holds(limit - start - symbol(self.lanes.var))
+        first = self.emit_all([*address[:-1], start])
+        return self.add(vector.MaskedLoadOp(memory.memref, first, before, rest))
 
     def _load_whole(self, memory: Memory, address: Sequence[Expr]) -> SSAValue:
         start, type_ = self._first_lane(address), self.lanes.type_of(storage_type(memory.dtype))
