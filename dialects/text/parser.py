@@ -33,7 +33,6 @@ from ...runtime.errors import SourceLocation, TenloomError
 from .context import make_context
 from .lexer import Lexer
 from .locations import SourceName, source_location
-from .operands import parse_optional_defined
 from .verifier import verify
 from .weights import Weight
 
@@ -162,14 +161,6 @@ class _LocatingParser(Parser):
         if name not in self.ssa_values and name not in self.forward_ssa_references:
             self._first_uses[name] = operand.span.start
         return super().resolve_operand(operand, type)
-
-    def parse_optional_operand(self, type: Any = None) -> Any:
-        if type is None:
-            return parse_optional_defined(self)
-        return super().parse_optional_operand(type)
-
-    def parse_operand(self, type: Any = None, *, msg: str = "expected an operand") -> Any:
-        return self.expect(lambda: self.parse_optional_operand(type), msg)
 
     def _parse_tensor_literal_element(self) -> AttrParser._TensorLiteralElement:
         element = super()._parse_tensor_literal_element()
