@@ -13,6 +13,7 @@ from ...dialects import relay
 from ...dialects.dtypes import canonical_dtype
 from ...dialects.relay import UNKNOWN, Operator, find_operator, tensor_parts
 from ...dialects.relay.calls import call_type
+from ...dialects.relay.relations import parts
 from ...dialects.text import caller_location
 from ...runtime import ndarray
 from ...runtime.errors import TenloomError
@@ -22,7 +23,10 @@ def unwrap(expr: object) -> SSAValue:
     """The value behind a handle: anything with an `ssa`. A bare value stands for itself."""
     ssa = getattr(expr, "ssa", expr)
     if not isinstance(ssa, SSAValue):
-        notes = ["wrap it in relay.const"] if isinstance(expr, numbers.Number | np.ndarray) else []
+        is_data = isinstance(expr, numbers.Number | np.ndarray)
+        notes = ["to use a fixed value, wrap it in relay.const"] if is_data else []
+        if isinstance(expr, bool):
+            notes.insert(0, "== and != compare handles: use relay.equal or relay.not_equal")
         message = f"expected a Relay expression, but found {type(expr).__name__}"
         raise TenloomError(message, caller_location(), notes)
     return ssa
@@ -47,27 +51,36 @@ def constant_op(data: ndarray.NDArray | np.ndarray) -> relay.ConstantOp:
     return relay.ConstantOp(array.copy() if array.flags.writeable else array)
 
 
-def _operand_values(operands: Sequence[object]) -> list[SSAValue]:
-    """A Python number becomes a constant, of the dtype of the last tensor beside it if it fits."""
-    values = [getattr(operand, "ssa", operand) for operand in operands]
+def _operand(operand: object, dtype: str | None, stays_wide: bool = False) -> SSAValue:
+    """A Python number becomes a constant: of `dtype`, if that is for its kind of number."""
+    if isinstance(operand, np.ndarray | np.generic):
+        return constant_op(np.asarray(operand)).result
+    if not isinstance(operand, int | float) or isinstance(operand, bool):
+        return unwrap(operand)
+    if dtype is not None and np.can_cast(np.min_scalar_type(operand), dtype, "same_kind"):
+        return constant_op(constant_array(operand, dtype)).result
+    return constant_op(np.asarray(operand) if stays_wide else constant_array(operand)).result
+
+
+def _operator_operands(kind: type[Operator], args: Sequence[object], dtype: Any) -> list[SSAValue]:
+    """A number takes the dtype of the last tensor beside it, unless it is an index.
+
+    One that the operator converts to a `dtype` of its own is not rounded to 32 bits first.
+    """
+    values = [getattr(arg, "ssa", arg) for arg in args]
     dtypes = [tensor_parts(value.type)[1] for value in values if isinstance(value, SSAValue)]
     beside = next(filter(None, reversed(dtypes)), None)
-
-    def convert(value: object) -> SSAValue:
-        if isinstance(value, np.ndarray | np.generic):
-            return constant_op(np.asarray(value)).result
-        if not isinstance(value, bool | int | float):
-            return unwrap(value)
-        fits = beside is not None and np.can_cast(np.min_scalar_type(value), beside, "same_kind")
-        return constant_op(constant_array(value, beside if fits else None)).result
-
-    return list(map(convert, values))
+    indices = {at for at, operand in enumerate(kind.operand_defs) if operand.name == "indices"}
+    stays_wide = dtype is not None and dtype != "float32"
+    return [
+        _operand(arg, None if at in indices else beside, stays_wide) for at, arg in enumerate(args)
+    ]
 
 
 def operator_op(kind: type[Operator], args: Sequence[object], attrs: dict[str, Any]) -> Operator:
     """An operator, which is left untyped if its operands do not suit it."""
     try:
-        op = kind.untyped(*_operand_values(args), **attrs)
+        op = kind.untyped(*_operator_operands(kind, args, attrs.get("dtype")), **attrs)
     except TenloomError as error:
         error.location = error.location or caller_location()
         raise
@@ -76,8 +89,13 @@ def operator_op(kind: type[Operator], args: Sequence[object], attrs: dict[str, A
 
 
 def call_op(callee: object, operands: Sequence[object]) -> Operation:
-    """A call of a global function or of a function value."""
-    function, args = unwrap(callee), _operand_values(operands)
+    """A call of a global function or of a function value.
+
+    A number takes the dtype of its parameter, if that is known already.
+    """
+    function = unwrap(callee)
+    dtypes = (tensor_parts(param)[1] for param in parts(function.type)[:-1])
+    args = [_operand(operand, next(dtypes, None)) for operand in operands]
     if isinstance(function.owner, relay.GlobalOp):
         return relay.CallOp(function.owner.symbol_name, args)
     try:

@@ -62,7 +62,7 @@ class GlobalVar(Expr):
     _op_types = (relay.GlobalOp,)
 
     def __init__(self, name_hint: str) -> None:
-        self._build(relay.GlobalOp(name_hint))
+        self._build(relay.GlobalOp(str(name_hint)))
 
     @property
     def name_hint(self) -> str:
@@ -141,12 +141,6 @@ class Call(Expr):
         else:
             self._build(call_op(op, args))
 
-    def __bool__(self) -> bool:
-        if self._owner(Operation).name.startswith(("relay.less", "relay.greater")):
-            message = "a Relay comparison has no truth value until it runs"
-            raise TenloomError(message, caller_location(), ["use relay.If"])
-        return True
-
     @property
     def op(self) -> Op | Expr:
         call = self._owner(Operation)
@@ -181,13 +175,10 @@ class Tuple(Expr):
         return list(map(wrap, self._owner(relay.TupleOp).fields))
 
     def __getitem__(self, index: int) -> Expr:
-        return wrap(self._owner(relay.TupleOp).fields[index])
+        return self.fields[index]
 
     def __len__(self) -> int:
         return len(self._owner(relay.TupleOp).fields)
-
-    def __bool__(self) -> bool:
-        return True
 
 
 class TupleGetItem(Expr):

@@ -149,3 +149,38 @@ def test_binding_parameters_by_name():
     bound = relay.build_module.bind_params_by_name(relay.Function([x, w], x * w), {"w": 3})
     assert [param.name_hint for param in bound.params] == ["x"]
     assert evaluate(bound)([1, 2]).numpy().tolist() == [3, 6]
+
+
+def test_a_comparison_of_handles_is_not_taken_for_an_operand():
+    x, y = relay.var("x", shape=(2,)), relay.var("y", shape=(2,))
+    for build in (lambda: x * (x != 0), lambda: relay.where(x == y, x, y), lambda: y(x == 0)):
+        with pytest.raises(TenloomError, match="compare handles"):
+            build()
+
+
+def test_python_cannot_branch_on_any_kind_of_condition():
+    flag, v = relay.var("flag", "bool"), relay.var("v")
+    for condition in (flag, relay.equal(v, v), relay.logical_not(v), relay.isnan(relay.const(1.0))):
+        with pytest.raises(TenloomError, match="no truth value"):
+            bool(condition)
+    assert all([v, v + v, relay.Tuple([])])
+
+
+def test_a_number_is_not_rounded_on_its_way_to_a_wider_dtype():
+    filled = [
+        relay.full(0.1, (1,), "float64"),
+        relay.full(2**40, (1,), "int64"),
+        relay.one_hot(relay.const(0), 0.1, 0.0, 1, -1, "float64"),
+        relay.cast(0.1, "float64"),
+    ]
+    assert [it.numpy().item() for it in evaluate(relay.Tuple(filled))] == [0.1, 2**40, 0.1, 0.1]
+
+
+def test_a_number_stays_an_integer_as_an_index_or_an_argument():
+    data = relay.const([1.5, 2.5])
+    assert evaluate(relay.take(data, 1)).numpy() == 2.5
+
+    x, n, wide = relay.var("x", shape=(2,)), relay.var("n"), relay.var("wide", "float64")
+    scalars = relay.Function([x, n, wide], relay.Tuple([n, wide]))
+    count, tenth = evaluate(scalars(data, 3, 0.1))
+    assert (count.dtype, count.numpy().item(), tenth.numpy().item()) == ("int32", 3, 0.1)
