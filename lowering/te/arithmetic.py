@@ -13,7 +13,18 @@ from ...dialects import symbolic
 from ...dialects.dtypes import is_float, is_unsigned
 from ...dialects.upstream.arith import RemfOp
 from ...runtime.errors import TenloomError
-from .expr import Binary, Operand, PrimExpr, apply, const, holds, symbolic_pair, unify
+from .expr import (
+    Binary,
+    Operand,
+    PrimExpr,
+    apply,
+    cast,
+    const,
+    cuts_symbolic,
+    holds,
+    symbolic_pair,
+    unify,
+)
 
 
 class _Forms(NamedTuple):
@@ -41,6 +52,10 @@ _OPERATORS = {
     "<<": _Forms(None, arith.ShLIOp, arith.ShLIOp, None),
     ">>": _Forms(None, arith.ShRSIOp, arith.ShRUIOp, None),
 }
+_NEED_WHOLE_OPERANDS = ("//", "%", "truncdiv", "truncmod", "min", "max", "<<", ">>")
+"""For these, wrapping an operand does not come to the same as wrapping the result."""
+_LARGEST_STRIDE = 2**40
+"""A larger factor is a hash's, not an index's. It overflows, which symbolic integers must not."""
 
 
 def binary(name: str, lhs: Operand, rhs: Operand) -> PrimExpr:
@@ -48,9 +63,11 @@ def binary(name: str, lhs: Operand, rhs: Operand) -> PrimExpr:
     forms = _OPERATORS[name]
     if (pair := symbolic_pair(lhs, rhs)) is not None:
         exact = _bit_operation(name, *pair) if forms.symbolic is None else forms.symbolic(*pair)
-        if exact is not None:
+        if exact is not None and not _may_overflow(exact):
             return PrimExpr(exact)
     a, b = unify(lhs, rhs)
+    if name in _NEED_WHOLE_OPERANDS and cuts_symbolic(lhs, rhs) and a.dtype != "uint64":
+        return cast(binary(name, cast(lhs, "int64"), cast(rhs, "int64")), a.dtype)
     if a.dtype == "bool":
         if name == "&" and (both := _conjunction(a, b)) is not None:
             return both
@@ -68,6 +85,11 @@ def binary(name: str, lhs: Operand, rhs: Operand) -> PrimExpr:
     ambiguous = name == "/" and isinstance(a.value.type, IntegerType)
     notes = ["use // to round down, truncdiv to round to zero, or cast to a float"]
     raise TenloomError(f"'{name}' does not apply to {a.dtype}", notes=notes if ambiguous else [])
+
+
+def _may_overflow(expr: symbolic.Expr) -> bool:
+    strides = (abs(scale) for atoms, scale in expr.terms if atoms)
+    return max(strides, default=0) > _LARGEST_STRIDE or not -(2**63) <= expr.offset < 2**63
 
 
 def _bit_operation(name: str, lhs: symbolic.Expr, rhs: symbolic.Expr) -> symbolic.Expr | None:

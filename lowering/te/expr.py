@@ -307,19 +307,33 @@ def symbolic_pair(lhs: Operand, rhs: Operand) -> tuple[Expr, Expr] | None:
     return None if a is None or b is None else (a, b)
 
 
+def cuts_symbolic(lhs: Operand, rhs: Operand) -> bool:
+    """Whether `unify` would give a symbolic integer a narrow or unsigned dtype, and so wrap it."""
+    fixed = [each.dtype for each in map(as_prim, (lhs, rhs)) if not adapts(each)]
+    return len(fixed) == 1 and not is_float(fixed[0]) and fixed[0] not in ("bool", "int32", "int64")
+
+
+def _compare_symbolic(relation: str, gap: Expr) -> PrimExpr:
+    """Whether zero stands in `relation` to `gap`."""
+    if relation == "eq":
+        return holds(gap, -gap)
+    if relation == "ne":
+        return ~holds(gap, -gap) if gap.constant is None else const(gap != 0)
+    return holds({"lt": gap - 1, "le": gap, "gt": -gap - 1, "ge": -gap}[relation])
+
+
+def _as_comparable(operand: Operand) -> PrimExpr:
+    """An integer as int64. The upper half of uint64 saturates, and stays above every size."""
+    if as_prim(operand).dtype == "uint64":
+        operand = _arithmetic("min", operand, 2**63 - 1)
+    return cast(operand, "int64")
+
+
 def _compare(relation: str, lhs: Operand, rhs: Operand) -> PrimExpr:
     if (pair := symbolic_pair(lhs, rhs)) is not None:
-        gap = pair[1] - pair[0]
-        if relation in ("eq", "ne"):
-            equal = holds(gap, -gap)
-            return (
-                equal
-                if relation == "eq"
-                else const(not equal)
-                if gap.constant is not None
-                else ~equal
-            )
-        return holds({"lt": gap - 1, "le": gap, "gt": -gap - 1, "ge": -gap}[relation])
+        return _compare_symbolic(relation, pair[1] - pair[0])
+    if cuts_symbolic(lhs, rhs):
+        lhs, rhs = _as_comparable(lhs), _as_comparable(rhs)
     a, b = unify(lhs, rhs)
     if is_float(a.dtype):
         predicate = "une" if relation == "ne" else "o" + relation

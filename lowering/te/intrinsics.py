@@ -64,7 +64,8 @@ round_even = _rounding(math.RoundEvenOp)
 
 
 def sigmoid(x: Operand) -> PrimExpr:
-    return 1.0 / (1.0 + exp(-as_prim(x)))
+    x = as_prim(x) if is_float(as_prim(x).dtype) else cast(x, "float32")
+    return 1.0 / (1.0 + exp(-x))
 
 
 def power(base: Operand, exponent: Operand) -> PrimExpr:
@@ -140,17 +141,17 @@ def reinterpret(x: Operand, dtype: Any) -> PrimExpr:
 def lowest(dtype: Any) -> PrimExpr:
     """The identity of `maximum`: minus infinity for a float."""
     dtype = canonical_dtype(dtype)
-    return const(
-        -np.inf if is_float(dtype) else 0 if dtype == "bool" else np.iinfo(dtype).min, dtype
-    )
+    if dtype == "bool":
+        return const(False)
+    return const(-np.inf if is_float(dtype) else np.iinfo(dtype).min, dtype)
 
 
 def highest(dtype: Any) -> PrimExpr:
     """The identity of `minimum`: infinity for a float."""
     dtype = canonical_dtype(dtype)
-    return const(
-        np.inf if is_float(dtype) else 1 if dtype == "bool" else np.iinfo(dtype).max, dtype
-    )
+    if dtype == "bool":
+        return const(True)
+    return const(np.inf if is_float(dtype) else np.iinfo(dtype).max, dtype)
 
 
 def all_of(*conditions: Operand) -> PrimExpr:

@@ -1,0 +1,45 @@
+"""Scalar expressions that mix loop variables with data, against NumPy."""
+
+import numpy as np
+import pytest
+
+import tenloom
+from tenloom import te
+
+
+def run(data, element):
+    A = te.placeholder(data.shape, data.dtype.name)
+    B = te.compute(data.shape, lambda i: element(A[i], i))
+    result = np.zeros(data.shape, B.dtype)
+    tenloom.build(te.create_prim_func([A, B]))(data, result)
+    return result
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "uint32", "uint64"])
+def test_a_loop_variable_is_compared_exactly(dtype):
+    def tests(x, i):
+        outcomes = [x == i, i - 150 < x, x <= i - 150, x != i - 150]
+        return sum(each.astype("int32") * 2**bit for bit, each in enumerate(outcomes))
+
+    data = np.full(300, 5, dtype)
+    np.testing.assert_array_equal(run(data, tests), tests(data.astype(np.int64), np.arange(300)))
+
+
+def test_a_loop_variable_wraps_only_after_a_division_or_a_minimum():
+    data, i = np.full(300, 7, np.uint8), np.arange(300)
+    result = run(data, lambda x, i: te.min(x, i) + i % x + i // x + (i >> x))
+    np.testing.assert_array_equal(result, np.minimum(7, i) + i % 7 + i // 7 + (i >> 7))
+
+
+def test_a_hash_of_a_loop_variable_wraps_in_64_bits():
+    def mix(x, i):
+        return ((i * 6364136223846793005 + 1442695040888963407) >> 33) + (i << 62 << 1) + x
+
+    data = np.zeros(9, np.int64)
+    np.testing.assert_array_equal(run(data, mix), mix(data, np.arange(9)))
+
+
+@pytest.mark.parametrize("data", [np.array([0, 3], np.uint8), np.array([-128, 3], np.int8)])
+def test_sigmoid_of_an_integer(data):
+    expected = 1 / (1 + np.exp(-data.astype(np.float64)))
+    np.testing.assert_allclose(run(data, lambda x, i: te.sigmoid(x)), expected, atol=1e-6)
