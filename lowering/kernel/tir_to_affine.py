@@ -101,12 +101,15 @@ def _erase_unused(block: Block) -> None:
 
 def _signature(source: tir.FuncOp) -> Signature:
     written = buffers_written(source.body)
+    # A loop's iterations are proved independent on the premise that no two buffers overlap.
+    kinds = {loop.kind for loop in find_all(source, tir.ForOp)}
+    is_exclusive = source.noalias or not kinds.isdisjoint(("parallel", "vectorized"))
     parameters: list[Parameter] = []
     for (name, arg), type_ in zip(source.params.items(), source.param_types, strict=True):
         if tir.is_buffer(type_):
             shape = tuple(str(each) if each.symbols else int(each) for each in tir.shape_of(arg))
             kind = "buffer" if arg in written else "input"
-            noalias = source.noalias and arg in written
+            noalias = is_exclusive and arg in written
             parameters.append(Parameter(kind, name, tir.buffer_dtype(arg), shape, noalias))
         else:
             dtype = "int64" if isinstance(type_, IndexType) else dtype_of(type_)

@@ -10,7 +10,7 @@ from xdsl.passes import ModulePass
 
 from ...dialects import tir
 from .dependence import shared_buffer
-from .structure import find_all
+from .structure import find_all, kernels
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class CheckLoops(ModulePass):
     name = "tir-check-loops"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for func in op.ops:
-            for loop in find_all(func, tir.ForOp) if isinstance(func, tir.FuncOp) else ():
+        for func in kernels(op):
+            for loop in find_all(func, tir.ForOp):
                 if loop.kind not in ("parallel", "vectorized"):
                     continue
                 if shared_buffer(loop, allow_accumulation=loop.kind == "vectorized") is not None:

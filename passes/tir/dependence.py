@@ -32,9 +32,9 @@ def shared_buffer(loop: tir.ForOp, *, allow_accumulation: bool = False) -> SSAVa
     touched = accesses(loop, ranges_at(loop))
     for buffer in buffers_written(loop):
         own = [access for access in touched if access.buffer is buffer]
-        if not (allow_accumulation and _accumulates(own, loop)) and not is_partitioned(
-            own, loop.var
-        ):
+        if allow_accumulation and _accumulates(own, loop):
+            continue
+        if not is_partitioned(own, loop.var):
             return buffer
     return None
 

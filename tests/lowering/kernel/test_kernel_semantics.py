@@ -1,0 +1,86 @@
+"""Compiled kernels mean what their blocks and loops say."""
+
+import numpy as np
+import pytest
+
+import tenloom
+from tenloom.script import tir as T
+
+
+@T.prim_func
+def upper_sums(A: T.Buffer((4, 4), "int32"), B: T.Buffer((4,), "int32")):
+    for i, k in T.grid(4, 4):
+        with T.block("B"):
+            vi, vk = T.axis.remap("SR", [i, k])
+            T.where(k > i)
+            with T.init():
+                B[vi] = 0
+            B[vi] = B[vi] + A[vi, vk]
+
+
+@T.prim_func
+def fused_upper_sums(A: T.Buffer((4, 4), "int32"), B: T.Buffer((4,), "int32")):
+    for f in range(18):
+        with T.block("B"):
+            vi = T.axis.spatial(4, f // 4 % 4)
+            vk = T.axis.reduce(4, f % 4)
+            T.where(f < 16 and f % 4 > f // 4)
+            with T.init():
+                B[vi] = 0
+            B[vi] = B[vi] + A[vi, vk]
+
+
+@pytest.mark.parametrize("kernel", [upper_sums, fused_upper_sums])
+def test_init_runs_although_the_predicate_skips_the_first_term(kernel):
+    data, sums = np.arange(16, dtype=np.int32).reshape(4, 4), np.full(4, 99, np.int32)
+    tenloom.build(kernel)(data, sums)
+    np.testing.assert_array_equal(sums, np.triu(data, 1).sum(1))
+
+
+@T.prim_func
+def positive_sums(A: T.Buffer((4, 4), "int32"), B: T.Buffer((4,), "int32")):
+    for i, k in T.grid(4, 4):
+        if A[i, k] > 0:
+            with T.block("B"):
+                vi, vk = T.axis.remap("SR", [i, k])
+                with T.init():
+                    B[vi] = 0
+                B[vi] = B[vi] + A[vi, vk]
+
+
+@T.prim_func
+def lower_sums(A: T.Buffer((4, 4), "int32"), B: T.Buffer((4,), "int32")):
+    for i in range(4):
+        for k in range(i):
+            with T.block("B"):
+                vi = T.axis.spatial(4, i)
+                vk = T.axis.reduce(4, k)
+                with T.init():
+                    B[vi] = 0
+                B[vi] = B[vi] + A[vi, vk]
+            A[i, k] = B[i]
+
+
+@pytest.mark.parametrize("kernel", [positive_sums, lower_sums])
+def test_an_init_that_might_be_skipped_is_refused(kernel):
+    with pytest.raises(tenloom.TenloomError, match="may be empty or start elsewhere"):
+        tenloom.build(kernel)
+
+
+@T.prim_func
+def increment(A: T.Buffer((8,), "int32"), B: T.Buffer((8,), "int32")):
+    for i in range(8):
+        with T.block("B"):
+            vi = T.axis.spatial(8, i)
+            B[vi] = A[vi] + 1
+
+
+@pytest.mark.parametrize("kind", ["vectorize", "parallel"])
+def test_arguments_may_overlap_only_while_loops_run_in_order(kind):
+    memory = np.zeros(9, np.int32)
+    tenloom.build(increment)(memory[:8], memory[1:])
+    assert memory.tolist() == list(range(9))
+    sch = tenloom.tir.Schedule(increment)
+    getattr(sch, kind)(*sch.get_loops(sch.get_block("B")))
+    with pytest.raises(tenloom.TenloomError, match="shares memory"):
+        tenloom.build(sch)(memory[:8], memory[1:])
