@@ -128,6 +128,7 @@ def _parse(line: str, location: SourceLocation) -> Record:
         raise TenloomError(f"'{fields['status'][:40]}' is not the status of a trial", location)
     if not all(type(pick) is int and pick >= 0 for pick in fields["picks"].values()):
         raise TenloomError("each of 'picks' must be a whole number", location)
-    if fields["status"] in ("measured", "kept") and not 0 < (fields["ratio"] or 0) < 1e9:
+    is_measured = fields["status"] in ("measured", "kept") or fields["ratio"] is not None
+    if is_measured and not 0 < (fields["ratio"] or 0) < 1e9:
         raise TenloomError("a trial that was measured needs a positive 'ratio'", location)
     return Record(**{name: fields[name] for name in _FIELDS}, location=location)

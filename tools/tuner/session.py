@@ -89,19 +89,11 @@ class Session:
                 future.cancel()
 
     def _next(self) -> _Running | None:
-        """Time each default first. Then serve the kernel that has had least for its share."""
-        while self.remaining > 0 and (
-            tasks := [t for t in self.tasks if not t.is_finished and not t.is_running]
-        ):
-            task = min(
-                tasks,
-                key=lambda t: (
-                    t.default_seconds is not None,
-                    t.contender is None,
-                    t.spent / (t.seconds or 1),
-                    -t.seconds,
-                ),
-            )
+        while self.remaining > 0:
+            ready = [task for task in self.tasks if not task.is_finished and not task.is_running]
+            if not ready:
+                break
+            task = min(ready, key=_priority)
             started = time.monotonic()
             if task.default_seconds is None:
                 task.is_running = True
@@ -174,6 +166,12 @@ class Session:
             task.is_finished, task.failure = True, outcome.message or outcome.status
             if all(each.failure for each in self.tasks):
                 raise TenloomError(f"cannot time kernel '{task.name}': {task.failure}")
+
+
+def _priority(task: Task) -> tuple[bool, bool, float, float]:
+    """Defaults are timed first, then contenders, then the kernel that had least for its share."""
+    is_timed = task.default_seconds is not None
+    return is_timed, task.contender is None, task.spent / (task.seconds or 1), -task.seconds
 
 
 def _outcome(future: Future[Outcome]) -> Outcome:

@@ -80,9 +80,8 @@ class Worker:
         self._reap()
         if (code := self._process.returncode) == -signal.SIGALRM:
             return Outcome("timed out", message=f"it took more than {trial.time_limit:.1f} s")
-        return Outcome(
-            "crashed", message=signal.strsignal(-code) or "" if code < 0 else f"status {code}"
-        )
+        cause = signal.strsignal(-code) if code < 0 else None
+        return Outcome("crashed", message=cause or f"status {code}")
 
     def stop(self) -> None:
         """End the process. A trial in hand, on another thread, then counts as crashed."""

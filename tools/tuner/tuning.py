@@ -51,16 +51,9 @@ class TuningResult:
 
     def __str__(self) -> str:
         lines = ["default ms   tuned ms  calls  trials  kernel"]
-        for each in sorted(
-            self.kernels, key=lambda each: -each.calls * (each.default_seconds or 0)
-        ):
-            times = (
-                "-" if s is None else f"{s * 1e3:.4g}"
-                for s in (each.default_seconds, each.tuned_seconds)
-            )
-            lines.append(
-                f"{next(times):>10} {next(times):>10} {each.calls:6} {each.trials:7}  {each.name}"
-            )
+        for each in sorted(self.kernels, key=lambda k: -k.calls * (k.default_seconds or 0)):
+            default, tuned = map(_milliseconds, (each.default_seconds, each.tuned_seconds))
+            lines.append(f"{default:>10} {tuned:>10} {each.calls:6} {each.trials:7}  {each.name}")
         return "\n".join([*lines, f"{self.speedup:.2f} times as fast as the default schedules"])
 
 
@@ -107,6 +100,10 @@ def tune(
     if refusals and not history and not any(task.trials for task in tasks):
         raise refusals[0]
     return _result(tasks)
+
+
+def _milliseconds(seconds: float | None) -> str:
+    return "-" if seconds is None else f"{seconds * 1e3:.4g}"
 
 
 def _open_log(path: Path) -> list[Record]:

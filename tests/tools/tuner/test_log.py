@@ -58,6 +58,11 @@ def test_as_an_editor_saves_it(tmp_path):
         ("[]", "has no version"),
         ('{"version": 2}', "has version 2"),
         ('{"version": 1}', "the field 'kernel' is missing"),
+        (
+            '{"version": 1, "kernel": "", "target": "", "name": "", "status": "rejected", '
+            '"threads": 1, "picks": {}, "trace": "", "seconds": 1, "ratio": 0, "message": ""}',
+            "needs a positive 'ratio'",
+        ),
     ],
 )
 def test_a_bad_line_is_located(tmp_path, line, message):
