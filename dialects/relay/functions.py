@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Self
 
@@ -80,6 +81,19 @@ class FunctionOp(IRDLOperation):
     def names(self) -> list[str]:
         """The names of the parameters."""
         return [name.data for name in self.param_names]
+
+    @property
+    def distinct_names(self) -> list[str]:
+        """What a caller calls the parameters. A second `x` is `x_1`."""
+        names, seen = self.names, set[str]()
+        taken = set(names)
+        for position, name in enumerate(names):
+            if name in seen:
+                suffixed = (f"{name}_{count}" for count in itertools.count(1))
+                names[position] = next(it for it in suffixed if it not in taken)
+                taken.add(names[position])
+            seen.add(name)
+        return names
 
     @property
     def params(self) -> Sequence[BlockArgument]:

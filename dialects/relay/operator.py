@@ -229,6 +229,12 @@ class Operator(Operation):
             self._check_signature(len(self.operands), self.properties.keys())
             for name in self.properties:
                 getattr(self, name)
+            if stray := [name for name in self.attributes if "." not in name]:
+                notes = [
+                    f"an operator's attributes follow its operands: {self.name}(%x, name = value)",
+                    f"a mark of your own needs a prefix, as in {{my.{stray[0]}}}",
+                ]
+                raise TenloomError(f"'{stray[0]}' in braces would have no effect", notes=notes)
         inferred = self.inferred_type()
         if contradicts(self.result.type, inferred):
             raise TenloomError(

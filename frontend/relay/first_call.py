@@ -53,9 +53,8 @@ class Specialiser:
         function = module.function_op(name)
         if not isinstance(function, relay.FunctionOp):
             raise TenloomError(f"@{name} is not a graph function")
-        params: dict[str, Attribute] = {}
-        for hint, param in zip(function.names, function.params, strict=True):
-            params[fresh_name(hint, params) if hint in params else hint] = param.type
+        types = (param.type for param in function.params)
+        params = dict(zip(function.distinct_names, types, strict=True))
         return Specialiser(module, GlobalVar(name), params, prepare, bound)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:

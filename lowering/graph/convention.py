@@ -51,9 +51,10 @@ class Convention:
     def signature(self) -> tuple[Signature, Mapping[str, TensorData]]:
         """What the runtime needs to call the function as an entry, and its weights by name."""
         function, names = self.function, _Names()
+        input_names = map(names.unique, function.distinct_names)
         inputs = [
             parameter("input", name, stored_as(leaf), path)
-            for name, param in zip(map(names.unique, function.names), function.params, strict=True)
+            for name, param in zip(input_names, function.params, strict=True)
             for path, leaf in _paths(param.type, ())
         ]
         outputs = [parameter("output", names.unique("output"), it) for it in self.destinations]

@@ -17,7 +17,7 @@ from ...dialects import dataflow, relay
 from ...dialects.relay import Requirement, has_effects
 from ...dialects.relay.relations import bind_symbols
 from ...dialects.symbolic import Ranges
-from ...dialects.text import located
+from ...dialects.text import error_at, located
 from ...passes.relay.call_graph import Functions, functions_by_name, recursive_functions
 from ...passes.relay.infer_types import infer_types
 from ...passes.relay.lift_lambdas import lift_lambdas
@@ -39,6 +39,7 @@ class RelayToDataflow(ModulePass):
     name = "relay-to-dataflow"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        _reject_stray_graph_ops(op)
         if not relay.graph_functions(op):
             return
         infer_types(op)
@@ -55,6 +56,14 @@ class RelayToDataflow(ModulePass):
                 if not _is_fused_group(function):
                     _form_blocks(function.block, recursive)
                 _change_dialect(function)
+
+
+def _reject_stray_graph_ops(module: ModuleOp) -> None:
+    for top in module.ops:
+        for op in () if isinstance(top, relay.GlobalFunctionOp) else top.walk():
+            if isinstance(op, relay.Operator | relay.ConstantOp):
+                note = "put it in a relay.func, which ends in relay.return"
+                raise error_at(op, f"{op.name} is outside any graph function", note)
 
 
 def _is_fused_group(function: Operation) -> bool:

@@ -92,11 +92,13 @@ def bind_shapes(module: ModuleOp, shapes: Mapping[str, Sequence[int]], entry: st
 
 def bind_params(module: ModuleOp, params: Mapping[str, Any], entry: str = "main") -> None:
     """Replace parameters of `entry` by constants. A writable array is copied."""
+    if not isinstance(params, Mapping):
+        raise TenloomError(f"params must map names to arrays, but is a {type(params).__name__}")
     function = _own_entry(module, entry)
     arrays = {name: np.asarray(value) for name, value in params.items()}
     bind_types(function, {name: type_of_array(array) for name, array in arrays.items()})
-    bound = dict(zip(function.names, function.params, strict=True))
-    kept = [name for name in function.names if name not in arrays]
+    bound = dict(zip(function.distinct_names, function.params, strict=True))
+    kept = [name for name in bound if name not in arrays]
     for name, array in reversed(arrays.items()):
         constant = relay.ConstantOp(array.copy() if array.flags.writeable else array, name)
         constant.location = function.location
@@ -131,7 +133,7 @@ def _check_size(size: object, subject: str) -> None:
 
 
 def _param(function: GlobalFunctionOp, name: str) -> BlockArgument:
-    names = function.names
+    names = function.distinct_names
     if name not in names:
         note = f"its parameters are {', '.join(names) or 'none'}"
         raise error_at(function, f"@{function.sym_name.data} has no parameter '{name}'", note)

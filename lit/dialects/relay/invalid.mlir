@@ -78,3 +78,20 @@ relay.func @caller(%x: tensor<2xf32>, %y: tensor<3xf32>) {
 relay.func @spelling(%x: !relay.tensor<[4], f32>) {
   relay.return %x
 }
+
+// -----
+
+relay.func @attribute_in_braces(%x: tensor<2x3xf32>) {
+  %0 = relay.exp(%x) {my.mark}
+  // expected-error @below {{cannot apply sum: 'axis' in braces would have no effect}}
+  %1 = relay.sum(%0) {axis = 1}
+  relay.return %1
+}
+
+// -----
+
+relay.func @attribute_outside_the_properties(%x: tensor<2x3xf32>) {
+  // expected-error @below {{cannot apply sum: 'axis' in braces would have no effect}}
+  %0 = "relay.sum"(%x) {axis = 1} : (tensor<2x3xf32>) -> !relay.unknown
+  relay.return %0
+}

@@ -184,3 +184,23 @@ def test_a_number_stays_an_integer_as_an_index_or_an_argument():
     scalars = relay.Function([x, n, wide], relay.Tuple([n, wide]))
     count, tenth = evaluate(scalars(data, 3, 0.1))
     assert (count.dtype, count.numpy().item(), tenth.numpy().item()) == ("int32", 3, 0.1)
+
+
+def test_parameters_of_one_name_are_told_apart_alike_everywhere():
+    first, second, third = (relay.var(name, "int32") for name in ("x", "x", "x_1"))
+    function = relay.Function([first, second, third], first * 100 + second * 10 + third)
+    assert tenloom.compile(function)(x=1, x_2=2, x_1=3) == 123
+    assert evaluate(function)(x=1, x_2=2, x_1=3).numpy() == 123
+    bind = relay.build_module.bind_params_by_name
+    assert evaluate(bind(function, {"x": np.int32(1)}))(x_2=2, x_1=3).numpy() == 123
+    assert evaluate(bind(function, {"x_2": np.int32(2)}))(1, 3).numpy() == 123
+
+
+def test_an_operator_in_a_function_of_another_dialect_is_pointed_out():
+    mod = tenloom.parse("""
+    func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %0 = relay.add(%x, %x) : tensor<2xf32>
+      func.return %0 : tensor<2xf32>
+    }""")
+    with pytest.raises(TenloomError, match="add is outside any graph function"):
+        tenloom.compile(mod)
