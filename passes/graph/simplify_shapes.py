@@ -72,7 +72,8 @@ def broadcast_implicitly(
     if y is stretched or not are_sized(root, x, y) or tensor_of(y).shape != tensor_of(root).shape:
         return None
     op = operator_of(root)
-    return remade(op, *(y if it is y else x for it in op.operands))
+    is_left = operator_of(op.operands[0]) is operator_of(stretched)
+    return remade(op, x, y) if is_left else remade(op, y, x)
 
 
 @rule(ops.slice(x), when=lambda root, x: root.type == x.type and are_sized(x))

@@ -106,3 +106,17 @@ dataflow.func @shape_arithmetic(%x: !relay.tensor<[n, 4], f32>) {
   %3 = dataflow.to_shape %2
   relay.return %3
 }
+
+// The other operand reaches the op through the result of a block.
+// CHECK-LABEL: @implicit_broadcast(
+// CHECK-NEXT:    %[[E:.*]] = dataflow.block
+// CHECK:         relay.subtract(%[[E]], %s)
+dataflow.func @implicit_broadcast(%x: tensor<4xf32>, %s: tensor<f32>) {
+  %e = dataflow.block {
+    %0 = relay.exp(%x)
+    dataflow.output %0
+  }
+  %1 = relay.broadcast_to(%s, shape = [4])
+  %2 = relay.subtract(%e, %1)
+  relay.return %2
+}
