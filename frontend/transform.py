@@ -59,6 +59,8 @@ class Sequential:
         opt_level: int = 0,
         name: str = "sequential",
     ) -> None:
+        if isinstance(passes, str) or not isinstance(passes, Iterable):
+            raise TenloomError(f"Sequential takes a list of passes, not {passes!r}")
         self.passes = [Pass(it) if isinstance(it, ModulePass | str) else it for it in passes]
         self.opt_level = opt_level
         self.name = name

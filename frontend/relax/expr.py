@@ -23,6 +23,7 @@ from ...passes.patterns.replacement import release
 from ...runtime import ndarray
 from ...runtime.errors import TenloomError
 from ..relay import expr as relay_expr
+from ..relay.construction import refuse_condition
 from ..relay.expr import Attrs, Op
 from .struct_info import StructInfo, as_sizes, plain_sizes, type_attr, wrap_type
 
@@ -82,11 +83,7 @@ class Expr:
         return (self[index] for index in range(len(self.ssa.type.types)))
 
     def __bool__(self) -> bool:
-        if self.ssa.type == relay.tensor_type((), "bool"):
-            note = "use an if statement in a script, or relax.If"
-            raise TenloomError(
-                "a tensor has no truth value until it is computed", caller_location(), [note]
-            )
+        refuse_condition(self.ssa)
         return True
 
     def astype(self, dtype: Any) -> Expr:

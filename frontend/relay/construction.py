@@ -18,18 +18,33 @@ from ...dialects.text import caller_location
 from ...runtime import ndarray
 from ...runtime.errors import TenloomError
 
+_CONDITIONS = ("relay.less", "relay.greater", "relay.equal", "relay.not_equal", "relay.logical_")
+"""How the names begin of the operators that give bools, even before their operands have types."""
+
 
 def unwrap(expr: object) -> SSAValue:
     """The value behind a handle: anything with an `ssa`. A bare value stands for itself."""
     ssa = getattr(expr, "ssa", expr)
+    if isinstance(expr, bool):
+        notes = [
+            "== and != compare handles: use the operator equal or not_equal",
+            "for a fixed value, use const",
+        ]
+        raise TenloomError("expected an expression, but found a bool", caller_location(), notes)
     if not isinstance(ssa, SSAValue):
-        is_data = isinstance(expr, numbers.Number | np.ndarray)
-        notes = ["to use a fixed value, wrap it in relay.const"] if is_data else []
-        if isinstance(expr, bool):
-            notes.insert(0, "== and != compare handles: use relay.equal or relay.not_equal")
+        notes = ["wrap it in relay.const"] if isinstance(expr, numbers.Number | np.ndarray) else []
         message = f"expected a Relay expression, but found {type(expr).__name__}"
         raise TenloomError(message, caller_location(), notes)
     return ssa
+
+
+def refuse_condition(value: SSAValue) -> None:
+    """Python's `if`, `and`, `not` or `max` would settle a condition once, as the graph is built."""
+    is_comparison = isinstance(value.owner, Operator) and value.owner.name.startswith(_CONDITIONS)
+    if is_comparison or tensor_parts(value.type)[1] == "bool":
+        note = "use where, logical_and, logical_or or logical_not; or If, which is `if` in a script"
+        message = "a tensor has no truth value until it is computed"
+        raise TenloomError(message, caller_location(), [note])
 
 
 def constant_array(value: Any, dtype: Any = None) -> np.ndarray:
@@ -55,7 +70,7 @@ def _operand(operand: object, dtype: str | None, stays_wide: bool = False) -> SS
     """A Python number becomes a constant: of `dtype`, if that is for its kind of number."""
     if isinstance(operand, np.ndarray | np.generic):
         return constant_op(np.asarray(operand)).result
-    if not isinstance(operand, int | float) or isinstance(operand, bool):
+    if isinstance(operand, bool) or not isinstance(operand, int | float):
         return unwrap(operand)
     if dtype is not None and np.can_cast(np.min_scalar_type(operand), dtype, "same_kind"):
         return constant_op(constant_array(operand, dtype)).result

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 from xdsl.dialects.builtin import FunctionType
 
 from ...dialects.symbolic import fresh_name
@@ -68,7 +69,9 @@ def create_executor(
         raise TenloomError(f"unknown kind of executor {kind!r}", notes=[f"use {', '.join(_KINDS)}"])
     if not isinstance(mod, IRModule | None):
         raise TenloomError(f"mod must be an IRModule, not {type(mod).__name__}")
-    return Executor(kind, IRModule() if mod is None else mod, Target.parse(target), params or {})
+    # They are bound at the first call, and the caller may have changed them by then.
+    arrays = {name: np.array(value) for name, value in (params or {}).items()}
+    return Executor(kind, IRModule() if mod is None else mod, Target.parse(target), arrays)
 
 
 def _wrapping(function: Callable[..., Any]) -> Callable[..., Any]:

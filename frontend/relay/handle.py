@@ -8,15 +8,16 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from xdsl.ir import Block, Operation, SSAValue
 
-from ...dialects.relay import UNKNOWN, Operator, tensor_parts
+from ...dialects.relay import UNKNOWN, Operator
 from ...dialects.relay.detached import VarOp
-from ...dialects.text import caller_location, locate_at_caller
+from ...dialects.text import locate_at_caller
 from ...runtime.errors import TenloomError
 from .construction import (
     call_op,
     item_op,
     operator_named,
     operator_op,
+    refuse_condition,
 )
 from .printer import expression_text
 from .ty import Type, wrap_type
@@ -24,9 +25,6 @@ from .ty import Type, wrap_type
 OpT = TypeVar("OpT", bound=Operation)
 
 _HANDLES: dict[type[Operation], type[Expr]] = {}
-
-_CONDITIONS = ("relay.less", "relay.greater", "relay.equal", "relay.not_equal", "relay.logical_")
-"""How the names begin of the operators that give bools, even before their operands have types."""
 
 
 class Expr:
@@ -73,12 +71,7 @@ class Expr:
         return hash(self.ssa)
 
     def __bool__(self) -> bool:
-        """Python would settle `if`, `and` or `not` on a condition once, as the graph is built."""
-        is_comparison = getattr(self.ssa.owner, "name", "").startswith(_CONDITIONS)
-        if is_comparison or tensor_parts(self.ssa.type)[1] == "bool":
-            message = "a Relay condition has no truth value until it runs"
-            note = "use relay.If, relay.logical_and, relay.logical_or or relay.logical_not"
-            raise TenloomError(message, caller_location(), [note])
+        refuse_condition(self.ssa)
         return True
 
     def __str__(self) -> str:

@@ -284,3 +284,19 @@ def test_a_mutated_script_parses_and_round_trips_or_gives_a_located_error(count)
         parsed += 1
         assert from_source(mod.script()).script() == mod.script(), text
     assert parsed
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "R.where(x > 0 and x < 5, x, -x)",
+        "R.where(0 < x < 5, x, -x)",
+        "x if x > 0 else -x",
+        "max(x, -x)",
+        "x * (x != 0)",
+    ],
+)
+def test_python_does_not_decide_a_condition_on_a_tensor(expression):
+    text = f'@R.function\ndef main(x: R.Tensor((3,), "float32")):\n    return {expression}\n'
+    with pytest.raises(TenloomError, match=r"no truth value|compare handles"):
+        from_source(text)

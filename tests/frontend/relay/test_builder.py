@@ -204,3 +204,16 @@ def test_an_operator_in_a_function_of_another_dialect_is_pointed_out():
     }""")
     with pytest.raises(TenloomError, match="add is outside any graph function"):
         tenloom.compile(mod)
+
+
+def test_an_executor_keeps_the_params_that_it_was_given():
+    x, w = relay.var("x", shape=(1,)), relay.var("w", shape=(1,))
+    weights = np.ones(1, "float32")
+    executor = relay.create_executor("debug", IRModule.from_expr(x + w), params={"w": weights})
+    weights[:] = 5
+    assert executor.evaluate()([1]).numpy() == [2]
+
+
+def test_sequential_wants_a_list():
+    with pytest.raises(TenloomError, match="a list of passes"):
+        relay.transform.Sequential(relay.transform.InferType())
