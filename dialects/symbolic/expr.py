@@ -293,6 +293,8 @@ def symbol(name: str) -> Expr:
 
 def fresh_name(hint: str, taken: Container[str] = ()) -> str:
     """A legal symbol name that is near `hint` and not in `taken`."""
+    if not isinstance(hint, str):
+        raise TenloomError(f"a size or an axis is named by a string, not by {hint!r}")
     stem = re.sub(r"[^A-Za-z0-9_]", "_", hint)
     if not _NAME.fullmatch(stem):
         stem = "v" + stem

@@ -114,4 +114,7 @@ def _conjunction(lhs: PrimExpr, rhs: PrimExpr) -> PrimExpr | None:
 def _floormod(dividend: PrimExpr, divisor: PrimExpr) -> PrimExpr:
     rest = binary("truncmod", dividend, divisor)
     wrong_sign = (rest != 0) & ((rest < 0) ^ (divisor < 0))
-    return apply(arith.SelectOp(wrong_sign.value, (rest + divisor).value, rest.value), rest.dtype)
+    rest = apply(arith.SelectOp(wrong_sign.value, (rest + divisor).value, rest.value), rest.dtype)
+    if is_float(rest.dtype):
+        return apply(math.CopySignOp(rest.value, divisor.value), rest.dtype)
+    return rest

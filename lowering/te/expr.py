@@ -270,6 +270,8 @@ def cast(operand: Operand, dtype: Any) -> PrimExpr:
     type_: Any = scalar_type(dtype)
     if not isinstance(operand, PrimExpr | Expr | np.generic) and is_float(dtype):
         return const(operand, dtype)
+    if isinstance(operand, float):
+        source = const(operand, "float64")
     if dtype == "bool" and source.dtype != "bool":
         return source != 0
     if isinstance(source.content, Expr):
@@ -322,24 +324,23 @@ def _compare_symbolic(relation: str, gap: Expr) -> PrimExpr:
     return holds({"lt": gap - 1, "le": gap, "gt": -gap - 1, "ge": -gap}[relation])
 
 
-def _as_comparable(operand: Operand) -> PrimExpr:
-    """An integer as int64. The upper half of uint64 saturates, and stays above every size."""
-    if as_prim(operand).dtype == "uint64":
-        operand = _arithmetic("min", operand, 2**63 - 1)
-    return cast(operand, "int64")
-
-
 def _compare(relation: str, lhs: Operand, rhs: Operand) -> PrimExpr:
     if (pair := symbolic_pair(lhs, rhs)) is not None:
         return _compare_symbolic(relation, pair[1] - pair[0])
     if cuts_symbolic(lhs, rhs):
-        lhs, rhs = _as_comparable(lhs), _as_comparable(rhs)
+        lhs, rhs = (cast(each, "int64") if adapts(each) else each for each in (lhs, rhs))
     a, b = unify(lhs, rhs)
     if is_float(a.dtype):
         predicate = "une" if relation == "ne" else "o" + relation
         return apply(arith.CmpfOp(a.value, b.value, predicate), "bool")
     sign = "" if relation in ("eq", "ne") else "u" if is_unsigned(a.dtype) else "s"
-    return apply(arith.CmpiOp(a.value, b.value, sign + relation), "bool")
+    result = apply(arith.CmpiOp(a.value, b.value, sign + relation), "bool")
+    # A negative operand has just wrapped, but it is less than anything unsigned.
+    for operand, relations in ((lhs, ("lt", "le", "ne")), (rhs, ("gt", "ge", "ne"))):
+        if is_unsigned(a.dtype) and not adapts(operand) and not is_unsigned(as_prim(operand).dtype):
+            negative = as_prim(operand) < 0
+            return result | negative if relation in relations else result & ~negative
+    return result
 
 
 def _arithmetic(operator: str, lhs: Operand, rhs: Operand) -> PrimExpr:

@@ -107,6 +107,8 @@ def imperative(
 
 
 def _axis_names(fcompute: Callable[..., Any], rank: int) -> list[str]:
+    if not callable(fcompute):
+        raise TenloomError(f"expected a function from indices to an element, not {fcompute!r}")
     parameters = inspect.signature(fcompute).parameters.values()
     positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     required = sum(p.default is p.empty for p in positional)

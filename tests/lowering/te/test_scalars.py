@@ -43,3 +43,32 @@ def test_a_hash_of_a_loop_variable_wraps_in_64_bits():
 def test_sigmoid_of_an_integer(data):
     expected = 1 / (1 + np.exp(-data.astype(np.float64)))
     np.testing.assert_allclose(run(data, lambda x, i: te.sigmoid(x)), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint64"])
+def test_signed_and_unsigned_compare_by_value(dtype):
+    def tests(x, i):
+        unsigned = x.astype(dtype)
+        outcomes = [x == unsigned, x < unsigned, unsigned >= x, unsigned != x, unsigned < x]
+        return sum(each.astype("int32") * 2**bit for bit, each in enumerate(outcomes))
+
+    data = np.array([-128, -1, 0, 127], np.int8)
+    np.testing.assert_array_equal(run(data, tests), tests(data, None))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_a_remainder_of_zero_has_the_sign_of_the_divisor(dtype):
+    data = np.array([-4, 4, -3, 3], dtype)
+    for divisor in (2.0, -2.0):
+        assert run(data, lambda x, i, d=divisor: x % d).tobytes() == (data % divisor).tobytes()
+
+
+def test_a_python_float_is_cast_from_all_its_digits():
+    result = run(np.zeros(1, np.int64), lambda x, i: x + tenloom.tir.Cast("int64", 2.0**24 + 1))
+    assert result[0] == 2**24 + 1
+
+
+@pytest.mark.parametrize("mistake", [lambda: te.compute((2,), 3), lambda: te.var(3)])
+def test_an_argument_of_the_wrong_type_is_reported(mistake):
+    with pytest.raises(tenloom.TenloomError, match=r"not (by )?3"):
+        mistake()
