@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation
 
 from ...dialects import tir
@@ -35,6 +36,12 @@ from .tensorize import tensorize as tensorize_nest
 from .trace import Step, Trace, handles_in
 
 R = TypeVar("R")
+
+_ORDER_KEEPING = {
+    *("split", "fuse", "loop_partition", "add_unit_loop", "unroll", "annotate", "unannotate"),
+    *("storage_align", "set_scope"),
+}
+"""The edits that leave every access in its order, and so hold even if parameters overlap."""
 
 
 def _method(primitive: Callable[..., R], on_kernel: bool = False) -> Callable[..., R]:
@@ -107,6 +114,9 @@ class Schedule(Sampling):
             if isinstance(error, ScheduleError):
                 raise
             raise ScheduleError(error.message, error.location, error.notes) from None
+        if primitive.__name__ not in _ORDER_KEEPING and not primitive.__name__.startswith("get_"):
+            # The step was proved for buffers that are apart, so callers must keep them so.
+            func.restrict = UnitAttr()
         for step in [*lookups, Step(func.sym_name.data, primitive.__name__, args, kwargs, result)]:
             # The caller may change the list that it is given.
             self.steps.append(step._replace(result=handles_in(step.result)))

@@ -166,6 +166,21 @@ def test_a_unit_axis_that_indexes_no_output_is_not_padded():
         sch.pad_einsum("C", [4, 1, 1, 1])
 
 
+def test_a_reordered_kernel_refuses_arguments_that_overlap():
+    @T.prim_func
+    def copy(A: T.Buffer((4,)), B: T.Buffer((4,))):
+        for i in range(4):
+            B[i] = A[i]
+
+    sch, memory = tir.Schedule(copy), np.arange(5, dtype="float32")
+    outer, inner = sch.split(*sch.get_all_loops(), [2, 2])
+    tenloom.build(sch)(memory[:4], memory[1:])
+    assert memory.tolist() == [0] * 5
+    sch.reorder(inner, outer)
+    with pytest.raises(tenloom.TenloomError, match="shares memory"):
+        tenloom.build(sch)(memory[:4], memory[1:])
+
+
 def test_zeros_may_not_meet_an_unpadded_float():
     A, scale = te.placeholder((6,), name="A"), te.placeholder((), name="scale")
     k = te.reduce_axis((0, 6), "k")
