@@ -15,7 +15,7 @@ from ...dialects.text import inherit_location
 from ...dialects.tir import scope
 from ..tir.access import accesses, buffers_read, buffers_written
 from ..tir.dependence import is_partitioned
-from ..tir.reduction import reduction_symbols
+from ..tir.reduction import reduction_loops, reduction_symbols
 from ..tir.structure import all_symbols, ancestors, find_all, function_of, only_child, ranges_at
 from .caching import fresh_label
 from .errors import ScheduleError, describe, refusal
@@ -160,7 +160,7 @@ def loop_partition(loop: tir.ForOp, factors: Sequence[ExprLike | None]) -> list[
     require_serial(loop, "partition")
     lengths = _piece_lengths(loop, factors, action)
     for block in find_all(loop, tir.BlockOp):
-        if block.init is not None and loop.var in reduction_symbols(block):
+        if block.init is not None and _traps_init(loop, block):
             raise refusal(
                 block,
                 f"cannot {action}: each piece would start {describe(block)} afresh",
@@ -178,6 +178,18 @@ def loop_partition(loop: tir.ForOp, factors: Sequence[ExprLike | None]) -> list[
         for block in find_all(piece, tir.BlockOp) if position else ():
             block.block_name = StringAttr(fresh_label(block, f"{block.label}_{position}"))
     return pieces
+
+
+def _traps_init(loop: tir.ForOp, block: tir.BlockOp) -> bool:
+    """Whether copies of `block` under pieces of `loop` would leave no place to run `init` once."""
+    reducing = reduction_loops(block)
+    if loop.var in reduction_symbols(block):
+        return True
+    # The copies share a reduction loop, so each init must run inside it, which may be never.
+    is_shared = bool(reducing) and reducing[0].is_ancestor(loop)
+    return is_shared and not all(
+        ranges_at(reducing[0]).proves(each.extent - 1) for each in reducing
+    )
 
 
 def _piece_lengths(loop: tir.ForOp, factors: Sequence[ExprLike | None], action: str) -> list[Expr]:

@@ -181,6 +181,17 @@ def test_a_reordered_kernel_refuses_arguments_that_overlap():
         tenloom.build(sch)(memory[:4], memory[1:])
 
 
+def test_partition_inside_a_reduction_that_may_be_empty():
+    sch = tir.Schedule(matmul(depth=te.var("depth")))
+    _, j, k = sch.get_loops("C")
+    sch.reorder(k, j)
+    with pytest.raises(tir.ScheduleError, match="decompose_reduction"):
+        sch.loop_partition(j, [3])
+    sch.decompose_reduction("C", k)
+    sch.loop_partition(j, [3])
+    assert_multiplies(sch, depth=0)
+
+
 def test_zeros_may_not_meet_an_unpadded_float():
     A, scale = te.placeholder((6,), name="A"), te.placeholder((), name="scale")
     k = te.reduce_axis((0, 6), "k")
