@@ -32,6 +32,7 @@ STAGES: dict[str, tuple[Step, ...]] = {
     "affine": (
         Step("apply-schedule"),
         Step("tir-check-bounds"),
+        Step("tir-assert-data-bounds"),
         Step("infer-types"),
         Step("inline-functions", opt_level=1),
         Step("relay-to-dataflow"),

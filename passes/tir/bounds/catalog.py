@@ -3,4 +3,5 @@
 PASSES = {
     "tir-check-bounds": "static:CheckBounds",
     "tir-assert-bounds": "dynamic:AssertBounds",
+    "tir-assert-data-bounds": "dynamic:AssertDataBounds",
 }

@@ -12,7 +12,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from ....dialects import tir
 from ....dialects.text import inherit_location, location_of
-from ..structure import ancestors, kernels
+from ..structure import ancestors, find_all, kernels
 from .obligations import Obligation, open_obligations
 
 
@@ -27,6 +27,26 @@ class AssertBounds(ModulePass):
             for obligation in open_obligations(func):
                 if isinstance(obligation.op, tir.AccessOp):
                     _assert(obligation)
+
+
+@dataclass(frozen=True)
+class AssertDataBounds(ModulePass):
+    """Check at run time each access that a loop bound or a size read from data may take astray."""
+
+    name = "tir-assert-data-bounds"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for func in kernels(op):
+            for obligation in open_obligations(func) if find_all(func, tir.BindOp) else ():
+                if isinstance(obligation.op, tir.AccessOp) and _depends_on_data(obligation):
+                    _assert(obligation)
+
+
+def _depends_on_data(obligation: Obligation) -> bool:
+    path = obligation.path
+    return any(
+        path.resolve(each).symbols & path.data for each in (obligation.index, obligation.extent)
+    )
 
 
 def _assert(obligation: Obligation) -> None:

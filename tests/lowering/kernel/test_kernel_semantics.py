@@ -84,3 +84,20 @@ def test_arguments_may_overlap_only_while_loops_run_in_order(kind):
     getattr(sch, kind)(*sch.get_loops(sch.get_block("B")))
     with pytest.raises(tenloom.TenloomError, match="shares memory"):
         tenloom.build(sch)(memory[:8], memory[1:])
+
+
+@T.prim_func
+def segment_sum(
+    ends: T.Buffer((2,), "int32"), A: T.Buffer((4,), "int32"), B: T.Buffer((1,), "int32")
+):
+    for k in range(ends[0], ends[1]):
+        B[0] = B[0] + A[k]
+
+
+def test_a_loop_whose_bounds_are_data_stays_inside_its_buffers():
+    kernel, data, total = tenloom.build(segment_sum), np.int32([1, 2, 3, 4]), np.int32([0])
+    kernel(np.int32([1, 4]), data, total)
+    assert total[0] == 9
+    for ends in ([0, 5], [-1, 2]):
+        with pytest.raises(tenloom.TenloomError, match="out of bounds for dimension 0 of 'A'"):
+            kernel(np.int32(ends), data, total)
