@@ -27,6 +27,8 @@ class Memory:
     shape: tuple[Expr, ...]
     dtype: str
     is_flat: bool
+    on_heap: SSAValue | None = None
+    """What must be freed."""
     on_stack: bool = False
 
     def address(self, indices: Sequence[Expr], ranges: Ranges) -> list[Expr]:
@@ -79,12 +81,14 @@ def allocate(alloc: tir.AllocOp, is_flat: bool, stack_bytes: int, indices: Indic
     """Allocate a buffer, on the stack if it is small and `stack_bytes` are still free there."""
     shape, dtype = tir.shape_of(alloc.buffer), tir.buffer_dtype(alloc.buffer)
     extents = [indices.ranges.simplify(maximum(extent, 0)) for extent in shape]
-    extents = [product(extents)] if is_flat else extents
     size = (product(extents) * itemsize(dtype)).constant
+    # A symbolic product is left to the allocator, which checks it for overflow.
+    extents = [product(extents)] if is_flat and size is not None and size < 2**62 else extents
     on_stack = size is not None and size <= min(_STACK_BUFFER_BYTES, stack_bytes)
     type_ = memref_type(extents, dtype)
     dynamic = [indices.emit(extent) for extent in extents if extent.constant is None]
     build = memref.AllocaOp.get if on_stack else memref.AllocOp.get
     value = indices.insert(build(type_.element_type, _ALIGNMENT, type_.get_shape(), dynamic))
     value.name_hint = alloc.buffer.name_hint
-    return Memory(value, shape, dtype, is_flat, on_stack)
+    view = flatten(value, extents, dtype, indices) if is_flat and len(extents) > 1 else value
+    return Memory(view, shape, dtype, is_flat, None if on_stack else value, on_stack)

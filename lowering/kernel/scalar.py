@@ -146,7 +146,7 @@ class ScalarLowering:
         self.kernel.memories[op.buffer] = memory
         if memory.on_stack:
             self.kernel.stack_bytes -= int(product(memory.shape)) * itemsize(memory.dtype)
-        return [] if memory.on_stack else [memory.memref]
+        return [] if memory.on_heap is None else [memory.on_heap]
 
     def locate(self, op: tir.AccessOp) -> tuple[Memory, list[Expr]]:
         """The memref and indices of an access, after checking any that depend on data."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, TypeAlias
@@ -201,6 +202,8 @@ def const(value: Any, dtype: Any = None) -> PrimExpr:
     dtype = canonical_dtype(dtype or _natural_dtype(value))
     type_ = scalar_type(dtype)
     if isinstance(type_, AnyFloat):
+        if isinstance(value, int) and abs(value) > sys.float_info.max:
+            raise TenloomError(f"this integer is too large for {dtype}")
         with np.errstate(over="ignore"):
             number = float(np.dtype(dtype).type(float(value)))
         return PrimExpr(arith.ConstantOp(FloatAttr(number, type_)).result, dtype, number)

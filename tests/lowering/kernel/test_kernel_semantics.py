@@ -101,3 +101,20 @@ def test_a_loop_whose_bounds_are_data_stays_inside_its_buffers():
     for ends in ([0, 5], [-1, 2]):
         with pytest.raises(tenloom.TenloomError, match="out of bounds for dimension 0 of 'A'"):
             kernel(np.int32(ends), data, total)
+
+
+def test_scratch_too_large_to_count_is_a_failed_allocation():
+    kernel = tenloom.build("""
+    tir.func @main(%B: memref<i32>, n: index) {
+      %T = tir.alloc : !tir.buffer<[n, n], i32>
+      tir.for f to 6 {
+        %x = tir.value f : i32
+        tir.store %x, %T[f floordiv n, f mod n] : !tir.buffer<[n, n], i32>
+      }
+      %y = tir.load %T[1, 1] : !tir.buffer<[n, n], i32>
+      tir.store %y, %B[] : memref<i32>
+    }""")
+    kernel(result := np.zeros((), "int32"), 3)
+    assert result == 4
+    with pytest.raises(tenloom.TenloomError, match="memory|alloc"):
+        kernel(result, 2**32)
