@@ -23,7 +23,8 @@ from ...dialects.relay import (
 from ...dialects.symbolic import Expr
 from ...runtime.errors import TenloomError
 from .arrays import concatenate, expand_dims, full, maximum, reshape, stack
-from .values import UndecidedError, Value, builder, constant
+from .builder import builder
+from .values import UndecidedError, Value, constant, joined_value
 
 MAX_UNROLLED_ITERATIONS = 8
 
@@ -53,7 +54,7 @@ def branch(condition: Value, *branches: Callable[[], Sequence[Value]]) -> list[V
         raise UndecidedError(condition.origins, "the condition of branches that differ in rank")
     types = [_join(then.tensor, otherwise.tensor, first_local) for then, otherwise in pairs]
     then, otherwise = map(Region, blocks)
-    op = IfOp(builder().ssa(condition), then, otherwise, tuple_type(it.type for it in types))
+    op = IfOp(condition.ssa(), then, otherwise, tuple_type(it.type for it in types))
     return _fields(builder().add(op), len(types))
 
 
@@ -104,7 +105,7 @@ class _Recursion:
         while True:
             scalar = Tensor((), "int64")
             with builder().inside(Block(arg_types=[it.type for it in (scalar, *types)])) as block:
-                index, *state = map(builder().named, block.args)
+                index, *state = map(joined_value, block.args)
                 step = self.body(index, state)
             pairs = zip(types, _tensors(step.carried), strict=True)
             joined = [_join(before, after.tensor, self.first_local) for before, after in pairs]
@@ -127,7 +128,7 @@ class _Recursion:
         return [*state, *stacks]
 
     def _iteration(self, params: Sequence[SSAValue], itself: SSAValue) -> SSAValue:
-        index, proceed, *results = map(builder().named, params)
+        index, proceed, *results = map(joined_value, params)
         state, stacks = results[: len(self.state_types)], results[len(self.state_types) :]
         with builder().inside(Block()) as again:
             step = self.body(index, state)
@@ -137,11 +138,11 @@ class _Recursion:
             builder().insert(YieldOp(self._call(itself, arguments)))
         with builder().inside(Block()) as done:
             builder().insert(YieldOp(_tuple(results)))
-        condition = builder().ssa(proceed if self.count is None else proceed & (index < self.count))
+        condition = (proceed if self.count is None else proceed & (index < self.count)).ssa()
         return builder().add(IfOp(condition, Region(again), Region(done), self.result_type))
 
     def _call(self, function: SSAValue, arguments: Sequence[Value]) -> SSAValue:
-        operands = [builder().ssa(argument) for argument in arguments]
+        operands = [argument.ssa() for argument in arguments]
         return builder().add(ApplyOp(function, operands, self.result_type))
 
 
@@ -153,11 +154,11 @@ def _tensors(values: Sequence[object]) -> list[Value]:
 
 
 def _tuple(values: Sequence[Value]) -> SSAValue:
-    return builder().add(TupleOp([builder().ssa(value) for value in values]))
+    return builder().add(TupleOp([value.ssa() for value in values]))
 
 
 def _fields(source: SSAValue, count: int) -> list[Value]:
-    return [builder().named(builder().add(ItemOp(source, index))) for index in range(count)]
+    return [joined_value(builder().add(ItemOp(source, index))) for index in range(count)]
 
 
 def _join(first: Tensor, second: Tensor, first_local: int) -> Tensor:

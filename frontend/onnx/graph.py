@@ -11,6 +11,7 @@ from typing import Any, cast
 from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, defs, helper
 
 from ...runtime.errors import SourceLocation, TenloomError
+from .builder import builder
 from .functions import bind_attributes, node_like, schema_function, schema_with_body, upgrade
 from .loading import ModelFile
 from .node import Datum, Node, Opsets, Subgraph, default_attributes, qualified_name
@@ -22,7 +23,7 @@ from .support import (
     opsets_of,
     schema_of,
 )
-from .values import Value, builder, constant
+from .values import Value, constant
 
 MAX_NESTING = 48
 

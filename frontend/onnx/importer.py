@@ -18,11 +18,12 @@ from ...dialects.symbolic import Expr, as_expr, fresh_name, symbol
 from ...runtime.errors import TenloomError
 from ..module import IRModule
 from ..sources import Shapes
+from .builder import Builder
 from .graph import Scope
 from .loading import ModelFile, dtype_name
 from .node import Datum
 from .support import check_support, local_functions, opsets_of
-from .values import Builder, UndecidedError, Value, constant
+from .values import UndecidedError, Value, constant
 
 MAX_SPECIALIZED_ELEMENTS = 32
 """Only an input this small, and of rank 0 or 1, is taken for a shape, an axis or the like."""
@@ -102,7 +103,7 @@ def _function(builder: Builder, names: Sequence[str], outputs: Sequence[Datum]) 
     tensors = [output for output in outputs if isinstance(output, Value)]
     if len(tensors) < len(outputs):
         raise TenloomError("an output of the model is a sequence or an optional, not a tensor")
-    results = [builder.ssa(tensor) for tensor in tensors]
+    results = [tensor.ssa() for tensor in tensors]
     result = results[0] if len(results) == 1 else builder.add(TupleOp(results))
     builder.insert(ReturnOp(result))
     _erase_unused(builder.block)

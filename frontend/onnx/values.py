@@ -1,46 +1,39 @@
-"""The tensors that converters compute with, and the builder of the ops behind them.
+"""The tensors that converters compute with, and Relay's operators on them.
 
 An operator on known elements is evaluated at once, so shape arithmetic leaves no ops.
 """
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import TupleType
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, SSAValue
 
-from ...dialects.dataflow import AssertOp, MatchCastOp, ToShapeOp
+from ...dialects.dataflow import MatchCastOp, ToShapeOp
 from ...dialects.relay import (
     ANY,
     OPERATORS,
     ConstantOp,
     ItemOp,
     Operator,
-    Requirement,
     ShapeType,
     Tensor,
     tensor_of,
 )
-from ...dialects.relay.requirements import Relation
 from ...dialects.relay.types import ANONYMOUS_PREFIX
-from ...dialects.symbolic import Expr, as_expr, symbol
-from ...dialects.text import set_location
-from ...runtime.errors import SourceLocation, TenloomError
-from .folding import SIZES, as_exprs, fold_symbolic
+from ...dialects.symbolic import Expr, symbol
+from ...runtime.errors import TenloomError
+from .builder import Origin, builder, require
+from .folding import as_exprs, fold_symbolic
 
 MAX_FOLDED_ELEMENTS = 1 << 16
 """Larger constants, which are weights, are left for the `fold-constant` pass."""
 MAX_SYMBOLIC_ELEMENTS = 64
 ENDLESS = 2**48
 """No axis is this long, so a bound beyond it means "to the end"."""
-
-Origin = str | Expr | None
-"""What elements are computed from: a model's input, a symbolic size, or a loop's iteration."""
 
 
 class UndecidedError(TenloomError):
@@ -54,7 +47,7 @@ class UndecidedError(TenloomError):
 class Value:
     """A tensor of the graph being imported, with NumPy's operators.
 
-    Either `ssa` computes it, or `data` holds its elements, as numbers or as symbolic integers.
+    Either an op computes it, or `data` holds its elements, as numbers or as symbolic integers.
     """
 
     __array_ufunc__ = None
@@ -68,10 +61,25 @@ class Value:
     ) -> None:
         self.tensor, self.shape, self.dtype = tensor, tensor.shape, tensor.dtype
         self.ndim = tensor.ndim
-        self.ssa = source if isinstance(source, SSAValue) else None
+        self._ssa = source if isinstance(source, SSAValue) else None
         self.data = source if isinstance(source, np.ndarray) else None
         self.origins = frozenset(origins) | _symbols(tensor.shape)
         self.name = name
+
+    def ssa(self) -> SSAValue:
+        """The SSA value. Known elements become an op where they are first needed."""
+        placed = builder().placed
+        if self.data is not None and self not in placed:
+            placed[self] = self._materialize(self.data)
+        return self._ssa or placed[self]
+
+    def _materialize(self, data: np.ndarray) -> SSAValue:
+        if self.is_constant:
+            return builder().add(ConstantOp(np.asarray(data, order="C"), self.name))
+        sizes = apply("sizes", values=list(data.flat))
+        if sizes.shape != self.shape:
+            sizes = apply("reshape", sizes, newshape=self.shape)
+        return sizes.astype(self.dtype).ssa()
 
     def array(self) -> np.ndarray:
         """The elements, which must be known when compiling."""
@@ -106,8 +114,11 @@ class Value:
         """The elements as sizes, each a new symbol unless it is known already."""
         if self.data is not None:
             return self.sizes()
-        flat = apply("reshape", self, newshape=[-1])
-        return builder().bind_sizes(flat.astype("int64"))
+        flat = apply("reshape", self, newshape=[-1]).astype("int64")
+        sizes = [builder().fresh_size() for _ in range(static(flat.tensor.size))]
+        shape = builder().add(ToShapeOp(flat.ssa()))
+        builder().insert(MatchCastOp(shape, ShapeType(tuple(sizes))))
+        return sizes
 
     def prefer_known(self) -> None:
         """Have the model specialised on the inputs behind this value, if they are all small."""
@@ -185,6 +196,16 @@ def constant(data: Any, dtype: str | None = None, name: str = "weight") -> Value
     )
 
 
+def joined_value(ssa: SSAValue) -> Value:
+    """The value that control flow gave, with a new symbol for each `?` in its shape."""
+    tensor = tensor_of(ssa)
+    sizes = [builder().fresh_size() if size == ANY else size for size in tensor.shape]
+    named = Tensor(sizes, tensor.dtype)
+    if named != tensor:
+        ssa = builder().add(MatchCastOp(ssa, named.type))
+    return Value(named, ssa, [None])
+
+
 def static(size: Expr) -> int:
     """A size that must be known when compiling."""
     if size.constant is None:
@@ -244,7 +265,7 @@ def apply_all(name: str, *operands: Operand, **attrs: Any) -> list[Value]:
     sizes = _symbols(_exprs_in([*attrs.values()]))
     if not sizes and (folded := _fold(OPERATORS[name], values, attrs)) is not None:
         return folded
-    result = builder().add(OPERATORS[name].make(*map(builder().ssa, values), **attrs))
+    result = builder().add(OPERATORS[name].make(*map(Value.ssa, values), **attrs))
     results = [result]
     if isinstance(result.type, TupleType):
         results = [builder().add(ItemOp(result, i)) for i in range(len(result.type.types))]
@@ -278,99 +299,3 @@ def _fold(kind: type[Operator], values: list[Value], attrs: dict[str, Any]) -> l
     data = op.evaluate(arrays) if is_numeric else fold_symbolic(op, arrays)
     name = values[0].name if values else "weight"
     return None if data is None else [constant(data, op.output.dtype, name)]
-
-
-def require(left: Expr | int, relation: Relation, right: Expr | int, why: str) -> None:
-    """Raise an error now if two sizes are not so related, or at run time if that is undecided."""
-    requirement = Requirement(as_expr(left), relation, as_expr(right), why)
-    match requirement.decide():
-        case False:
-            raise TenloomError(requirement.failure())
-        case None if relation != ">=" or not SIZES.proves(requirement.left - right):
-            builder().insert(AssertOp(requirement))
-
-
-class Builder:
-    """Appends ops to a block. Within `with builder.active()`, values are computed through it."""
-
-    def __init__(self) -> None:
-        self.block = Block()
-        self.location: SourceLocation | None = None
-        self.specializable: set[Origin] = set()
-        """The inputs and sizes that the model may be compiled for one value of."""
-        self.size_count = 0
-        self._placed: dict[Value, SSAValue] = {}
-
-    @contextmanager
-    def active(self) -> Generator[Builder, None, None]:
-        token = _ACTIVE.set(self)
-        try:
-            yield self
-        finally:
-            _ACTIVE.reset(token)
-
-    @contextmanager
-    def inside(self, block: Block) -> Generator[Block, None, None]:
-        """Append to a nested block for a while."""
-        outer = self.block, self._placed
-        self.block, self._placed = block, {}
-        try:
-            yield block
-        finally:
-            self.block, self._placed = outer
-
-    def insert(self, op: Operation) -> None:
-        set_location(op, self.location)
-        self.block.add_op(op)
-
-    def add(self, op: Operation) -> SSAValue:
-        """Insert an op, and give its result."""
-        self.insert(op)
-        return op.results[0]
-
-    def ssa(self, value: Value) -> SSAValue:
-        """The SSA value of `value`. Known elements become an op where they are first needed."""
-        if value.data is not None and value not in self._placed:
-            self._placed[value] = self._materialize(value, value.data)
-        return value.ssa or self._placed[value]
-
-    def _materialize(self, value: Value, data: np.ndarray) -> SSAValue:
-        if value.is_constant:
-            return self.add(ConstantOp(np.asarray(data, order="C"), value.name))
-        sizes = apply("sizes", values=list(data.flat))
-        if sizes.shape != value.shape:
-            sizes = apply("reshape", sizes, newshape=value.shape)
-        return self.ssa(sizes.astype(value.dtype))
-
-    def fresh_size(self) -> Expr:
-        """A symbol for a size that has no name in the model."""
-        self.size_count += 1
-        return symbol(f"{ANONYMOUS_PREFIX}{self.size_count - 1}")
-
-    def size_names(self, first: int) -> set[str]:
-        """The symbols made since `size_count` was `first`."""
-        return {f"{ANONYMOUS_PREFIX}{number}" for number in range(first, self.size_count)}
-
-    def bind_sizes(self, vector: Value) -> list[Expr]:
-        """New symbols for the elements of an int64 vector."""
-        sizes = [self.fresh_size() for _ in range(static(vector.tensor.size))]
-        shape = self.add(ToShapeOp(self.ssa(vector)))
-        self.insert(MatchCastOp(shape, ShapeType(tuple(sizes))))
-        return sizes
-
-    def named(self, ssa: SSAValue) -> Value:
-        """The value that control flow gave, with a new symbol for each `?` in its shape."""
-        tensor = tensor_of(ssa)
-        sizes = [self.fresh_size() if size == ANY else size for size in tensor.shape]
-        named = Tensor(sizes, tensor.dtype)
-        if named != tensor:
-            ssa = self.add(MatchCastOp(ssa, named.type))
-        return Value(named, ssa, [None])
-
-
-_ACTIVE: ContextVar[Builder] = ContextVar("builder")
-
-
-def builder() -> Builder:
-    """The builder of the model being imported."""
-    return _ACTIVE.get()

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from ....dialects.symbolic import ceildiv
 from ....runtime.errors import TenloomError
 from ..arrays import axis_of, concatenate, flip, move_axis, reshape, split, squeeze, stack, take
+from ..builder import require
 from ..flow import Step, branch, loop
 from ..folding import smaller
 from ..node import Datum, Subgraph
-from ..values import Value, constant, require, static
+from ..values import Value, constant, static
 from .table import converter
 
 

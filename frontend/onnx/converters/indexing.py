@@ -19,7 +19,8 @@ from ..arrays import (
     take,
     where,
 )
-from ..values import Value, apply, require, static
+from ..builder import require
+from ..values import Value, apply, static
 from .table import choose, converter
 
 _UPDATES = {"none": "update", "add": "add", "mul": "mul", "min": "min", "max": "max"}

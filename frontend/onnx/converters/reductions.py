@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ..arrays import along, arange, axis_of, equal, flatten, reduce, reshape
+from ..builder import require
 from ..node import Node
-from ..values import Value, apply, apply_all, require
+from ..values import Value, apply, apply_all
 from .table import converter, optional_ints
 
 _REDUCTIONS = {

@@ -27,9 +27,10 @@ from ..arrays import (
     vector,
     where,
 )
+from ..builder import require
 from ..folding import larger, less, smaller
 from ..node import Node
-from ..values import ENDLESS, Value, apply, constant, require, static
+from ..values import ENDLESS, Value, apply, constant, static
 from .table import choose, converter, optional_ints
 
 
