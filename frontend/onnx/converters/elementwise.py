@@ -126,6 +126,16 @@ def where_(condition: Value, x: Value, y: Value) -> Value:
     return where(condition, x, y)
 
 
+@converter("Clip")
+def clip(x: Value, min: Value | None, max: Value | None, *, node: Node) -> Value:
+    """Constant bounds give one operator, in place of the four of the schema's body."""
+    holds_sizes = x.data is not None and not x.is_constant
+    if holds_sizes or not all(bound.is_constant for bound in (min, max) if bound):
+        return node.expand(x, min, max)[0]
+    low, high = min.item() if min else -math.inf, max.item() if max else math.inf
+    return apply("clip", x, a_min=low, a_max=high)
+
+
 @converter("IsInf")
 def is_inf(x: Value, *, detect_negative: int, detect_positive: int) -> Value:
     if detect_negative and detect_positive:

@@ -156,12 +156,20 @@ Target = tuple[Expr, Value | Expr]
 
 
 def _scaled(sizes: Sequence[Expr], scales: Sequence[float] | np.ndarray) -> list[Target]:
-    # A float32 such as 0.7 is meant as the simple fraction near it.
-    fractions = [Fraction(float(scale)).limit_denominator(1 << 12) for scale in scales]
     return [
-        (size * it.numerator // it.denominator, size if it == 1 else _real(size) * float(scale))
-        for size, scale, it in zip(sizes, scales, fractions, strict=True)
+        (_scaled_size(size, np.float32(scale)), size if scale == 1 else _real(size) * float(scale))
+        for size, scale in zip(sizes, scales, strict=True)
     ]
+
+
+def _scaled_size(size: Expr, scale: np.float32) -> Expr:
+    """Runtimes round the product to float32 before they round it down, so 10 times 0.7 is 7."""
+    if size.constant is not None and scale != 1:
+        return as_expr(int(np.float32(size.constant) * scale))
+    exact = Fraction(float(scale))
+    simple = exact.limit_denominator(1 << 16)
+    ratio = simple if np.float32(simple) == scale else exact
+    return size * ratio.numerator // ratio.denominator
 
 
 def _fitted(sizes: Sequence[Expr], limits: Value, policy: str) -> list[Target]:

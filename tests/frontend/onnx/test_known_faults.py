@@ -77,3 +77,27 @@ def test_layer_normalization_of_data_far_from_zero(run):
     graph = "(float[1, 4] x, float[4] w) => (float[1, 4] y) { y = LayerNormalization(x, w) }"
     result = run(graph, [[10001, 10001, 9999, 9999]], [1, 1, 1, 1])
     np.testing.assert_allclose(result, [[1, 1, -1, -1]], rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "bounds", "expected"),
+    [
+        ("float", "low, high", [0, 3, 6]),
+        ("int8", "low", [0, 3, 9]),
+        ("int64", '"", high', [-4, 3, 6]),
+    ],
+)
+def test_clip_with_constant_bounds_is_one_operator(onnx_model, dtype, bounds, expected):
+    constants = f"<{dtype} low = {{0}}, {dtype} high = {{6}}>"
+    proto = onnx_model(f"({dtype}[3] x) => ({dtype}[3] y) {constants} {{ y = Clip(x, {bounds}) }}")
+    text = tenloom.relay.frontend.from_onnx(proto)[0].mlir()
+    assert "relay.clip" in text and "relay.where" not in text
+    assert tenloom.compile(tenloom.parse(text))([-4, 3, 9]).tolist() == expected
+
+
+@pytest.mark.parametrize("length", ["300", "n"])
+@pytest.mark.parametrize(("scale", "expected"), [(0.3333, 99), (0.33333334, 100), (0.7, 210)])
+def test_resize_rounds_a_scaled_size_down(run, length, scale, expected):
+    constants = f"<float[1] scales = {{{scale}}}>"
+    graph = f'(float[{length}] x) => (float[] y) {constants} {{ y = Resize(x, "", scales) }}'
+    assert run(graph, np.ones(300, "float32")).shape == (expected,)
