@@ -14,13 +14,18 @@ from ...passes.target import Target
 from ...runtime.errors import TenloomError
 from ...runtime.model import Model
 from ..onnx.specialization import Variants, compile_onnx
-from .importer import to_onnx
+from .importer import export
 
 
 def compile_graph(
-    graph: GraphModule, example_inputs: Sequence[Any], options: Mapping[str, Any] | None = None
+    graph: GraphModule,
+    example_inputs: Sequence[Any],
+    options: Mapping[str, Any] | None = None,
+    mode: str | None = None,
 ) -> Callable[..., Sequence[Any]]:
     """A function that runs a graph that Dynamo captured. The only option is `target`."""
+    if mode is not None:
+        raise TenloomError(f"the tenloom back end has no mode '{mode}'", notes=["leave it out"])
     if unknown := set(options or ()) - {"target"}:
         raise TenloomError(f"unknown option '{min(unknown)}'", notes=["the only one is 'target'"])
     return _CompiledGraph(graph, Target.parse((options or {}).get("target")))
@@ -49,24 +54,45 @@ class _CompiledGraph:
         self.others = [position for position in numbers if position not in self.sizes]
         outputs: Any = graph.graph.output_node().args[0]
         self.returns_number = [_is_scalar(node) for node in outputs]
+        self.written = [
+            index
+            for index, position in enumerate(self.tensors)
+            if _example(inputs[position])._version
+        ]
+        """The tensors that the graph changes in place. A model returns their new contents last."""
         self.models = Variants()
 
     def __call__(self, *args: Any) -> Sequence[Any]:
         tensors = [args[position] for position in self.tensors]
         numbers = {position: _unwrapped(args[position]) for position in self.others}
+        if not self.returns_number and not self.written:
+            return []
+        for index in self.written:
+            _require_own_storage(tensors, index)
         model = self.models.get(repr(numbers), lambda: self._compile(tensors, numbers))
         results: Any = _Inference.apply(model, *tensors)
-        pairs = zip(results, self.returns_number, strict=True)
+        count = len(self.returns_number)
+        for index, contents in zip(self.written, results[count:], strict=True):
+            tensors[index].copy_(contents)
+        pairs = zip(results[:count], self.returns_number, strict=True)
         return [result.item() if is_number else result for result, is_number in pairs]
 
     def _compile(self, tensors: Sequence[torch.Tensor], numbers: Mapping[int, Any]) -> Model:
         if any(tensor.device.type != "cpu" for tensor in tensors):
             raise TenloomError("the tenloom back end needs every tensor to be on the CPU")
-        examples = [tensor.detach().clone() for tensor in tensors]
-        with torch.no_grad():
-            proto = to_onnx(_OfTensors(self, numbers).eval(), (examples,), (self.dynamic_shapes,))
+        dynamic_shapes = (self.dynamic_shapes,) if any(self.dynamic_shapes) else None
+        proto, _ = export(_OfTensors(self, numbers).eval(), (tensors,), dynamic_shapes)
         with self.context:
             return compile_onnx(proto, self.target, None)
+
+
+def _require_own_storage(tensors: Sequence[torch.Tensor], index: int) -> None:
+    addresses = [tensor.untyped_storage().data_ptr() for tensor in tensors]
+    if tensors[index].numel() and addresses.count(addresses[index]) > 1:
+        raise TenloomError(
+            "the graph changes a tensor in place that shares memory with another of its inputs",
+            notes=["pass a clone of one of them"],
+        )
 
 
 def _example(node: Node) -> Any:
@@ -88,17 +114,19 @@ def _unwrapped(number: Any) -> Any:
 
 
 class _OfTensors(torch.nn.Module):
-    """The graph as a function of its tensors alone."""
+    """The graph as a pure function of its tensors alone."""
 
     def __init__(self, compiled: _CompiledGraph, numbers: Mapping[int, Any]) -> None:
         super().__init__()
         self.graph, self.numbers = compiled.graph, numbers
-        self.tensors, self.sizes = compiled.tensors, compiled.sizes
+        self.tensors, self.sizes, self.written = compiled.tensors, compiled.sizes, compiled.written
 
     def forward(self, tensors: Sequence[torch.Tensor]) -> Any:
+        tensors = [it.clone() if index in self.written else it for index, it in enumerate(tensors)]
         args = {**self.numbers, **dict(zip(self.tensors, tensors, strict=True))}
         args |= {place: tensors[index].shape[axis] for place, (index, axis) in self.sizes.items()}
-        return self.graph(*(args[position] for position in sorted(args)))
+        results = self.graph(*(args[position] for position in sorted(args)))
+        return *results, *(tensors[index] for index in self.written)
 
 
 class _Inference(torch.autograd.Function):

@@ -12,10 +12,12 @@ import numpy as np
 import torch
 from onnx import ModelProto
 from torch.export import ExportedProgram
+from torch.utils._pytree import tree_map
 
 from ...runtime.errors import TenloomError
 from ..module import IRModule
 from ..onnx.importer import from_onnx
+from .guards import assert_guards
 
 
 def from_pytorch(
@@ -30,24 +32,32 @@ def from_pytorch(
     An `nn.Module` needs `example_inputs`: a tensor, or a sequence or dictionary of arguments.
     `dynamic_shapes` is as for `torch.export.export`. An `ExportedProgram` needs neither.
     """
-    return from_onnx(to_onnx(model, example_inputs, dynamic_shapes), freeze_params=freeze_params)
+    proto, program = export(model, example_inputs, dynamic_shapes)
+    module, params = from_onnx(proto, freeze_params=freeze_params)
+    assert_guards(program, module.op)
+    return module, params
 
 
-def to_onnx(model: Any, example_inputs: Any, dynamic_shapes: Any) -> ModelProto:
+def export(
+    model: Any, example_inputs: Any, dynamic_shapes: Any
+) -> tuple[ModelProto, ExportedProgram]:
     """`model` as PyTorch exports it. Nested inputs and outputs are flattened."""
     if not isinstance(model, torch.nn.Module | ExportedProgram):
         raise TenloomError(
             f"expected an nn.Module or an ExportedProgram, not {type(model).__name__}"
         )
     if isinstance(model, torch.jit.ScriptModule):
-        raise TenloomError("TorchScript cannot be imported", notes=["give the nn.Module itself"])
+        raise TenloomError(
+            "TorchScript cannot be imported", notes=["give the nn.Module itself and example inputs"]
+        )
     if example_inputs is None and isinstance(model, torch.nn.Module):
         raise TenloomError(
             "an nn.Module needs example inputs", notes=["use from_pytorch(model, (x,))"]
         )
-    args, kwargs = _arguments(example_inputs)
+    args, kwargs = tree_map(_own_tensor, _arguments(example_inputs))
     try:
-        with _quiet_exporter():
+        # With gradients on, PyTorch gives attention other strides than it later decomposes it to.
+        with torch.no_grad(), _quiet_exporter():
             exported = torch.onnx.export(
                 model,
                 args,
@@ -61,15 +71,22 @@ def to_onnx(model: Any, example_inputs: Any, dynamic_shapes: Any) -> ModelProto:
         raise TenloomError(f"PyTorch cannot export the model: {_root_cause(error)}") from error
     assert exported is not None and exported.exported_program is not None
     _reject_mutation(exported.exported_program)
-    return exported.model_proto
+    return exported.model_proto, exported.exported_program
 
 
 def _arguments(inputs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
     if isinstance(inputs, Mapping):
         return (), dict(inputs)
-    return tuple(inputs) if isinstance(inputs, Sequence) else () if inputs is None else (
-        inputs,
-    ), {}
+    if isinstance(inputs, Sequence):
+        return tuple(inputs), {}
+    return () if inputs is None else (inputs,), {}
+
+
+def _own_tensor(example: Any) -> Any:
+    """PyTorch takes two inputs whose examples are one tensor for the same input."""
+    if isinstance(example, np.ndarray):
+        return torch.tensor(example)
+    return example.detach().clone() if isinstance(example, torch.Tensor) else example
 
 
 def _reject_mutation(program: ExportedProgram) -> None:

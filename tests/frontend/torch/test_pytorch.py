@@ -61,6 +61,37 @@ def test_an_exported_program_keeps_its_dynamic_shapes():
             assert_close(actual, expected)
 
 
+class Calls(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+        self.eval()
+
+    def forward(self, a, b):
+        return self.function(a, b)
+
+
+def test_one_example_for_two_inputs_keeps_them_apart():
+    x = torch.ones(2)
+    mod, _ = frontend.from_pytorch(Calls(lambda a, b: a - 2 * b), (x, x))
+    assert tenloom.compile(mod)([5, 6], [1, 2]).tolist() == [3, 2]
+
+
+@pytest.mark.parametrize("exported", [False, True])
+def test_sizes_that_take_another_branch_are_refused(exported):
+    module = Calls(lambda a, b: a + b if a.shape[0] > 4 and a.shape[0] % 2 == 0 else a - b)
+    examples, sizes = (torch.ones(6), torch.ones(1)), ({0: torch.export.Dim.AUTO}, None)
+    if exported:
+        mod, _ = frontend.from_pytorch(torch.export.export(module, examples, dynamic_shapes=sizes))
+    else:
+        mod, _ = frontend.from_pytorch(module, examples, dynamic_shapes=sizes)
+    model = tenloom.compile(mod)
+    assert model([1] * 8, [2]).tolist() == [3] * 8
+    for length in (1, 4, 7):
+        with pytest.raises(TenloomError, match="traced the model for other sizes"):
+            model([1] * length, [2])
+
+
 def test_a_module_that_changes_its_buffers_is_refused():
     with pytest.raises(TenloomError, match=r"(?s)running_mean.*eval\(\)"):
         frontend.from_pytorch(convnet(), torch.randn(2, 3, 8, 8))
@@ -103,6 +134,22 @@ def test_the_back_end_takes_numbers_and_graph_breaks():
     compiled = torch.compile(function, backend="tenloom")
     for arguments in [(torch.ones(2, 3), 2, 0.5), (torch.ones(4, 3).t(), 3, -1.5)]:
         assert_close(compiled(*arguments), function(*arguments))
+
+
+def test_the_back_end_changes_inputs_in_place():
+    def function(x, y):
+        x[0] += 1
+        return x * y
+
+    compiled, x = torch.compile(function, backend="tenloom"), torch.ones(2)
+    assert compiled(x, torch.full((2,), 3.0)).tolist() == [6, 3]
+    assert x.tolist() == [2, 1]
+    with pytest.raises(TenloomError, match="shares memory"):
+        compiled(x, x[:])
+
+
+def test_the_back_end_takes_a_graph_without_inputs():
+    assert torch.compile(lambda: torch.arange(3) * 2, backend="tenloom")().tolist() == [0, 2, 4]
 
 
 @pytest.mark.parametrize("order", ["torch, tenloom", "tenloom, torch"])
