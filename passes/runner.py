@@ -46,6 +46,10 @@ def _apply(module_pass: ModulePass, ctx: Context, module: ModuleOp) -> None:
     except RecursionError as error:
         message = f"the program is nested too deeply for pass '{module_pass.name}'"
         raise TenloomError(message) from error
+    except Exception as error:
+        if not isinstance(error, TenloomError) and not hasattr(error, "__notes__"):
+            error.add_note(f"it arose in pass '{module_pass.name}'; tenloom-opt makes a reproducer")
+        raise
 
 
 @contextmanager

@@ -46,6 +46,8 @@ def exit_status(command: Callable[[], int | None]) -> int:
     except Exception as error:
         log = save_crash_file("".join(traceback.format_exception(error)), ".log")
         print(f"internal error: {type(error).__name__}: {error}", file=sys.stderr)
+        for note in getattr(error, "__notes__", ()):
+            print(f"note: {note}", file=sys.stderr)
         print(f"note: this is a fault in tenloom; the details are in {log}", file=sys.stderr)
         return 2
     return 1

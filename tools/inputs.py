@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import math
 import sys
-import zipfile
-import zlib
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +16,7 @@ from ..runtime.errors import TenloomError
 from ..runtime.function import Function
 from ..runtime.shapes import evaluate_dim
 from ..runtime.signature import Parameter, Signature
+from .input_option import read_input
 from .results import Results, returned_arrays
 
 DEFAULT_SIZE = 4
@@ -41,15 +38,8 @@ class Inputs:
         """The inputs that `--input`, `--size` and `--seed` describe."""
         inputs = Inputs(sizes=dict(args.size), seed=args.seed)
         for text in args.input:
-            name, _, value = ("", "", text) if Path(text).is_file() else _split(text)
-            loaded = _read_value(value)
-            if isinstance(loaded, dict) and name:
-                raise TenloomError(f"'{value}' names its own arrays, so give it without '{name}='")
-            if isinstance(loaded, dict):
-                for key, array in loaded.items():
-                    inputs._add("" if key.removeprefix("arr_").isdigit() else key, array)
-            else:
-                inputs._add(name, loaded)
+            for name, value in read_input(text):
+                inputs._add(name, value)
         return inputs
 
     def _add(self, name: str, value: Any) -> None:
@@ -108,7 +98,11 @@ class Inputs:
         for name in self.sizes.keys() - set(signature.symbols):
             notes = [f"the symbols are {', '.join(signature.symbols)}"] if signature.symbols else []
             raise TenloomError(f"there is no symbolic size named '{name}'", notes=notes)
-        return dict.fromkeys(signature.symbols, DEFAULT_SIZE) | _seen(signature, given) | self.sizes
+        seen = _seen(signature, given)
+        for name, size in self.sizes.items():
+            if seen.get(name, size) != size:
+                raise TenloomError(f"--size gives {name} as {size}, but an input has {seen[name]}")
+        return dict.fromkeys(signature.symbols, DEFAULT_SIZE) | seen | self.sizes
 
     def _note_guesses(self, signature: Signature, given: Mapping[str, np.ndarray]) -> None:
         random = [it for it in signature.arguments if it.label not in given]
@@ -148,31 +142,6 @@ def _as_tuple(node: Any) -> Any:
 
 def _note(message: str) -> None:
     print(f"note: {message}", file=sys.stderr)
-
-
-def _split(text: str) -> tuple[str, str, str]:
-    return text.partition("=") if "=" in text else ("", "", text)
-
-
-def _read_value(text: str) -> Any:
-    """The array or arrays in the file `text`, or else the numbers that `text` spells."""
-    if not Path(text[:255]).exists():
-        try:
-            literal = json.loads(text.lower().replace("nan", "NaN").replace("inf", "Infinity"))
-            if isinstance(literal, list | int | float):
-                return literal
-        except (ValueError, RecursionError):
-            pass
-    try:
-        loaded = np.load(text, allow_pickle=False)
-        return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
-    except OSError as error:
-        raise TenloomError(f"cannot read '{text}': {error.strerror or error}") from None
-    except (ValueError, EOFError, SyntaxError, zipfile.BadZipFile, zlib.error):
-        raise TenloomError(
-            f"'{text}' is not a whole .npy or .npz file of numbers",
-            notes=["write it with numpy.save or numpy.savez"],
-        ) from None
 
 
 def _typed(parameter: Parameter, value: Any) -> np.ndarray:

@@ -126,7 +126,8 @@ def compiler_context(args: Namespace) -> PassContext:
 
 def open_model(args: Namespace) -> Model:
     """Compile the file that `args` names; or load it, if it is a saved model to run as it is."""
-    if args.file.lower().endswith(".tlm") and args.target == "llvm" and not args.shape:
+    steers_compiler = args.shape or args.disable_pass or args.tuning_log or args.opt_level != 3
+    if args.file.lower().endswith(".tlm") and args.target == "llvm" and not steers_compiler:
         from ..runtime.archive import load
 
         if args.load:

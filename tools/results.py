@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
+import zipfile
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -68,6 +69,14 @@ def save_results(path: str, results: Sequence[tuple[str, np.ndarray]]) -> None:
         )
     with atomic_write(path) as file:
         if is_archive:
-            np.savez(file, allow_pickle=False, **dict(results))
+            _write_npz(file, results)
         else:
             np.save(file, results[0][1])
+
+
+def _write_npz(file: BinaryIO, results: Sequence[tuple[str, np.ndarray]]) -> None:
+    """`numpy.savez` would take an array named `file` for its own parameter."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, array in results:
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array)

@@ -20,6 +20,8 @@ from ...runtime.errors import SourceLocation, TenloomError
 OpT = TypeVar("OpT", bound=Operation)
 
 _LIBRARY_PACKAGES = ("tenloom.", "xdsl.", "contextlib.", "functools.")
+_DRIVERS = ("tenloom.passes.runner", "tenloom.tools.console")
+"""What a pass or a command builds was not written by whoever started it."""
 
 
 class SourceName(str):
@@ -96,9 +98,9 @@ def _instruction_location(file: str, code: CodeType, offset: int) -> FileLineCol
 
 def _caller() -> FileLineColLoc | None:
     frame = sys._getframe(1)
-    while f"{frame.f_globals.get('__name__')}.".startswith(_LIBRARY_PACKAGES):
+    while f"{(module := frame.f_globals.get('__name__'))}.".startswith(_LIBRARY_PACKAGES):
         frame = frame.f_back
-        if frame is None:
+        if frame is None or module in _DRIVERS:
             return None
     return _instruction_location(frame.f_code.co_filename, frame.f_code, frame.f_lasti)
 

@@ -25,7 +25,7 @@ def report(
     """A line for each match in `scope`, and one for each label, or else capture, that it binds."""
     matcher, count = Matcher(explaining=explain), 0
     start = pattern.start if isinstance(pattern, GraphPattern) else pattern
-    for bindings in _matches(pattern, scope, matcher):
+    for bindings in matches_in(pattern, scope, matcher):
         count += 1
         yield f"@{name} matches {placed(bindings[start])}"
         captures = {key: key for key in bindings if isinstance(key, str) and key.isidentifier()}
@@ -40,9 +40,10 @@ def report(
         yield f"@{name} has {count} match{'' if count == 1 else 'es'}"
 
 
-def _matches(
+def matches_in(
     pattern: Pattern | GraphPattern, scope: Operation, matcher: Matcher
 ) -> Iterator[Bindings]:
+    """The bindings of each match in `scope`."""
     if isinstance(pattern, GraphPattern):
         order = Order()
         for block in scope.walk_blocks():

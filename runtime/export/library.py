@@ -36,7 +36,7 @@ def export_library(program: Program, path: Path, cc: str | None) -> None:
         raise TenloomError(
             f"libraries are exported for Linux, not {program.triple}", notes=["use save()"]
         )
-    compiler = cc or find_compiler(program.triple)
+    compiler = find_compiler(program.triple, cc)
     library = CLibrary(program, path.stem)
     with tempfile.TemporaryDirectory(prefix="tenloom-") as name:
         folder = Path(name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -15,8 +16,10 @@ SHARED_FLAGS = ("-shared", "-Wl,-z,nodelete", "-Wl,-z,noexecstack")
 LIBRARIES = ("-pthread", "-lm")
 
 
-def find_compiler(triple: str) -> str:
-    """The C compiler that builds for a triple."""
+def find_compiler(triple: str, given: str | None = None) -> str:
+    """The C compiler that builds for a triple, named so that it runs from any folder."""
+    if given:
+        return str(Path(given).absolute()) if os.sep in given else given
     architecture = triple.partition("-")[0].replace("arm64", "aarch64")
     is_native = host_triple().startswith(architecture) and "linux" in host_triple()
     names = ["cc", "gcc", "clang"] if is_native else [f"{architecture}-linux-gnu-gcc"]

@@ -94,6 +94,12 @@ def test_a_pass_that_breaks_the_ir_is_named(command):
     assert "'%d' is used before it is defined" in err and "until pass 'sink-first-op'" in err
 
 
+def test_ops_that_passes_build_point_into_the_input(command):
+    program = "relay.func @main(%x: tensor<2xf32>) {\n%y = relay.exp(%x)\nrelay.return %y\n}"
+    out = command("tenloom-opt", "-p", "lower-to-affine", "--print-debuginfo", stdin=program).out
+    assert set(re.findall(r'loc\("(.*?)"', out)) == {"<stdin>"}
+
+
 def test_a_crash_leaves_a_reproducer_that_crashes_again(command):
     flags = ["--load", PASSES, "-p", "cse,crash,dce", "--reproducer", "crash.mlir"]
     status, _, err = command("tenloom-opt", *flags, stdin=SCALARS)

@@ -36,6 +36,8 @@ def run(command):
         ["-i", "named.npz"],
         ["-i", "unnamed.npz"],
         ["-i", "x.npy", "-i", "b=[0.5, -1, 2]"],
+        ["-i", "x.npy", "-i", "b=[.5, -1., +2e0]"],
+        ["-i", "x.npy", "-i", f"b=[0.5,{' ' * 300} -1, 2]"],
         ["-i", "fortran.npy", "-i", "big endian=é.npy"],
     ],
 )
@@ -86,6 +88,14 @@ def test_results_are_saved(run):
         np.testing.assert_array_equal(archive["result0"], X + B, strict=True)
 
 
+def test_a_written_buffer_is_saved_under_any_name(run):
+    store = "affine.store %x, %file[] : memref<f32>"
+    Path("f.mlir").write_text(f"func.func @f(%x: f32, %file: memref<f32>) {{ {store} return }}")
+    run("f.mlir", "-i", "x=-inf", "-o", "f.npz")
+    with np.load("f.npz") as archive:
+        assert archive["file"] == -np.inf
+
+
 @pytest.mark.parametrize(
     ("args", "message"),
     [
@@ -96,6 +106,9 @@ def test_results_are_saved(run):
         (["--inputs", "x.npy", "b.npy", "b.npy"], "3 inputs were given for 2"),
         (["-i", "missing.npy"], "cannot read 'missing.npy'"),
         (["-i", "cut.npy"], "not a whole .npy"),
+        (["-i", "header.npy"], "not a whole .npy"),
+        (["-i", "b=1,2,3"], "cannot read '1,2,3' as numbers"),
+        (["-i", "x.npy", "--size", "n=3"], "gives n as 3, but an input has 2"),
         (["-i", "pickled.npy"], "not a whole .npy"),
         (["-i", "add.mlir"], "not a whole .npy"),
         (["--size", "m=3"], "no symbolic size named 'm'"),
@@ -108,6 +121,7 @@ def test_bad_inputs_get_a_message(run, args, message):
     np.save("double.npy", X.astype("float64"))
     np.save("pickled.npy", np.array([{}]))
     Path("cut.npy").write_bytes(Path("x.npy").read_bytes()[:-4])
+    Path("header.npy").write_bytes(Path("x.npy").read_bytes().replace(b"3)", b"3 "))
     status, out, err = run("add.mlir", *args)
     assert (status, out) == (1, "") and message in err
 
@@ -124,3 +138,8 @@ def test_a_saved_model_runs_without_the_compiler(run):
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (0, PRINTED), result.stderr
+
+
+def test_options_for_the_compiler_rebuild_a_saved_model(run):
+    tenloom.compile("add.mlir").save("add.tlm")
+    assert "missing.jsonl" in run("add.tlm", "--tuning-log", "missing.jsonl").err

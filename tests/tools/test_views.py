@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 import tenloom
+from tenloom.passes.patterns import ops, wildcard
 
 MLP = Path(__file__).parents[2] / "examples/mlp.mlir"
 AWKWARD = '</script><b id="made">&amp;\\N"];'
@@ -41,8 +42,16 @@ def test_names_stay_text_in_a_drawing(command):
     assert AWKWARD in svg_texts(command("tenloom", "draw", "-", stdin=AWKWARD_PROGRAM).out)
 
 
-def test_the_ops_of_a_match_are_highlighted(command):
-    pattern = "ops.nn.relu(ops.add(wildcard(), wildcard()))"
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "ops.nn.relu(ops.add(wildcard(), wildcard()))",
+        "is_op('add')(None) >> is_op('nn.relu')(None)",
+        "pattern.mlir",
+    ],
+)
+def test_the_ops_of_a_match_are_highlighted(command, pattern):
+    Path("pattern.mlir").write_text(ops.nn.relu(ops.add(wildcard(), wildcard())).mlir())
     assert command("tenloom", "draw", MLP, "--highlight", pattern, "-o", "mlp.dot").status == 0
     marked = re.findall(r'label="([\w.]+).*class="match"', Path("mlp.dot").read_text())
     assert marked == ["add", "nn.relu"]
@@ -83,6 +92,16 @@ def test_a_failing_pipeline_still_gives_a_page(command):
     untyped = "relay.func @main(%x) {\n  relay.return %x\n}"
     status, _, err = command("tenloom", "explore", "-", "-o", "p.html", stdin=untyped)
     assert status == 1 and "error" in err and Path("p.html").exists()
+
+
+@pytest.mark.parametrize(("view", "output"), [("draw", "g.dot"), ("explore", "p.html")])
+def test_a_crashing_pass_is_blamed_and_leaves_a_reproducer(command, view, output):
+    passes = MLP.parents[1] / "lit/tools/Inputs/passes.py"
+    err = command("tenloom", view, MLP, "--load", passes, "-p", "cse,crash", "-o", output).err
+    assert "error: pass 'crash' crashed: KeyError" in err
+    reproducer = Path(re.search(r"run: tenloom-opt (\S+)", err)[1])
+    assert "relay.nn.relu" in reproducer.read_text()
+    reproducer.unlink()
 
 
 def test_a_module_is_highlighted_in_notebooks():

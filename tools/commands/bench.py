@@ -43,14 +43,15 @@ def run(args: Namespace) -> None:
     from ..inputs import Inputs, nest_arguments
 
     set_num_threads(args.threads)
+    inputs = Inputs.from_options(args)
     start = time.perf_counter()
     model = open_model(args)
     ready = time.perf_counter() - start
     entry = args.entry or model.entry_name
     parameters = model[entry].signature.arguments
-    arrays, _ = Inputs.from_options(args).call(model[entry])
+    arrays, _ = inputs.call(model[entry])
     arguments = nest_arguments(parameters, arrays)
-    sample_ms = min(max(args.seconds, 0), 3600) * 1e3 / _SAMPLES
+    sample_ms = min(max(0, args.seconds), 3600) * 1e3 / _SAMPLES
     times = model.time_evaluator(entry, None, 1, _SAMPLES, sample_ms)(*arguments)
 
     report: dict[str, Any] = {"threads": get_num_threads(), "ready": ready}

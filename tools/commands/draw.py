@@ -9,6 +9,7 @@ The output's suffix chooses the format: .svg, .png and .pdf need Graphviz, and .
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--highlight",
         metavar="PATTERN",
-        help="colour the matches of a pattern: a Python expression, or a name that --load defines",
+        help="colour the matches of a Python expression, a name from --load, or a .mlir file",
     )
     add_compiler_options(parser)
 
@@ -41,19 +42,19 @@ def run(args: Namespace) -> None:
     from ...frontend.sources import SourceFile
     from ...lowering.pipeline import pipeline
     from ...lowering.registry import parse_passes
-    from ...passes.runner import run_passes
     from ..drawing import render, to_dot
     from ..matches import find_matches
+    from ..reproducer import run_reproducibly
 
     format = Path(args.output or "").suffix.removeprefix(".").lower() or "svg"
     if format not in _FORMATS:
         raise TenloomError(f"cannot draw as '.{format}'", notes=[f"use {', '.join(_FORMATS)}"])
     with compiler_context(args):
-        module = SourceFile.read(args.file).module(shapes=dict(args.shape) or None)
+        read = partial(SourceFile.read(args.file).module, shapes=dict(args.shape))
         passes = parse_passes(args.passes, args.target)
         if args.fused:
             whole = pipeline("affine", args.target)
             passes = list(takewhile(lambda step: step.name != "legalize-ops", whole))
-        run_passes(passes, module)
+        run_reproducibly(passes, module := read(), read, args)
     dot = to_dot(module, find_matches(args.highlight, module) if args.highlight else ())
     write_output(args.output, dot if format == "dot" else render(dot, format))

@@ -9,6 +9,7 @@ and no network. If a pass fails, the page shows everything up to the error.
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
 from ..console import write_output
@@ -29,12 +30,14 @@ def run(args: Namespace) -> None:
     from ...lowering.pipeline import expand_pipelines
     from ...lowering.registry import parse_passes
     from ..explorer import explore
+    from ..reproducer import run_reproducibly
 
     with compiler_context(args):
         passes = expand_pipelines(parse_passes(args.passes, args.target))
         source = SourceFile.read(args.file)
-        module = source.module(shapes=dict(args.shape) or None)
-        page, failure = explore(module, passes, args.target, Path(source.name).name)
+        read = partial(source.module, shapes=dict(args.shape))
+        run = partial(run_reproducibly, passes, module := read(), read, args)
+        page, failure = explore(module, run, args.target, Path(source.name).name)
     write_output(args.output, page)
     if failure is not None:
         raise failure

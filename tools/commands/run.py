@@ -26,8 +26,8 @@ def run(args: Namespace) -> None:
     from ..inputs import Inputs
     from ..results import format_result, save_results
 
-    model = open_model(args)
-    _, results = Inputs.from_options(args).call(model[args.entry or model.entry_name])
+    inputs, model = Inputs.from_options(args), open_model(args)
+    _, results = inputs.call(model[args.entry or model.entry_name])
     if args.output:
         save_results(args.output, results)
     for name, array in results:

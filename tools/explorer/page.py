@@ -13,7 +13,7 @@ import json
 import re
 import time
 from collections import Counter
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from string import Template
@@ -26,7 +26,7 @@ from xdsl.passes import ModulePass
 from ...dialects.text import print_module
 from ...frontend.highlight import IR_TOKENS
 from ...lowering.backend.build import build_model
-from ...passes.runner import run_passes, verify_after
+from ...passes.runner import Instrument, verify_after
 from ...runtime.errors import TenloomError
 
 _ASSETS = Path(__file__).parent
@@ -35,14 +35,14 @@ _LONG_LITERAL = re.compile(r'(dense<)(?:"|\[)[^>]{200,}>')
 
 
 def explore(
-    module: ModuleOp, passes: Sequence[ModulePass], target: str, title: str
+    module: ModuleOp, run: Callable[[Sequence[Instrument]], None], target: str, title: str
 ) -> tuple[str, TenloomError | None]:
-    """The page for `passes` applied to `module`, and the error that ended them, if one did."""
+    """The page for the passes that `run` applies to `module`, and any error that ended them."""
     record, failure = _Record(), None
     record.add_module("input", module, None)
     try:
-        run_passes(passes, module, [record, verify_after, record.timer])
-        if passes and passes[-1].name == "convert-to-llvm":
+        run([record, verify_after, record.timer])
+        if record.steps[-1]["name"] == "convert-to-llvm":
             record.add_machine_code(module, target)
     except TenloomError as error:
         failure = error

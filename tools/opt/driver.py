@@ -8,6 +8,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
@@ -16,14 +17,14 @@ from ...dialects.text import make_context, parse_module, print_module
 from ...frontend.sources import SourceFile
 from ...lowering.pipeline import expand_pipelines
 from ...lowering.registry import own_passes, parse_passes, plugin_passes, summary
-from ...passes.runner import Instrument, run_passes, verify_after
+from ...passes.runner import Instrument, verify_after
 from ...runtime.errors import TenloomError
 from ..console import exit_status, report, write_output
 from ..options import compiler_context
+from ..reproducer import PassCrash, run_reproducibly
 from .arguments import argument_parser
 from .diagnostics import mismatches
 from .instruments import PrintAfter, Timer
-from .reproducer import PassCrash, crash_report
 
 _SEPARATOR = "// -----"
 
@@ -99,17 +100,8 @@ class _Driver:
     def _process(self, source: SourceFile) -> str:
         args = self.args
         module = self._read(source)
-        instruments = self._instruments()
-        for index, module_pass in enumerate(self.passes):
-            try:
-                run_passes([module_pass], module, instruments, self.ctx)
-            except (TenloomError, OSError, MemoryError):
-                raise
-            except Exception as error:
-                # Running the earlier passes again costs nothing until a pass crashes.
-                before = self._read(source)
-                run_passes(self.passes[:index], before, ctx=self.ctx)
-                raise crash_report(error, before, self.passes[index:], args) from error
+        reread = partial(self._read, source)
+        run_reproducibly(self.passes, module, reread, args, self._instruments(), self.ctx)
         if args.verify_roundtrip:
             self._check_roundtrip(module)
         weights = args.print_weights or (source.is_text and not args.elide_weights)
