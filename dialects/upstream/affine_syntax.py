@@ -1,6 +1,7 @@
 """Affine expressions written over SSA values: `%i * 4 + symbol(%n)`.
 
-xDSL reads every value as a symbol, and prints a symbol as the dimension of the same number.
+xDSL reads every value as a symbol, and prints a symbol as the dimension of the same number. In a
+map it refuses a symbol as a factor or a divisor, which MLIR allows.
 """
 
 from __future__ import annotations
@@ -19,9 +20,30 @@ from xdsl.ir.affine import (
 )
 from xdsl.ir.affine import AffineBinaryOpKind as Kind
 from xdsl.parser import Parser
+from xdsl.parser.affine_parser import AffineParser
+from xdsl.parser.base_parser import BaseParser
 from xdsl.printer import Printer
+from xdsl.utils.mlir_lexer import MLIRToken
 
 _PRODUCTS = {"*": Kind.Mul, "floordiv": Kind.FloorDiv, "ceildiv": Kind.CeilDiv, "mod": Kind.Mod}
+
+
+def _product(parser: BaseParser, token: str, lhs: AffineExpr, rhs: AffineExpr) -> AffineExpr:
+    """As in MLIR, a divisor, and one of two factors, must be free of dimensions."""
+    if rhs.used_dims() and (token != "*" or lhs.used_dims()):
+        subject = "one operand" if token == "*" else "the right operand"
+        parser.raise_error(f"not affine: {subject} of '{token}' must be a constant or symbolic")
+    return AffineBinaryOpExpr(_PRODUCTS[token], lhs, rhs)
+
+
+class SemiAffineParser(AffineParser):
+    """Parses the inside of `affine_map<...>` and `affine_set<...>`."""
+
+    def _create_binop_expr(self, lhs: AffineExpr, rhs: AffineExpr, binop: MLIRToken) -> AffineExpr:
+        try:
+            return super()._create_binop_expr(lhs, rhs, binop)
+        except NotImplementedError:
+            return _product(self, binop.text, lhs, rhs)
 
 
 class MapReader:
@@ -52,7 +74,7 @@ class MapReader:
     def _product(self) -> AffineExpr:
         product = self._atom()
         while token := next(filter(self.parser.parse_optional_characters, _PRODUCTS), None):
-            product = AffineBinaryOpExpr(_PRODUCTS[token], product, self._atom())
+            product = _product(self.parser, token, product, self._atom())
         return product
 
     def _atom(self) -> AffineExpr:

@@ -40,6 +40,7 @@ from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure
 from xdsl.utils.exceptions import VerifyException
 
+from .arith import with_element
 from .extend import extend
 
 LOOP_ANNOTATION = "loop_annotation"
@@ -191,6 +192,34 @@ class FPToUIOp(llvm.GenericCastOp):
 
 
 @irdl_op_definition
+class TruncOp(IRDLOperation):
+    """Unlike xDSL's, it stores its overflow flags as the number that MLIR does."""
+
+    name = "llvm.trunc"
+    arg = operand_def(container_of(IntegerType))
+    res = result_def(container_of(IntegerType))
+    overflowFlags = prop_def(IntegerAttr, default_value=IntegerAttr(0, i32))
+    traits = traits_def(Pure())
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        arg, flags = parser.parse_unresolved_operand(), llvm.OverflowAttr.parse(parser).to_int()
+        parser.parse_punctuation(":")
+        operand = parser.resolve_operand(arg, parser.parse_type())
+        parser.parse_keyword("to")
+        properties = {"overflowFlags": IntegerAttr(flags, i32)}
+        return cls.create(
+            operands=[operand], result_types=[parser.parse_type()], properties=properties
+        )
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_operand(self.arg)
+        llvm.OverflowAttr.from_int(self.overflowFlags.value.data & 3).print(printer)
+        printer.print_string(f" : {self.arg.type} to {self.res.type}")
+
+
+@irdl_op_definition
 class ExtractElementOp(IRDLOperation):
     name = "llvm.extractelement"
     T: ClassVar = VarConstraint("T", AnyAttr())
@@ -212,6 +241,31 @@ class FCmpOp(IRDLOperation):
     fastmathFlags = opt_prop_def(llvm.FastMathAttr)
     traits = traits_def(Pure())
 
+    def verify_(self) -> None:
+        if not 0 <= self.predicate.value.data < len(llvm.ALL_FCMP_FLAGS):
+            raise VerifyException(f"unknown predicate {self.predicate.value.data}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        predicate = llvm.FCmpPredicateFlag(parser.parse_str_literal()).to_int()
+        operands = parser.parse_comma_separated_list(
+            parser.Delimiter.NONE, parser.parse_unresolved_operand
+        )
+        properties = {"predicate": IntegerAttr(predicate, 64), **parser.parse_optional_attr_dict()}
+        parser.parse_punctuation(":")
+        type_ = parser.parse_type()
+        return cls.create(
+            operands=[parser.resolve_operand(operand, type_) for operand in operands],
+            result_types=[with_element(type_, i1)],
+            properties=properties,
+        )
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(f' "{llvm.ALL_FCMP_FLAGS[self.predicate.value.data].value}" ')
+        printer.print_list(self.operands, printer.print_operand)
+        printer.print_op_attributes(self.properties, reserved_attr_names=["predicate"])
+        printer.print_string(f" : {self.lhs.type}")
+
 
 @irdl_op_definition
 class SelectOp(IRDLOperation):
@@ -229,6 +283,9 @@ class SelectOp(IRDLOperation):
 
 DIALECT = extend(
     llvm.LLVM,
-    [BrOp, GEPOp, PoisonOp, UIToFPOp, FPToSIOp, FPToUIOp, ExtractElementOp, FCmpOp, SelectOp],
+    [
+        *(BrOp, GEPOp, PoisonOp, ExtractElementOp, FCmpOp, SelectOp),
+        *(UIToFPOp, FPToSIOp, FPToUIOp, TruncOp),
+    ],
     [LoopUnrollAttr, LoopAnnotationAttr],
 )

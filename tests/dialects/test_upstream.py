@@ -46,6 +46,7 @@ REJECTED_BY_XDSL = {
     " : (!llvm.ptr, vector<4xi32>) -> vector<4x!llvm.ptr>, f32",
     "llvm.mlir.poison": "%0 = llvm.mlir.poison : f32",
     "llvm.select": "%0 = llvm.select %k, %f, %f : vector<4xi1>, vector<4xf32>",
+    "llvm.trunc": '%0 = "llvm.trunc"(%l) <{overflowFlags = 0 : i32}> : (i64) -> i8',
     "llvm.uitofp": "%0 = llvm.uitofp %l : i64 to f32",
     "memref.cast": "%0 = memref.cast %m : memref<?xf32> to memref<4xf32>",
     "memref.copy": "memref.copy %m, %m : memref<?xf32> to memref<?xf32>",
@@ -107,6 +108,13 @@ def test_xdsl_reads_a_dimension_as_a_symbol(name):
     modules = (stock(MISREAD_BY_XDSL[name]), parse_module(in_function(MISREAD_BY_XDSL[name])))
     dims = [op.map.data.num_dims for module in modules for op in module.walk() if op.name == name]
     assert dims == [0, 1]
+
+
+def test_xdsl_rejects_a_symbol_as_a_divisor():
+    body = "%0 = affine.apply affine_map<(d0)[s0] -> (d0 mod s0)>(%i)[%i]"
+    assert "d0 mod s0" in str(parse_module(in_function(body)))
+    with pytest.raises(NotImplementedError):
+        stock(body)
 
 
 def test_xdsl_lowers_mod_to_a_signed_remainder():

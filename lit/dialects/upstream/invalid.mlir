@@ -38,3 +38,11 @@ func.func @bounds() {
   }
   return
 }
+
+// -----
+
+func.func @f(%m: memref<?xf32>, %i: index, %j: index) {
+  // expected-error @below {{not affine: the right operand of 'mod' must be a constant or symbolic}}
+  %x = affine.load %m[%i mod %j] : memref<?xf32>
+  return
+}

@@ -8,6 +8,8 @@ func.func @accesses(%m: memref<?xf32>, %i: index, %n: index) {
   %x = affine.load %m[%i * 2 + symbol(%n) - 1] : memref<?xf32>
   // CHECK: affine.store %x, %m[(%i + 1) mod 3 + %i floordiv 2 * -1]
   affine.store %x, %m[(%i + 1) mod 3 - %i floordiv 2] : memref<?xf32>
+  // CHECK: affine.load %m[%i mod symbol(%n) + symbol(%n) * %i]
+  %y = affine.load %m[%i mod symbol(%n) + symbol(%n) * %i] : memref<?xf32>
   // CHECK: memref.prefetch %m[%i], write, locality<1>, data : memref<?xf32>
   memref.prefetch %m[%i], write, locality<1>, data : memref<?xf32>
   return

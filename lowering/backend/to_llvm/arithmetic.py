@@ -182,7 +182,7 @@ def conversion(kind: type[Operation], frame: Frame, op: Operation) -> SSAValue:
 def _index_cast(extend: type[Operation], frame: Frame, op: Operation) -> SSAValue:
     value = frame.get(op.operands[0])
     growth = bit_width(value_type(op.results[0].type)) - bit_width(value.type)
-    return conversion(extend if growth > 0 else llvm.TruncOp, frame, op) if growth else value
+    return conversion(extend if growth > 0 else upstream.TruncOp, frame, op) if growth else value
 
 
 def _saturating_cast(kind: type[Operation], frame: Frame, op: Operation) -> SSAValue:
@@ -210,7 +210,7 @@ def _extended_product(extend: type[Operation], frame: Frame, op: Operation) -> l
     product = frame.emit(llvm.MulOp, [frame.emit(extend, [x], wide) for x in (lhs, rhs)], wide)
     shift = frame.emit(llvm.ZExtOp, [frame.constant(width, lhs.type)], wide)
     high = frame.binary(llvm.LShrOp, product, shift)
-    return [frame.emit(llvm.TruncOp, [half], lhs.type) for half in (product, high)]
+    return [frame.emit(upstream.TruncOp, [half], lhs.type) for half in (product, high)]
 
 
 def _extended_sum(frame: Frame, op: Operation) -> list[Lowered]:
@@ -260,7 +260,7 @@ CONVERTERS: dict[str, Converter] = {
     "arith.bitcast": partial(conversion, llvm.BitcastOp),
     "arith.extsi": partial(conversion, llvm.SExtOp),
     "arith.extui": partial(conversion, llvm.ZExtOp),
-    "arith.trunci": partial(conversion, llvm.TruncOp),
+    "arith.trunci": partial(conversion, upstream.TruncOp),
     "arith.extf": partial(conversion, llvm.FPExtOp),
     "arith.truncf": partial(conversion, llvm.FPTruncOp),
     "arith.sitofp": partial(conversion, llvm.SIToFPOp),

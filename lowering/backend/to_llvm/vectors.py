@@ -12,7 +12,7 @@ from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ....dialects.upstream.arith import with_element
-from ....dialects.upstream.llvm import ExtractElementOp
+from ....dialects.upstream.llvm import ExtractElementOp, TruncOp
 from ....runtime.errors import TenloomError
 from .arithmetic import conversion, elementwise_intrinsic, uniform_constant
 from .builder import Index, i32_array
@@ -58,7 +58,7 @@ def _create_mask(frame: Frame, op: Operation) -> SSAValue:
     for name, limit in (("smin", count), ("smax", 0)):
         bound = frame.intrinsic(name, [bound, frame.value(limit)], i64)
     type_ = VectorType(i32, [count])
-    bounds = _splat(frame, frame.emit(llvm.TruncOp, [bound], i32), type_)
+    bounds = _splat(frame, frame.emit(TruncOp, [bound], i32), type_)
     return frame.icmp("slt", frame.constant(tuple(range(count)), type_), bounds)
 
 

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import tenloom
@@ -58,3 +59,15 @@ def test_every_step_verifies_parses_back_and_suits_mlir(path):
         tool("mlir-opt-22", print_module(module, generic=True))
     text = print_module(module)
     assert print_module(parse_module(text)) == text
+
+
+@needs_mlir
+@pytest.mark.parametrize("options", ["", "--mlir-print-op-generic"])
+def test_the_last_stage_runs_as_mlir_prints_it(options):
+    path = Path(__file__).parents[3] / "examples/mlp.mlir"
+    module = parse_module(path.read_text())
+    run_passes(pipeline(), module)
+    model = tenloom.compile(tenloom.parse(tool(f"mlir-opt-22 {options}", print_module(module))))
+    random = np.random.default_rng(0)
+    arrays = [random.standard_normal(it.shape, "float32") for it in model.signature.arguments]
+    np.testing.assert_array_equal(model(*arrays), tenloom.compile(path)(*arrays))
