@@ -138,8 +138,7 @@ class Ranges:
     def _depth(self, atom: Atom) -> tuple[int, int]:
         """Orders atoms so that one comes after everything that its bounds mention."""
         names = [index for index, name in enumerate(self._ranges) if name in atom.symbols]
-        nested = [self._depth(inner)[1] for arg in atom.args for inner in arg.atoms()]
-        return max(names, default=-1), 1 + max(nested, default=0)
+        return max(names, default=-1), _nesting(atom)
 
     def _eliminate_by_fact(self, goal: Expr, atom: Atom, fact: Expr) -> Iterator[Expr]:
         """Goals without `atom` that imply `goal`, given that `fact >= 0`."""
@@ -284,6 +283,12 @@ class Ranges:
         if lhs is not None and self.simplify(lhs[1] // divisor - lhs[0] // divisor) == 0:
             return lhs[0] % divisor, lhs[1] % divisor
         return ZERO, divisor - 1
+
+
+@functools.lru_cache(maxsize=4096)
+def _nesting(atom: Atom) -> int:
+    """Atoms share their parts, so without the cache this takes exponential time."""
+    return 1 + max((_nesting(inner) for arg in atom.args for inner in arg.atoms()), default=0)
 
 
 def _remember(memo: dict[Expr, T], expr: Expr, answer: T) -> None:
