@@ -70,7 +70,9 @@ def time_idle_rules(rule_count: int, op_count: int) -> float:
     from tenloom.passes.patterns import RuleSet, is_op, rule, wildcard
 
     absent = [name for name in OPERATORS if name not in ("add", "multiply")][:rule_count]
-    patterns = [is_op("add")(is_op("multiply")(is_op(it)(None), wildcard()), wildcard()) for it in absent]
+    patterns = [
+        is_op("add")(is_op("multiply")(is_op(it)(None), wildcard()), wildcard()) for it in absent
+    ]
     rules = RuleSet(rule(pattern)(lambda: None) for pattern in patterns)
     function = chain(relax, op_count)
     return min(timed(lambda: rules.apply(function.op))[0] for _ in range(5))

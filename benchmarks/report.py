@@ -43,6 +43,7 @@ def run(command: str, script: str, tvm_python: str | None) -> str:
         )
         if script == CHARTED:
             draw_chart(json.loads(rows.read_text()))
+            output = f"![Latency beside ONNX Runtime and OpenVINO](performance.svg){output}"
     return output.replace(hardware(), "").strip()
 
 

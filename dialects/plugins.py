@@ -22,7 +22,7 @@ _loaded: list[ModuleType] = []
 
 
 def plugin_exports() -> list[tuple[str, object]]:
-    """The public top-level names and objects of every plug-in, importing the installed ones first."""
+    """The public top-level names and objects of every plug-in. Imports the installed ones."""
     # Each leaves the list before it loads, as a plug-in that parses text comes back here.
     while pending := _pending_entry_points():
         _load_entry_point(pending.pop(0))

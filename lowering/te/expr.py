@@ -202,7 +202,7 @@ def const(value: Any, dtype: Any = None) -> PrimExpr:
     dtype = canonical_dtype(dtype or _natural_dtype(value))
     type_ = scalar_type(dtype)
     if isinstance(type_, AnyFloat):
-        if isinstance(value, int) and abs(value) > sys.float_info.max:
+        if isinstance(value, int) and abs(int(value)) > sys.float_info.max:
             raise TenloomError(f"this integer is too large for {dtype}")
         with np.errstate(over="ignore"):
             number = float(np.dtype(dtype).type(float(value)))

@@ -116,5 +116,5 @@ def test_scratch_too_large_to_count_is_a_failed_allocation():
     }""")
     kernel(result := np.zeros((), "int32"), 3)
     assert result == 4
-    with pytest.raises(tenloom.TenloomError, match="memory|alloc"):
+    with pytest.raises(tenloom.TenloomError, match=r"memory|alloc"):
         kernel(result, 2**32)

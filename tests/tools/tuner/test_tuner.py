@@ -215,7 +215,11 @@ def test_a_symbolic_size_needs_a_value(tmp_path):
 
 def command(*args, **options):
     return subprocess.Popen(
-        [sys.executable, "-m", "tenloom", *map(str, args)], text=True, **options
+        [sys.executable, "-m", "tenloom", *map(str, args)],
+        text=True,
+        # A test run in the background ignores interrupts, and a child would inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **options,
     )
 
 
