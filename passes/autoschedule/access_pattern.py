@@ -21,7 +21,10 @@ _SLOW_ARITHMETIC = (arith.DivfOp, arith.DivSIOp, arith.DivUIOp, arith.FloorDivSI
 
 
 def estimate(extent: Expr) -> int:
-    return max(extent.evaluate(dict.fromkeys(extent.symbols, _TYPICAL_SIZE)), 0)
+    """An extent such as `n // 320 - 1`, which is empty at the typical size, is typical itself."""
+    if (typical := extent.evaluate(dict.fromkeys(extent.symbols, _TYPICAL_SIZE))) > 0:
+        return typical
+    return min(max(extent.evaluate(dict.fromkeys(extent.symbols, 1 << 20)), 0), _TYPICAL_SIZE)
 
 
 def volume(extents: Iterable[Expr]) -> int:

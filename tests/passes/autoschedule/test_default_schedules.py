@@ -191,3 +191,11 @@ def test_other_choices(kernel, seed):
         "llvm",
         Choices({name: generator.randrange(count) for name, count in default.asked.items()}),
     )
+
+
+def test_a_size_that_is_empty_for_short_inputs_is_scheduled():
+    x = te.placeholder((n := te.var("n"), 32), name="x")
+    y = te.compute((n // 320 - 1, 32), lambda i, j: x[i, j] * 2)
+    func = te.create_func([x, y], "main")
+    auto_schedule(Schedule(func))
+    assert any(isinstance(op, tir.ForOp) and op.kind == "vectorized" for op in func.walk())
