@@ -14,6 +14,7 @@ from ...dialects import tir
 from ...dialects.symbolic import Expr, invert, symbol
 from ...dialects.tir.accumulation import accumulation
 from .access import Access, accesses, buffers_written
+from .reduction import reduction_symbols
 from .structure import find_all, ranges_at
 
 
@@ -70,7 +71,9 @@ def _agrees(access: Access, owner: Expr, var: str) -> bool:
 
 def _accumulates(touched: Sequence[Access], loop: tir.ForOp) -> bool:
     """Whether the only accesses are one accumulation into an element that `loop` does not move."""
-    inits = [block.init for block in find_all(loop, tir.BlockOp) if block.init is not None]
+    # An `init` runs ahead of its own reduction loops only. Any other loop repeats it.
+    reducing = (it for it in find_all(loop, tir.BlockOp) if loop.var in reduction_symbols(it))
+    inits = [block.init for block in reducing if block.init is not None]
     updates = [each for each in touched if not any(init.is_ancestor(each.op) for init in inits)]
     stores = [each.op for each in updates if isinstance(each.op, tir.StoreOp)]
     if len(stores) != 1 or len(updates) != 2 or accumulation(stores[0]) is None:

@@ -19,7 +19,10 @@ def reduction_symbols(block: tir.BlockOp) -> frozenset[str]:
 
 
 def spatial_symbols(block: tir.BlockOp) -> frozenset[str]:
-    return frozenset().union(*(axis.binding.symbols for axis in block.spatial_axes))
+    """What tells one result from another: the spatial axes, and any loop that `init` names."""
+    named = set() if block.init is None else scope.free_symbols(block.init)
+    direct = named.difference(reduction_symbols(block), (axis.name for axis in block.axes))
+    return frozenset(direct).union(*(axis.binding.symbols for axis in block.spatial_axes))
 
 
 def reduction_loops(block: tir.BlockOp) -> list[tir.ForOp]:

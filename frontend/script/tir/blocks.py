@@ -29,6 +29,9 @@ class BlockHeader:
         binding = self._outside(axis.binding)
         if axis.domain is None:
             start, extent = self._loop_range(binding)
+        elif isinstance(axis.domain, constructs.Range) and axis.domain.step == 1:
+            start = self._outside(axis.domain.start)
+            extent = self._outside(axis.domain.stop) - start
         elif isinstance(axis.domain, tuple | list):
             start, stop = map(self._outside, axis.domain)
             extent = stop - start

@@ -70,7 +70,7 @@ class init:
 class Axis:
     kind: tir.AxisKind
     domain: Any
-    """An extent, a pair of bounds, or None for the range of the loop that is bound."""
+    """An extent, a range, a pair of bounds, or None for the range of the loop that is bound."""
     binding: Any
 
 
@@ -88,6 +88,13 @@ class axis:
         return Axis("reduce", dom, binding)
 
     S, R = spatial, reduce
+
+    @staticmethod
+    def opaque(dom: Any, binding: Operand, dtype: str = "int32") -> Operand:
+        """The binding itself. It makes no axis, since it promises nothing about its points."""
+        return binding
+
+    scan = opaque
 
     @staticmethod
     def remap(kinds: str, bindings: Sequence[Operand], dtype: str = "int32") -> Axis | list[Axis]:

@@ -12,6 +12,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ....dialects import tir
 from ....dialects.symbolic import Expr
 from ....dialects.text import error_at
+from ..structure import loops_around
 from . import scalars
 
 _UNINITIALISED = 0x7B
@@ -37,6 +38,12 @@ def _reduction_loops(block: tir.BlockOp) -> Iterator[tir.ForOp]:
         op = op.parent_op()
 
 
+def _unbound_loops(block: tir.BlockOp) -> list[tir.ForOp]:
+    """The loops around `block` that drive no axis. Each iteration has a reduction of its own."""
+    bound = {name for axis in block.axes for name in axis.binding.symbols}
+    return [loop for loop in loops_around(block) if loop.var not in bound]
+
+
 class _Interpreter:
     def __init__(self, func: tir.FuncOp, arguments: Sequence[Any]) -> None:
         self.values: dict[SSAValue, Any] = {}
@@ -46,6 +53,7 @@ class _Interpreter:
         self.reduction_loops = {
             block: list(_reduction_loops(block)) for block in blocks if block.init is not None
         }
+        self.unbound_loops = {block: _unbound_loops(block) for block in self.reduction_loops}
         self.started: dict[tir.BlockOp, set[tuple[int, ...]]] = {block: set() for block in blocks}
         """The spatial points whose `init` has run since their reduction began."""
         self._bind_arguments(func, arguments)
@@ -132,6 +140,7 @@ class _Interpreter:
             return
         reduced = {loop.var for loop in self.reduction_loops[block]}
         point = tuple(self.symbols[axis.name] for axis in axes if axis.kind == "spatial")
+        point += tuple(self.symbols[loop.var] for loop in self.unbound_loops[block])
         is_first = not any(self.symbols[axis.name] for axis in axes if axis.kind == "reduce")
         is_new = point not in self.started[block] if reduced else is_first
         if is_new and self.holds(c for c in block.predicate if c.symbols.isdisjoint(reduced)):

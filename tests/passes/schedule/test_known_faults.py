@@ -6,6 +6,7 @@ import pytest
 import tenloom
 from tenloom import te, tir
 from tenloom.dialects.symbolic import Ranges, symbol
+from tenloom.script import from_source
 from tenloom.script import tir as T
 
 
@@ -169,3 +170,39 @@ def test_a_chain_of_bounds_is_not_exponential():
     assert ranges.interval(symbol("x63")) == (-1, 1)
     assert ranges.proves(symbol("x0") - symbol("x63"))
     assert not ranges.proves(symbol("x63"))
+
+
+ROW_SUMS = """
+@T.prim_func
+def main(A: T.Buffer((4, 3), "int32"), B: T.Buffer((4,), "int32")):
+    for i in {loop}(4):
+        for j in range(3):
+            with T.block("sum"):
+                vi, vj = T.axis.opaque(4, i), T.axis.reduce(3, j)
+                with T.init():
+                    B[{at}] = 0
+                B[{at}] += A[vi, vj]
+"""
+ROWS = np.arange(12, dtype=np.int32).reshape(4, 3)
+
+
+def results_on_rows(func):
+    outputs = np.ones((2, 4), np.int32)
+    tir.interpret(func, ROWS, outputs[0])
+    tenloom.build(func)(ROWS, outputs[1])
+    return outputs.tolist()
+
+
+def test_a_loop_that_restarts_a_reduction_is_no_part_of_its_sum():
+    sch = tir.Schedule(from_source(ROW_SUMS.format(loop="range", at=0)))
+    with pytest.raises(tir.ScheduleError, match="as a vector"):
+        sch.vectorize(sch.get_loops("sum")[0])
+    marked = from_source(ROW_SUMS.format(loop="T.vectorized", at=0))
+    assert results_on_rows(marked) == [[ROWS[-1].sum(), 1, 1, 1]] * 2
+
+
+def test_init_runs_for_each_value_of_an_opaque_axis_wherever_its_loop_stands():
+    sch = tir.Schedule(from_source(ROW_SUMS.format(loop="range", at="vi")))
+    i, j = sch.get_loops("sum")
+    sch.reorder(j, i)
+    assert results_on_rows(sch.mod["main"]) == [ROWS.sum(1).tolist()] * 2

@@ -114,6 +114,23 @@ SCRIPTS = {
             vi, vj = T.axis.remap("SS", [i, j])
             B[vi + 1, vj] = B[vi, vj + 1] + A[vi, vj]
     """,
+    "scan": """
+    S = T.alloc_buffer((n, m), "int32")
+    for i, j in T.grid(n, m):
+        with T.block("S"):
+            vi, vj = T.axis.opaque(n, i), T.axis.spatial(range(m), j)
+            S[vi, vj] = A[vi, vj] + vi
+    for i, j in T.grid(n, m):
+        with T.block("B"):
+            vi, vj = T.axis.scan(n, i), T.axis.spatial(m, j)
+            B[vi + 1, vj] = B[vi, vj] * 2 + S[vi, vj]
+    for i, j in T.grid(n, m):
+        with T.block("total"):
+            vi, vj = T.axis.opaque(n, i), T.axis.reduce(m, j)
+            with T.init():
+                B[vi, m] = 0
+            B[vi, m] += S[vi, vj]
+    """,
     "copy_and_copy_back": """
     S = T.alloc_buffer((n, m), "int32")
     for i, j in T.grid(n, m):
