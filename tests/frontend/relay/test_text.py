@@ -111,7 +111,7 @@ def @main(%x: Tensor[(n, 4), float32], %t: (int64, bool)) -> Tensor[(?, 4), floa
 
 def mutants(text, count):
     rng = random.Random(0)
-    tokens = re.findall(r'"[^"]*"|[%@!]?[\w.]+|\S', text)
+    tokens = re.findall(r'[%@]?"[^"]*"|[%@!]?(?:\de-|[\w.])+|->|[<>=!]=|&&|\|\||\S', text)
     extras = ["9" * 30, "0", "-", "?", "1e999", "%9", "()", '"\\ud800"', "é", "/*", "None", "[]"]
     for _ in range(count):
         mutant = list(tokens)
@@ -122,20 +122,20 @@ def mutants(text, count):
             mutant[at : at + rng.choice([0, 1, 1, 1])] = rng.choices(
                 others, k=rng.choice([0, 1, 1])
             )
-        yield " ".join(mutant).replace("- >", "->")
+        yield " ".join(mutant)
 
 
 @pytest.mark.parametrize("count", [150, pytest.param(2000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("text", [PROGRAM, RUNNABLE], ids=["printed", "runnable"])
 def test_mutated_text_succeeds_or_gets_a_located_error(text, count):
-    failures = 0
+    parsed = 0
     for mutant in mutants(text, count):
         try:
             module = tenloom.parse(mutant, "mutant.relay")
             tenloom.parse(module.astext())
+            parsed += 1
             lower(module.op, "affine")
         except tenloom.TenloomError as error:
             assert error.location is not None, mutant
             assert error.location.file == "mutant.relay", mutant
-            failures += 1
-    assert failures > 0
+    assert 0 < parsed < count
