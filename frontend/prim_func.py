@@ -13,6 +13,7 @@ from ..dialects.symbolic import symbol
 from ..dialects.text import print_module
 from ..dialects.tir.annotations import from_attribute, to_attributes
 from ..lowering import te
+from ..passes.callers import unexpected
 from ..passes.tir.interpreter import run_kernel
 from .highlight import highlighted_html
 from .ir_builder import Statements
@@ -98,4 +99,6 @@ class PrimFunc:
 
 def interpret(func: PrimFunc, *arguments: Any) -> None:
     """Run a kernel on NumPy arrays and numbers, slowly, with every access checked."""
+    if not isinstance(func, PrimFunc):
+        raise unexpected(func, "a PrimFunc")
     run_kernel(func.op, arguments)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from xdsl.ir import Operation
 
@@ -26,8 +26,16 @@ class Schedule(schedule.Schedule):
     The handles that steps take and give are the `tir.for` and `tir.block` ops themselves.
     """
 
-    def __init__(self, mod: IRModule | PrimFunc, **tvm_options: Any) -> None:
-        """TVM's `seed`, `debug_mask` and the like have no effect: every step is always checked."""
+    def __init__(
+        self,
+        mod: IRModule | PrimFunc,
+        *,
+        seed: int | None = None,
+        debug_mask: str | int = "none",
+        error_render_level: str = "detail",
+        enable_check: bool = True,
+    ) -> None:
+        """TVM's options have no effect: no step is random, and every step is always checked."""
         if not isinstance(mod, IRModule | PrimFunc):
             raise ScheduleError(
                 f"a Schedule takes an IRModule or a PrimFunc, not {type(mod).__name__}"

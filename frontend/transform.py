@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import RewritePattern
 
-from ..dialects.text import verify
-from ..lowering.pipeline import opt_level_of
+from ..dialects.text import caller_location, verify
+from ..lowering.pipeline import opt_level_of, require_optional
 from ..lowering.registry import parse_passes
-from ..passes.context import PassContext
+from ..passes.callers import as_list, unexpected
+from ..passes.context import PassContext, declare_pass
 from ..passes.runner import run_passes, verify_after
 from ..runtime.errors import TenloomError
 from .module import IRModule
 
 Transform = Callable[[IRModule], IRModule]
+PassLike = ModulePass | type[ModulePass] | str
 
 
 class Pass:
@@ -25,12 +30,14 @@ class Pass:
     """
 
     def __init__(
-        self, passes: ModulePass | str, opt_level: int | None = None, name: str | None = None
+        self, passes: PassLike, opt_level: int | None = None, name: str | None = None
     ) -> None:
-        self.passes = parse_passes(passes) if isinstance(passes, str) else [passes]
+        self.passes = parse_passes(passes) if isinstance(passes, str) else [_instance(passes)]
         own_name = ",".join(module_pass.name for module_pass in self.passes)
         self.name = name or own_name
         self.opt_level = opt_level_of(own_name) if opt_level is None else opt_level
+        for known in (self.name, *(it.name for it in self.passes)):
+            declare_pass(known)
 
     def __call__(self, module: IRModule) -> IRModule:
         if not isinstance(module, IRModule):
@@ -47,6 +54,23 @@ class Pass:
         return f"Pass({self.name!r})"
 
 
+def _instance(given: Any) -> ModulePass:
+    is_class = isinstance(given, type) and issubclass(given, ModulePass)
+    module_pass = given() if is_class and _accepts(given) else given
+    if not isinstance(module_pass, ModulePass):
+        notes = ["a RuleSet becomes one with as_pass(name)"] * isinstance(given, RewritePattern)
+        raise unexpected(given, "a pass", *notes, *["give it its options"] * is_class)
+    return module_pass
+
+
+def _accepts(function: Any, *args: object) -> bool:
+    try:
+        inspect.signature(function).bind(*args)
+    except TypeError:
+        return False
+    return True
+
+
 class Sequential:
     """Applies in order those of `passes` that the current `PassContext` enables.
 
@@ -55,23 +79,38 @@ class Sequential:
 
     def __init__(
         self,
-        passes: Iterable[Transform | ModulePass | str],
+        passes: Iterable[Transform | PassLike],
         opt_level: int = 0,
         name: str = "sequential",
     ) -> None:
-        if isinstance(passes, str) or not isinstance(passes, Iterable):
-            raise TenloomError(f"Sequential takes a list of passes, not {passes!r}")
-        self.passes = [Pass(it) if isinstance(it, ModulePass | str) else it for it in passes]
+        self.passes = list(map(_transform, as_list(passes, "passes")))
         self.opt_level = opt_level
         self.name = name
+        declare_pass(name)
 
     def __call__(self, module: IRModule) -> IRModule:
+        context = PassContext.current()
+        require_optional([*context.required_pass, *context.disabled_pass])
         for transform in filter(_is_enabled, self.passes):
             module = transform(module)
+            if not isinstance(module, IRModule):
+                name = getattr(transform, "__name__", "a pass")
+                raise unexpected(module, f"{name} to return an IRModule")
         return module
 
     def __repr__(self) -> str:
         return f"Sequential({self.passes})"
+
+
+def _transform(given: Any) -> Transform:
+    if isinstance(given, type) or not isinstance(given, Callable):
+        return Pass(given)
+    makes_pass = inspect.signature(given).return_annotation in (Pass, "Pass")
+    if makes_pass or not _accepts(given, None):
+        name = getattr(given, "__name__", "it")
+        message = f"{name} is not a function from a module to a module"
+        raise TenloomError(message, caller_location(), [f"if it makes a pass, call it: {name}()"])
+    return given
 
 
 def _is_enabled(transform: Transform) -> bool:

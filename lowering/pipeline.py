@@ -15,7 +15,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.utils.arg_spec import ArgSpec
 
-from ..passes.context import PassContext, pass_key
+from ..passes.context import PassContext, is_declared, pass_key
 from ..passes.runner import Instrument, run_passes
 from ..runtime.errors import TenloomError
 from .registry import create_pass
@@ -77,6 +77,7 @@ STAGES: dict[str, tuple[Step, ...]] = {
 def pipeline(stage: str = "llvm", target: str = "llvm") -> list[ModulePass]:
     """The passes up to the end of `stage` that the current `PassContext` enables."""
     context = PassContext.current()
+    require_optional([*context.required_pass, *context.disabled_pass])
     names = list(STAGES)[: list(STAGES).index(stage) + 1]
     return [
         create_pass(ArgSpec(step.name, {}), target)
@@ -93,12 +94,14 @@ def opt_level_of(name: str) -> int:
 
 
 def require_optional(names: Iterable[str]) -> None:
-    """Refuse a name that is not that of an optimisation in the pipeline."""
+    """Refuse a name that is neither an optimisation's in the pipeline nor a declared pass's."""
     steps = (step for stage in STAGES.values() for step in stage)
     optional = list(dict.fromkeys(step.name for step in steps if step.opt_level is not None))
     for name in names:
-        if pass_key(name) not in map(pass_key, optional):
-            notes = [f"did you mean '{near}'?" for near in get_close_matches(name, optional, 1)]
+        if pass_key(name) not in map(pass_key, optional) and not is_declared(name):
+            spelt = {pass_key(it): it for it in optional}
+            near = get_close_matches(pass_key(name), spelt, 1)
+            notes = [f"did you mean '{spelt[key]}'?" for key in near]
             notes.append(f"these can be disabled: {', '.join(optional)}")
             raise TenloomError(f"'{name}' is not an optional pass of the pipeline", notes=notes)
 

@@ -8,13 +8,30 @@ from contextvars import ContextVar
 from typing import Self
 
 from ..runtime.errors import TenloomError
+from .callers import as_list, require_name
 
 _entered: ContextVar[tuple[PassContext, ...]] = ContextVar("pass_contexts", default=())
 
 
+_RENAMED = {"alteroplayout": "convertlayout", "combineparalleldense": "combineparallelmatmuls"}
+"""The passes that TVM knows by another name."""
+
+_declared: set[str] = set()
+
+
 def pass_key(name: str) -> str:
     """What two spellings of a pass's name share: `FoldConstant` is `fold-constant`."""
-    return name.replace("-", "").replace("_", "").lower()
+    key = name.replace("-", "").replace("_", "").lower()
+    return _RENAMED.get(key, key)
+
+
+def declare_pass(name: str) -> None:
+    """Let contexts name a pass that is not in the compiler's pipeline."""
+    _declared.add(pass_key(name))
+
+
+def is_declared(name: str) -> bool:
+    return pass_key(name) in _declared
 
 
 class PassContext:
@@ -78,4 +95,7 @@ class PassContext:
 
 
 def _names(names: Iterable[str] | None) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names or ())
+    listed = [names] if isinstance(names, str) else as_list(names or (), "passes' names")
+    for name in listed:
+        require_name(name, "a pass")
+    return tuple(listed)

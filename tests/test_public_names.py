@@ -17,7 +17,9 @@ from tenloom.dialects.relay import OPERATORS
 ROOT = Path(__file__).parent.parent
 PINNED = Path(__file__).with_name("public_names.txt")
 DIALECTS = [f"tenloom.dialects.{name}" for name in ("dataflow", "dpl", "relay", "tir")]
-GROWS_WITH_OPERATORS = re.compile(r"tenloom\.(relay(\.nn|\.image)?|relax\.op|script\.relax|topi.*)")
+GROWS_WITH_OPERATORS = re.compile(
+    r"tenloom\.(relay(\.op|\.nn|\.image)?|relax\.op|script\.relax|topi.*)"
+)
 
 
 def facade_modules():

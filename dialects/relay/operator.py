@@ -67,6 +67,8 @@ class Operator(Operation):
     commutative: ClassVar[bool] = False
     is_view: ClassVar[bool] = False
     """The result is the first operand's elements in the same order, so it can share its memory."""
+    is_internal: ClassVar[bool] = False
+    """Only passes and importers make it, so the builders do not offer it."""
 
     short_name: ClassVar[str]
     attribute_defs: ClassVar[dict[str, AttributeDef]] = {}
@@ -131,6 +133,11 @@ class Operator(Operation):
     def output(self) -> Tensor:
         """The view of a result that is one tensor."""
         return tensor_of(self.result)
+
+    @property
+    def field_count(self) -> int | None:
+        """How many tensors a result that is a tuple has, whatever the operands are."""
+        return None
 
     @property
     def attrs(self) -> dict[str, Any]:

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..symbolic import Expr, Ranges
+from ..symbolic import Expr, Ranges, symbol
+from .types import is_anonymous
 
 Relation = Literal["==", "!=", "<", "<=", ">", ">="]
 
@@ -52,4 +53,7 @@ class Requirement:
         return RELATIONS[self.relation](self.left.evaluate(sizes), self.right.evaluate(sizes))
 
     def failure(self) -> str:
+        """The message. It has the sizes unless one is a `?`, whose name the user never chose."""
+        if any(is_anonymous(symbol(name)) for name in self.left.symbols | self.right.symbols):
+            return self.why
         return f"{self.why} (requires {self.left} {self.relation} {self.right})"

@@ -17,6 +17,7 @@ from ...dialects.relay.detached import VarOp
 from ...dialects.symbolic import fresh_name, symbol
 from ...dialects.text import caller_location, locate_at_caller, verify
 from ...lowering import te
+from ...passes.callers import require_function, unexpected
 from ...runtime.errors import TenloomError
 from ..equality import structural_equal
 from ..module import IRModule
@@ -72,6 +73,8 @@ class BlockBuilder:
     """
 
     def __init__(self, mod: IRModule | None = None) -> None:
+        if not isinstance(mod, IRModule | None):
+            raise unexpected(mod, "an IRModule")
         self._module = IRModule() if mod is None else mod.clone()
         self._names = {var.name_hint for var in self._module.get_global_vars()}
         self._kernels: dict[str, list[str]] = {}
@@ -179,6 +182,7 @@ class BlockBuilder:
 
         Each Relax tensor among the arguments reaches `func` as a placeholder.
         """
+        require_function(func, "the definition of a kernel")
         hint = kwargs.pop("primfunc_name_hint", None) or getattr(func, "__name__", "kernel")
         inputs: dict[SSAValue, te.Tensor] = {}
         returned = func(*_for_te(args, inputs), **_for_te(kwargs, inputs))

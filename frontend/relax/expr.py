@@ -18,10 +18,12 @@ from ...dialects.relay import UNKNOWN
 from ...dialects.relay.calls import call_type
 from ...dialects.relay.detached import VarOp
 from ...dialects.text import caller_location, locate_at_caller
+from ...passes.callers import as_list, require_name, unexpected
 from ...passes.patterns import subjects
 from ...passes.patterns.replacement import release
 from ...runtime import ndarray
 from ...runtime.errors import TenloomError
+from ..arithmetic import Arithmetic
 from ..relay import expr as relay_expr
 from ..relay.construction import refuse_condition
 from ..relay.expr import Attrs, Op
@@ -31,10 +33,9 @@ OpT = TypeVar("OpT", bound=Operation)
 ExprT = TypeVar("ExprT", bound="Expr")
 
 
-class Expr:
+class Expr(Arithmetic["Expr"]):
     """An expression. `ssa` is its value: of a detached op, until it is bound in a function."""
 
-    __array_ufunc__ = None  # So that `array + expr` is left to `__radd__`.
     ssa: SSAValue
 
     @classmethod
@@ -51,6 +52,9 @@ class Expr:
         op = subjects.inside_block(self.ssa).owner
         assert isinstance(op, kind)
         return op
+
+    def _apply(self, operator: str, *operands: Any, **attrs: Any) -> Expr:
+        return Call(Op.get(operator), operands, attrs)
 
     @property
     def struct_info(self) -> StructInfo:
@@ -86,52 +90,6 @@ class Expr:
         refuse_condition(self.ssa)
         return True
 
-    def astype(self, dtype: Any) -> Expr:
-        return Call(Op.get("cast"), [self], {"dtype": dtype})
-
-    def __neg__(self) -> Expr:
-        return _apply("negative", self)
-
-    def __add__(self, other: Any) -> Expr:
-        return _apply("add", self, other)
-
-    def __radd__(self, other: Any) -> Expr:
-        return _apply("add", other, self)
-
-    def __sub__(self, other: Any) -> Expr:
-        return _apply("subtract", self, other)
-
-    def __rsub__(self, other: Any) -> Expr:
-        return _apply("subtract", other, self)
-
-    def __mul__(self, other: Any) -> Expr:
-        return _apply("multiply", self, other)
-
-    def __rmul__(self, other: Any) -> Expr:
-        return _apply("multiply", other, self)
-
-    def __truediv__(self, other: Any) -> Expr:
-        return _apply("divide", self, other)
-
-    def __rtruediv__(self, other: Any) -> Expr:
-        return _apply("divide", other, self)
-
-    def __lt__(self, other: Any) -> Expr:
-        return _apply("less", self, other)
-
-    def __le__(self, other: Any) -> Expr:
-        return _apply("less_equal", self, other)
-
-    def __gt__(self, other: Any) -> Expr:
-        return _apply("greater", self, other)
-
-    def __ge__(self, other: Any) -> Expr:
-        return _apply("greater_equal", self, other)
-
-
-def _apply(name: str, *operands: Any) -> Expr:
-    return Call(Op.get(name), operands)
-
 
 def as_value(item: Any) -> SSAValue:
     """The value of an expression. A Python tuple or list of expressions makes a `Tuple`."""
@@ -140,8 +98,7 @@ def as_value(item: Any) -> SSAValue:
     ssa = getattr(item, "ssa", item)
     if not isinstance(ssa, SSAValue):
         notes = ["wrap it in R.const"] if isinstance(item, numbers.Number | np.ndarray) else []
-        message = f"expected a Relax expression, not {type(item).__name__}"
-        raise TenloomError(message, caller_location(), notes)
+        raise unexpected(item, "a Relax expression", *notes)
     return ssa
 
 
@@ -181,6 +138,7 @@ class GlobalVar(Expr):
     is_impure = False
 
     def __init__(self, name_hint: str, struct_info: Any = None) -> None:
+        require_name(name_hint, "a function")
         self._build(relay.GlobalOp(name_hint, type_attr(struct_info)))
 
     @property
@@ -205,6 +163,7 @@ class ExternFunc(Expr):
     """A function that the host registers with `register_func`."""
 
     def __init__(self, global_symbol: str) -> None:
+        require_name(global_symbol, "a function")
         self._build(dataflow.ExternOp(global_symbol))
 
     @property
@@ -263,7 +222,7 @@ class Tuple(Expr):
     """A tuple of expressions."""
 
     def __init__(self, fields: Iterable[Any]) -> None:
-        self._build(relay.TupleOp([as_value(field) for field in fields]))
+        self._build(relay.TupleOp([as_value(field) for field in as_list(fields, "fields")]))
 
     @property
     def fields(self) -> list[Expr]:
@@ -305,10 +264,10 @@ class Call(Expr):
         sinfo_args: Any = None,
     ) -> None:
         """`sinfo_args` is the type of a registered function's result."""
-        if isinstance(op, Op):
+        if isinstance(op, Op | str):
             self.ssa = relay_expr.Call(op, args, attrs).ssa
             return
-        values = [as_value(arg) for arg in args]
+        values = [as_value(arg) for arg in as_list(args, "arguments")]
         if isinstance(op, ExternFunc):
             self._build(dataflow.CallPackedOp(op.global_symbol, values, result_type(sinfo_args)))
             return
@@ -359,22 +318,6 @@ def result_type(infos: Any) -> Attribute:
     return type_attr(infos)
 
 
-class Builtin:
-    """The callee of an op that is not an operator, such as `relax.call_tir`."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Builtin) and self.name == other.name
-
-    def __hash__(self) -> int:
-        return hash(self.name)
-
-    def __repr__(self) -> str:
-        return f"Op({self.name})"
-
-
 _HANDLES: dict[type[Operation], type[Expr]] = {
     relay.ConstantOp: Constant,
     relay.GlobalOp: GlobalVar,
@@ -409,8 +352,7 @@ def wrap_subject(subject: subjects.Subject, expand: bool) -> Any:
         case SSAValue():
             return wrap(subject, expand)
         case subjects.OpName():
-            is_operator = issubclass(subject.kind, relay.Operator)
-            return Op.get(subject.name) if is_operator else Builtin(subject.name)
+            return Op(subject.name, subjects.relax_name(subject.name))
         case subjects.GlobalName():
             return GlobalVar(subject.name)
         case subjects.ExternName():

@@ -15,6 +15,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from ...dialects import dataflow, relay
 from ...dialects.relay.attributes import decode, encode
 from ...dialects.text import caller_location, locate_at_caller, print_module, verify
+from ...passes.callers import as_dict, as_list, unexpected
 from ...passes.patterns import subjects
 from ...runtime.errors import TenloomError
 from ..relay.expr import Attrs
@@ -56,7 +57,7 @@ class BindingBlock:
     """Bindings that run in order."""
 
     def __init__(self, bindings: Iterable[Binding]) -> None:
-        self.bindings = list(bindings)
+        self.bindings = as_list(bindings, "bindings")
 
     def __repr__(self) -> str:
         return "\n".join(map(repr, self.bindings))
@@ -106,7 +107,11 @@ def sequence_of(body: Block) -> SeqExpr:
 
 def emit_binding(emitter: Emitter, binding: Binding) -> SSAValue:
     """Bind a record's value, and have its variable stand for that."""
+    if not isinstance(binding, Binding):
+        raise unexpected(binding, "a VarBinding or a MatchCast")
     var, value = binding.var, as_value(binding.value)
+    if not isinstance(var, Var):
+        raise unexpected(var, "a Var to bind")
     if isinstance(binding, MatchCast):
         cast = locate_at_caller(dataflow.MatchCastOp(value, type_attr(binding.struct_info)))
         bound = emitter.name(emitter.emit(cast), var.name_hint)
@@ -125,7 +130,9 @@ def emit_binding(emitter: Emitter, binding: Binding) -> SSAValue:
 def _emit_body(emitter: Emitter, body: Expr | SeqExpr) -> SSAValue:
     if not isinstance(body, SeqExpr):
         return emitter.value(as_value(body))
-    for block in body.blocks:
+    for block in as_list(body.blocks, "blocks"):
+        if not isinstance(block, BindingBlock):
+            raise unexpected(block, "a BindingBlock or a DataflowBlock")
         if isinstance(block, DataflowBlock):
             locate_at_caller(emitter.begin_dataflow())
         for binding in block.bindings:
@@ -163,7 +170,7 @@ class If(Expr):
 
 def bind_parameters(emitter: Emitter, params: Iterable[Var]) -> list[str]:
     """Give the emitter's block an argument for each variable, and return their names."""
-    params = list(params)
+    params = as_list(params, "parameters")
     for param in params:
         if not isinstance(param, Var):
             raise TenloomError(f"a parameter must be a Var, not {param!r}", caller_location())
@@ -178,7 +185,7 @@ def bind_parameters(emitter: Emitter, params: Iterable[Var]) -> list[str]:
 
 def set_attributes(op: relay.FunctionOp, attrs: Mapping[str, Any] | Attrs | None) -> None:
     """Annotate a function. A `global_symbol` that is just its name is not recorded twice."""
-    op.attributes.update({str(key): encode(value) for key, value in dict(attrs or {}).items()})
+    op.attributes |= {str(key): encode(it) for key, it in as_dict(attrs, "attributes").items()}
     if op.attributes.get(GLOBAL_SYMBOL) == op.properties.get("sym_name"):
         op.attributes.pop(GLOBAL_SYMBOL, None)
 
@@ -272,9 +279,7 @@ class Function:
 def get_var2val(func: Function) -> dict[Var, Expr]:
     """The expression that each variable of a function is bound to."""
     if not isinstance(func, Function):
-        raise TenloomError(
-            f"expected a Relax function, not {type(func).__name__}", caller_location()
-        )
+        raise unexpected(func, "a Relax function")
     ops = (op for op in func.op.walk() if _is_binding(op) and not isinstance(op, dataflow.BlockOp))
     return {binding.var: binding.value for binding in map(_binding, ops)}
 

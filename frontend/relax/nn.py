@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
+from ...passes.callers import as_list
 from .expr import Call, Expr
 from .operators import find_function, operator_names
 
@@ -26,6 +28,14 @@ def attention(
     heads_first = (permute(tensor, (0, 2, 1, 3)) for tensor in (query, key, value))
     attend = find_function("nn.scaled_dot_product_attention")
     return permute(attend(*heads_first, bias, scale=scale), (0, 2, 1, 3))
+
+
+def pad(data: Expr, pad_width: Any, pad_mode: str = "constant", pad_value: Any = None) -> Call:
+    """`data` with more elements before and after each axis. The widths are in pairs, or flat."""
+    widths = as_list(pad_width, "widths")
+    if not any(isinstance(it, list | tuple) for it in widths):
+        widths = [widths[at : at + 2] for at in range(0, len(widths), 2)]
+    return find_function("nn.pad")(data, widths, pad_mode, pad_value)
 
 
 def __getattr__(name: str) -> Callable[..., Call]:

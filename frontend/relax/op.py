@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
+from ...dialects.relay import tensor_parts
+from ...dialects.relay.operators.validation import resolve_axes
+from ...runtime.errors import TenloomError
+from ..relay import op as relay_op
 from . import image, nn
 from .calls import (
     call_dps_packed,
@@ -14,7 +21,7 @@ from .calls import (
     shape_of,
     tensor_to_shape,
 )
-from .expr import Call, Expr
+from .expr import Call, Expr, as_value, as_values, wrap
 from .operators import find_function, operator_names
 
 
@@ -34,6 +41,54 @@ def linear(data: Expr, weight: Expr, bias: Expr | None = None, out_dtype: Any = 
     return product if bias is None else find_function("add")(product, bias)
 
 
+def ewise_fma(x1: Expr, x2: Expr, x3: Expr) -> Call:
+    """`x1 * x2 + x3`."""
+    return find_function("add")(find_function("multiply")(x1, x2), x3)
+
+
+def std(x: Expr, axis: int | Sequence[int] | None = None, keepdims: bool = False) -> Call:
+    """The square root of `variance`."""
+    return find_function("sqrt")(find_function("variance")(x, axis, keepdims))
+
+
+def tril(x: Expr, k: int = 0) -> Call:
+    """`x` with zeros above its diagonal `k`."""
+    return find_function("trilu")(x, k, upper=False)
+
+
+def triu(x: Expr, k: int = 0) -> Call:
+    """`x` with zeros below its diagonal `k`."""
+    return find_function("trilu")(x, k, upper=True)
+
+
+def arange(start: Any, end: Any = None, step: Any = 1, dtype: Any = None) -> Call:
+    """From `start` up to `end`, or from 0 up to `start`. They are int64 unless one is a float."""
+    has_floats = any(isinstance(bound, float | np.floating) for bound in (start, end, step))
+    dtype = dtype or ("float32" if has_floats else "int64")
+    return Call.of(relay_op.arange(start, end, step, dtype).ssa)
+
+
+def concat(tensors: Any, axis: int | None = 0) -> Call:
+    """Tensors joined along an axis. With None for that, they are flattened first."""
+    parts = list(map(wrap, as_values(tensors)))
+    return find_function("concat")(list(map(flatten, parts)) if axis is None else parts, axis or 0)
+
+
+def repeat(data: Expr, repeats: Any, axis: int | None = None) -> Call:
+    """Each element `repeats` times along an axis, or with None for that, in one dimension."""
+    return find_function("repeat")(flatten(data) if axis is None else data, repeats, axis or 0)
+
+
+def expand_dims(x: Expr, axis: int | Sequence[int], num_newaxis: int = 1) -> Expr:
+    """`x` with an axis of size 1 at each of these positions in the result."""
+    if not isinstance(axis, list | tuple):
+        return find_function("expand_dims")(x, axis, num_newaxis)
+    if (shape := tensor_parts(as_value(x).type)[0]) is None:
+        raise TenloomError("several axes can be added only to a tensor of known rank")
+    positions = sorted(resolve_axes(tuple(axis), len(shape) + len(axis)))
+    return functools.reduce(find_function("expand_dims"), positions, x)
+
+
 def __getattr__(name: str) -> Callable[..., Call]:
     return find_function(name)
 
@@ -43,12 +98,16 @@ __all__ = [
     "call_packed",
     "call_pure_packed",
     "call_tir",
+    "ewise_fma",
     "flatten",
     "image",
     "linear",
     "nn",
     "shape_of",
     "square",
+    "std",
     "tensor_to_shape",
+    "tril",
+    "triu",
 ]
 __all__ += operator_names("")  # pyright: ignore[reportUnsupportedDunderAll]

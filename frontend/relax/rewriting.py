@@ -12,6 +12,7 @@ from xdsl.ir import Block, Operation, OpResult
 from ...dialects import tir
 from ...dialects.symbolic import fresh_name
 from ...dialects.text import caller_location, verify
+from ...passes.callers import as_dict, as_list, require_function, require_name, unexpected
 from ...passes.collector import collector_paused
 from ...passes.patterns import DFPattern, PatternContext, Rule, RuleSet
 from ...passes.patterns.context import pattern_bindings
@@ -33,6 +34,7 @@ def _(handle: IRModule, edit: Callable[[Operation, Wrap], object]) -> IRModule:
 
 
 def _rewritten(func: Any, rewriter: Callable[..., Any], pattern: Any, replace: Any) -> Any:
+    require_function(rewriter, "the rewriter")
     rules = RuleSet(Rule(getattr(rewriter, "__name__", "rewriter"), pattern, replace))
     with collector_paused():
         return edit_copy(func, lambda op, _: rules.apply(op))
@@ -120,6 +122,12 @@ class FusionPattern:
     check: Callable[[PatternCheckContext], Any] | None = None
     implementation: Any = field(default=None, kw_only=True)
 
+    def __post_init__(self) -> None:
+        require_name(self.name, "a pattern")
+        require_patterns(self.pattern, *as_dict(self.annotation_patterns, "patterns").values())
+        if self.check is not None:
+            require_function(self.check, "the check")
+
     def accepts(self, bindings: Bindings) -> bool:
         if self.check is None:
             return True
@@ -138,9 +146,9 @@ def fuse_ops_by_pattern(
     is the pattern's name. With `bind_constants`, such a function holds its constants.
     """
     if not isinstance(mod, IRModule):
-        raise TenloomError(f"expected an IRModule, not {type(mod).__name__}", caller_location())
+        raise unexpected(mod, "an IRModule")
     result = mod.clone()
-    composites = [_composite(it, result) for it in patterns]
+    composites = [_composite(it, result) for it in as_list(patterns, "patterns")]
     partition(result.op, composites, bind_constants)
     verify(result.op)
     return result
@@ -152,7 +160,6 @@ def _composite(given: FusionPattern | tuple[Any, ...], module: IRModule) -> Comp
     if not isinstance(given, FusionPattern):
         message = f"expected a FusionPattern or (name, pattern), not {given!r}"
         raise TenloomError(message, caller_location())
-    require_patterns(given.pattern)
     by, kernel = given.implementation, None
     if isinstance(by, PrimFunc):
         kernel = fresh_name(by.name, {var.name_hint for var in module.get_global_vars()})

@@ -16,6 +16,7 @@ from ...dialects.relay import ANY, UNKNOWN
 from ...dialects.relay.relations import parts
 from ...dialects.relay.types import is_tensor
 from ...dialects.text import caller_location
+from ...passes.callers import as_list
 from ...runtime.errors import TenloomError
 
 if TYPE_CHECKING:
@@ -158,7 +159,7 @@ class TupleStructInfo(StructInfo):
     """A tuple."""
 
     def __init__(self, fields: Iterable[Any]) -> None:
-        super().__init__(relay.tuple_type(map(type_attr, fields)))
+        super().__init__(relay.tuple_type(map(type_attr, as_list(fields, "types"))))
 
     @property
     def fields(self) -> list[StructInfo]:
@@ -169,7 +170,8 @@ class FuncStructInfo(StructInfo):
     """A function."""
 
     def __init__(self, params: Iterable[Any], ret: Any) -> None:
-        super().__init__(relay.function_type(map(type_attr, params), type_attr(ret)))
+        types = map(type_attr, as_list(params, "types"))
+        super().__init__(relay.function_type(types, type_attr(ret)))
 
     @property
     def params(self) -> list[StructInfo]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from ...passes.callers import as_list
 from ..transform import Pass, Transform
 from .rewriting import FusionPattern, fuse_ops_by_pattern
 
@@ -13,7 +14,7 @@ def FuseOpsByPattern(
     patterns: Iterable[FusionPattern | tuple[Any, ...]], bind_constants: bool = True
 ) -> Transform:
     """The pass that `fuse_ops_by_pattern` runs."""
-    listed = list(patterns)
+    listed = as_list(patterns, "patterns")
     return lambda mod: fuse_ops_by_pattern(listed, mod, bind_constants)
 
 

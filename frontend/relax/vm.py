@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...passes.callers import unexpected
 from ...passes.target import Target
 from ...runtime import ndarray
 from ...runtime.model import Model
@@ -23,11 +24,13 @@ class VirtualMachine:
     """Calls a compiled module's functions, which are native code, and gives `NDArray`s."""
 
     def __init__(self, rt_mod: Model, device: object = None) -> None:
+        if isinstance(rt_mod, IRModule):
+            raise unexpected(rt_mod, "a compiled model", "compile it with relax.build")
         self.module = rt_mod
 
     def __getitem__(self, name: str) -> Callable[..., Any]:
         function = self.module[name]
-        return lambda *args: _as_ndarrays(function(*args))
+        return lambda *args, **kwargs: _as_ndarrays(function(*args, **kwargs))
 
 
 def _as_ndarrays(result: Any) -> Any:

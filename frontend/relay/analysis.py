@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from xdsl.ir import Operation, SSAValue
 
+from ...passes.callers import require_function
 from ...passes.relay.gather import gather, is_detached
 from ...passes.relay.trampoline import Task, run
 from .expr import Expr, unwrap, wrap
@@ -18,6 +19,7 @@ def free_vars(expr: Expr) -> list[Expr]:
 
 def post_order_visit(expr: Expr, fvisit: Callable[[Expr], object]) -> None:
     """Call `fvisit` once on each node of `expr`, after those that it is made of."""
+    require_function(fvisit, "the visitor")
     seen: set[SSAValue] = set()
 
     def visit(value: SSAValue) -> Task[None]:

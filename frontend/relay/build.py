@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...passes.callers import as_dict
 from ...passes.relay.bind import bind_params
 from ...passes.target import Target
 from ...runtime.manifest import fingerprint
@@ -47,7 +48,7 @@ def build(
     There is only one processor, so `target_host` matters only if `target` is not given.
     """
     module = ir_mod.clone() if isinstance(ir_mod, IRModule) else IRModule.from_expr(ir_mod)
-    arrays = {name: np.asarray(value) for name, value in (params or {}).items()}
+    arrays = {name: np.asarray(value) for name, value in as_dict(params, "arrays").items()}
     if arrays:
         bind_params(module.op, arrays)
     model = compile(module, Target.parse(target or target_host))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Sequence
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ...dialects.relay import UNKNOWN, Operator, find_operator, tensor_parts
 from ...dialects.relay.calls import call_type
 from ...dialects.relay.relations import parts
 from ...dialects.text import caller_location
+from ...passes.callers import unexpected
 from ...runtime import ndarray
 from ...runtime.errors import TenloomError
 
@@ -33,8 +35,8 @@ def unwrap(expr: object) -> SSAValue:
         raise TenloomError("expected an expression, but found a bool", caller_location(), notes)
     if not isinstance(ssa, SSAValue):
         notes = ["wrap it in relay.const"] if isinstance(expr, numbers.Number | np.ndarray) else []
-        message = f"expected a Relay expression, but found {type(expr).__name__}"
-        raise TenloomError(message, caller_location(), notes)
+        notes += ["wrap it in relay.Tuple"] * isinstance(expr, list | tuple)
+        raise unexpected(expr, "a Relay expression", *notes)
     return ssa
 
 
@@ -129,5 +131,6 @@ def item_op(source: object, index: object) -> Operation:
 def operator_named(name: str) -> type[Operator]:
     definition = find_operator(name)
     if definition is None:
-        raise TenloomError(f"there is no operator '{name}'", caller_location())
+        notes = [f"did you mean '{it}'?" for it in get_close_matches(name, relay.OPERATORS, 1)]
+        raise TenloomError(f"there is no operator '{name}'", caller_location(), notes)
     return definition

@@ -26,7 +26,7 @@ def _wrap_subject(subject: subjects.Subject, _: bool = False) -> Any:
         case SSAValue():
             return wrap(subject)
         case subjects.OpName() if issubclass(subject.kind, relay.Operator):
-            return Op(subject.kind)
+            return Op(subject.name)
         case subjects.GlobalName():
             return GlobalVar(subject.name)
         case subjects.Fields():

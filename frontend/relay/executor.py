@@ -9,8 +9,10 @@ import numpy as np
 from xdsl.dialects.builtin import FunctionType
 
 from ...dialects.symbolic import fresh_name
-from ...dialects.text import verify
+from ...dialects.text import caller_location, verify
+from ...passes.callers import as_dict, require_name
 from ...passes.relay.call_graph import functions_by_name
+from ...passes.relay.gather import variable_name
 from ...passes.relay.infer_types import infer_types
 from ...passes.relay.interpreter import interpret
 from ...passes.target import Target
@@ -18,6 +20,7 @@ from ...runtime import ndarray
 from ...runtime.errors import TenloomError
 from ..compile import compile
 from ..module import IRModule
+from .analysis import free_vars
 from .expr import Expr, Function, GlobalVar, unwrap, wrap
 from .first_call import Specialiser, with_entry
 
@@ -33,6 +36,10 @@ class Executor:
     def evaluate(self, expr: Expr | None = None) -> Any:
         """The value of `expr`, or of `main`: an NDArray, a tuple, or a function to call."""
         expr = GlobalVar("main") if expr is None else wrap(unwrap(expr))
+        if free := ", ".join(f"%{variable_name(it.ssa)}" for it in free_vars(expr)):
+            note = "make it a Function of its variables, and call what evaluate gives for that"
+            message = f"cannot evaluate an expression with the free variables {free}"
+            raise TenloomError(message, caller_location(), [note])
         module = self._mod.clone()
         if isinstance(expr, Function):
             name = fresh_name("function", functions_by_name(module.op))
@@ -65,12 +72,13 @@ def create_executor(
     params: Mapping[str, Any] | None = None,
 ) -> Executor:
     """An executor. `graph`, `vm` and `aot` all compile; `debug` interprets with NumPy."""
+    require_name(kind, "a kind of executor")
     if kind not in _KINDS:
         raise TenloomError(f"unknown kind of executor {kind!r}", notes=[f"use {', '.join(_KINDS)}"])
     if not isinstance(mod, IRModule | None):
         raise TenloomError(f"mod must be an IRModule, not {type(mod).__name__}")
     # They are bound at the first call, and the caller may have changed them by then.
-    arrays = {name: np.array(value) for name, value in (params or {}).items()}
+    arrays = {name: np.array(value) for name, value in as_dict(params, "arrays").items()}
     return Executor(kind, IRModule() if mod is None else mod, Target.parse(target), arrays)
 
 

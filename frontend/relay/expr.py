@@ -15,6 +15,8 @@ from ...dialects.relay import UNKNOWN, Operator
 from ...dialects.relay.attributes import decode, encode
 from ...dialects.relay.detached import FnExprOp, IfExprOp, LetExprOp, VarOp
 from ...dialects.text import caller_location, error_at
+from ...passes.callers import as_dict, as_list, require_name, unexpected
+from ...passes.patterns.subjects import full_op_name
 from ...passes.relay.gather import gather_function, variable_name
 from ...passes.relay.scatter import scatter_function
 from ...runtime import ndarray
@@ -95,21 +97,28 @@ class Constant(Expr):
 
 
 class Op:
-    """An operator, such as `Op.get("nn.conv2d")`."""
+    """The callee of an operator. Its `name` is as Relay or as Relax spells it."""
 
-    def __init__(self, definition: type[Operator]) -> None:
-        self.definition = definition
-        self.name = definition.short_name
+    def __init__(self, ir_name: str, name: str | None = None) -> None:
+        self.ir_name = ir_name
+        self.name = name or ir_name.removeprefix("relay.")
 
     @staticmethod
     def get(name: str) -> Op:
-        return Op(operator_named(name))
+        """The operator called `nn.conv2d`, `relax.permute_dims` or `relax.call_tir`."""
+        require_name(name, "an operator")
+        if name.startswith("relax."):
+            return Op(full_op_name(name), name)
+        return Op(operator_named(name).name)
+
+    def same_as(self, other: object) -> bool:
+        return self == other
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Op) and self.definition is other.definition
+        return isinstance(other, Op) and self.ir_name == other.ir_name
 
     def __hash__(self) -> int:
-        return hash(self.definition)
+        return hash(self.ir_name)
 
     def __repr__(self) -> str:
         return f"Op({self.name})"
@@ -127,6 +136,12 @@ class Attrs(SimpleNamespace):
     def keys(self) -> Iterable[str]:
         return vars(self).keys()
 
+    def items(self) -> Iterable[tuple[str, Any]]:
+        return vars(self).items()
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return vars(self).get(name, default)
+
 
 class Call(Expr):
     """A call of an operator, a global function or a function value."""
@@ -136,16 +151,20 @@ class Call(Expr):
     def __init__(
         self, op: Op | Expr, args: Sequence[Operand], attrs: Mapping[str, Any] | Attrs | None = None
     ) -> None:
+        operands = as_list(args, "arguments")
         if isinstance(op, Op):
-            self._build(operator_op(op.definition, args, dict(attrs or {})))
+            kind = operator_named(op.ir_name)
+            self._build(operator_op(kind, operands, as_dict(attrs, "attributes")))
+        elif isinstance(op, str):
+            raise unexpected(op, "an operator or a function", f"use Op.get({op!r})")
         else:
-            self._build(call_op(op, args))
+            self._build(call_op(op, operands))
 
     @property
     def op(self) -> Op | Expr:
         call = self._owner(Operation)
         if isinstance(call, Operator):
-            return Op(type(call))
+            return Op(call.name)
         return (
             GlobalVar(call.callee_name)
             if isinstance(call, relay.CallOp)
@@ -168,7 +187,7 @@ class Tuple(Expr):
     _op_types = (relay.TupleOp,)
 
     def __init__(self, fields: Iterable[Expr]) -> None:
-        self._build(relay.TupleOp([unwrap(field) for field in fields]))
+        self._build(relay.TupleOp([unwrap(field) for field in as_list(fields, "fields")]))
 
     @property
     def fields(self) -> list[Expr]:
@@ -176,9 +195,6 @@ class Tuple(Expr):
 
     def __getitem__(self, index: int) -> Expr:
         return self.fields[index]
-
-    def __len__(self) -> int:
-        return len(self._owner(relay.TupleOp).fields)
 
 
 class TupleGetItem(Expr):
@@ -263,9 +279,9 @@ class Function(Expr):
         if type_params:
             note = "leave the parameters untyped: the first call gives them their types"
             raise TenloomError("a function cannot have type parameters", caller_location(), [note])
-        variables = [_variable(param) for param in params]
+        variables = [_variable(param) for param in as_list(params, "parameters")]
         op = FnExprOp(variables, unwrap(body), type_attr(ret_type))
-        op.attributes.update({key: encode(value) for key, value in dict(attrs or {}).items()})
+        op.attributes |= {key: encode(it) for key, it in as_dict(attrs, "attributes").items()}
         self._build(op)
         if len(set(variables)) < len(variables):
             raise error_at(op, "a variable is listed twice among the function's parameters")
@@ -293,7 +309,7 @@ class Function(Expr):
 
     def with_attr(self, key: str | Mapping[str, Any], value: Any = None) -> Function:
         """A function like this one, with one more attribute or several."""
-        added = {key: value} if isinstance(key, str) else key
+        added = {key: value} if isinstance(key, str) else as_dict(key, "attributes")
         op = self._owner(FnExprOp).clone()
         op.attributes.update({name: encode(item) for name, item in added.items()})
         return self._of(op)

@@ -41,6 +41,9 @@ class Specialiser:
         bound: Mapping[str, Any],
     ) -> None:
         """`bound` gives the values of some of `params` once and for all."""
+        if unknown := [name for name in bound if name not in params]:
+            note = f"its parameters are {', '.join(params) or 'none'}"
+            raise TenloomError(f"the function has no parameter '{unknown[0]}'", notes=[note])
         self._module, self._callee, self._params = module, callee, params
         self._prepare, self._bound = prepare, bound
         self._names = [name for name in params if name not in bound]

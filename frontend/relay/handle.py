@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+from xdsl.dialects.builtin import TupleType
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.relay import UNKNOWN, Operator
 from ...dialects.relay.detached import VarOp
 from ...dialects.text import locate_at_caller
 from ...runtime.errors import TenloomError
+from ..arithmetic import Arithmetic
 from .construction import (
     call_op,
     item_op,
@@ -27,10 +29,9 @@ OpT = TypeVar("OpT", bound=Operation)
 _HANDLES: dict[type[Operation], type[Expr]] = {}
 
 
-class Expr:
+class Expr(Arithmetic["Expr"]):
     """An expression. Two handles are equal if they stand for the same node."""
 
-    __array_ufunc__ = None  # So that `array + expr` is left to `__radd__`.
     _op_types: ClassVar[tuple[type[Operation], ...]] = ()
 
     def __init__(self, ssa: SSAValue) -> None:
@@ -46,6 +47,9 @@ class Expr:
         assert isinstance(self.ssa.owner, kind)
         return self.ssa.owner
 
+    def _apply(self, operator: str, *operands: Any, **attrs: Any) -> Expr:
+        return _built(operator_op(operator_named(operator), operands, attrs))
+
     @property
     def checked_type(self) -> Type:
         """The inferred type."""
@@ -60,9 +64,6 @@ class Expr:
     def astext(self, show_meta_data: bool = True) -> str:
         """The Relay text. With `show_meta_data` it holds the weights too."""
         return expression_text(self.ssa, weights=show_meta_data)
-
-    def astype(self, dtype: Any) -> Expr:
-        return _apply("cast", self, dtype=dtype)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Expr) and self.ssa is other.ssa
@@ -87,50 +88,19 @@ class Expr:
         return _built(item_op(self, index))
 
     def __iter__(self) -> Iterator[Expr]:
-        type_ = wrap_type(self.ssa.type)
-        fields = getattr(type_, "fields", None)
-        if fields is None:
-            raise TypeError(f"cannot unpack an expression of type {type_}; take its items by index")
-        return (self[index] for index in range(len(fields)))
+        return (self[index] for index in range(len(self)))
 
-    def __neg__(self) -> Expr:
-        return _apply("negative", self)
+    def __len__(self) -> int:
+        """The number of fields of a tuple. An operator knows it even before it has a type."""
+        if isinstance(self.ssa.type, TupleType):
+            return len(self.ssa.type.types)
+        if isinstance(op := self.ssa.owner, Operator) and op.field_count is not None:
+            return op.field_count
+        raise TypeError(f"an expression of type {wrap_type(self.ssa.type)} is not a known tuple")
 
-    def __add__(self, other: Operand) -> Expr:
-        return _apply("add", self, other)
-
-    def __radd__(self, other: Operand) -> Expr:
-        return _apply("add", other, self)
-
-    def __sub__(self, other: Operand) -> Expr:
-        return _apply("subtract", self, other)
-
-    def __rsub__(self, other: Operand) -> Expr:
-        return _apply("subtract", other, self)
-
-    def __mul__(self, other: Operand) -> Expr:
-        return _apply("multiply", self, other)
-
-    def __rmul__(self, other: Operand) -> Expr:
-        return _apply("multiply", other, self)
-
-    def __truediv__(self, other: Operand) -> Expr:
-        return _apply("divide", self, other)
-
-    def __rtruediv__(self, other: Operand) -> Expr:
-        return _apply("divide", other, self)
-
-    def __lt__(self, other: Operand) -> Expr:
-        return _apply("less", self, other)
-
-    def __le__(self, other: Operand) -> Expr:
-        return _apply("less_equal", self, other)
-
-    def __gt__(self, other: Operand) -> Expr:
-        return _apply("greater", self, other)
-
-    def __ge__(self, other: Operand) -> Expr:
-        return _apply("greater_equal", self, other)
+    def astuple(self) -> Expr:
+        """This expression. TVM wraps an operator's several results, and this unwraps them."""
+        return self
 
 
 Operand = Expr | int | float | np.ndarray | np.generic
@@ -148,7 +118,3 @@ def wrap(ssa: SSAValue) -> Expr:
 
 def _built(op: Operation) -> Expr:
     return wrap(locate_at_caller(op).results[0])
-
-
-def _apply(name: str, *operands: Operand, **attrs: Any) -> Expr:
-    return _built(operator_op(operator_named(name), operands, attrs))

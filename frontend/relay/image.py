@@ -7,7 +7,7 @@ from collections.abc import Callable
 from .expr import Expr
 from .namespace import OperatorNamespace
 
-_operators = OperatorNamespace(__name__, prefix="image.")
+_operators = OperatorNamespace(prefix="image.")
 
 
 def __getattr__(name: str) -> Callable[..., Expr]:

@@ -9,7 +9,7 @@ from . import op
 from .expr import Expr
 from .namespace import OperatorNamespace
 
-_operators = OperatorNamespace(__name__, prefix="nn.")
+_operators = OperatorNamespace(prefix="nn.")
 
 
 @_operators.also

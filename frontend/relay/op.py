@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
+import numbers
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from ...runtime.errors import TenloomError
 from .expr import Constant, Expr
 from .namespace import OperatorNamespace
 
-_operators = OperatorNamespace(__name__, prefix="")
+_operators = OperatorNamespace(prefix="")
 
 
 @_operators.also
@@ -56,6 +58,8 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: str = "float32") 
         isinstance(bound, float | np.floating) for bound in (start, stop, step)
     ):
         return _operators["arange"](start, stop, step or 0, dtype)
+    if not all(isinstance(it, numbers.Real) and math.isfinite(it) for it in (start, stop, step)):
+        raise TenloomError("with a float among them, the bounds of arange must be finite numbers")
     counts = _operators["arange"](0, math.ceil((stop - start) / step), 1, "float64")
     return (counts * float(step) + float(start)).astype(dtype)
 

@@ -31,25 +31,29 @@ def operator_function(definition: type[Operator]) -> Callable[..., Expr]:
         )
     names = [parameter.name for parameter in parameters]
 
+    def misuse(how: str) -> TenloomError:
+        message = f"{definition.short_name} takes ({', '.join(names)}), {how}"
+        return TenloomError(message, caller_location())
+
     def function(*args: Any, **kwargs: Any) -> Expr:
         given = dict(zip(names, args, strict=False))
         if len(args) > len(names) or not given.keys().isdisjoint(kwargs):
-            message = f"{definition.short_name} takes ({', '.join(names)}), each at most once"
-            raise TenloomError(message, caller_location())
-        given |= kwargs
+            raise misuse("each at most once")
+        if unknown := [name for name in kwargs if name not in names]:
+            raise misuse(f"but no '{unknown[0]}'")
+        # None asks for the default, except that to NumPy an axis of None means all of them.
+        given = {k: v for k, v in (given | kwargs).items() if v is not None or k == "axis"}
         operands: list[Any] = []
-        for operand in definition.operand_defs:
-            value = given.pop(operand.name, None)
-            if value is None:
+        for position, operand in enumerate(definition.operand_defs):
+            if (value := given.pop(operand.name, None)) is None:
+                if any(later.name in given for later in definition.operand_defs[position:]):
+                    raise misuse(f"but '{operand.name}' is missing")
                 break
             is_several = isinstance(value, list | tuple) or _is_tuple(value)
             operands.extend(
                 value if is_several and operand.kind is operand.VAR_POSITIONAL else [value]
             )
-        attrs = {
-            name: value for name, value in given.items() if value is not None or name not in names
-        }
-        return Call(Op(definition), operands, attrs)
+        return Call(Op(definition.name), operands, given)
 
     function.__name__ = function.__qualname__ = definition.short_name.rpartition(".")[2]
     function.__doc__ = definition.__doc__
@@ -60,7 +64,10 @@ def operator_function(definition: type[Operator]) -> Callable[..., Expr]:
 
 
 def _is_tuple(value: object) -> bool:
-    return isinstance(value, Expr) and isinstance(value.ssa.type, TupleType)
+    if not isinstance(value, Expr):
+        return False
+    is_counted = isinstance(op := value.ssa.owner, Operator) and op.field_count is not None
+    return is_counted or isinstance(value.ssa.type, TupleType)
 
 
 def _default(position: int, operand: inspect.Parameter) -> object:

@@ -47,8 +47,10 @@ class ScopeBuilder:
 
     def let(self, var: Var | str | tuple[str, Type], value: Expr) -> Var:
         """Bind `value` to a variable, given as such, by its name, or by its name and type."""
-        if isinstance(var, str | tuple | list):
-            var = Var(var) if isinstance(var, str) else Var(*var)
+        if isinstance(var, str):
+            var = Var(var)
+        elif isinstance(var, tuple | list) and len(var) == 2:
+            var = Var(*var)
         if not isinstance(var, Var):
             raise _misuse(f"only a variable can be bound, not a {type(var).__name__}")
         self._open_scope().bindings.append((var, wrap(unwrap(value)), caller_location()))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from ...lowering.pipeline import opt_level_of
+from ...passes.callers import as_dict
 from ...runtime.errors import TenloomError
 from ..transform import Pass
 
@@ -92,7 +93,7 @@ def ConvertLayout(desired_layouts: Mapping[str, Sequence[str]] | None = None) ->
 
     `desired_layouts` is as in TVM, but may ask only for that. Weights keep their layout.
     """
-    for operator, (layout, *kernel) in (desired_layouts or {}).items():
+    for operator, (layout, *kernel) in as_dict(desired_layouts, "layouts").items():
         if layout not in _CHANNELS_LAST or kernel not in ([], ["default"]):
             raise TenloomError(
                 f"cannot convert {operator} to {[layout, *kernel]}",

@@ -13,6 +13,7 @@ from ...dialects.relay import ANY, UNKNOWN, describe, tensor_parts, tensor_type
 from ...dialects.relay.relations import map_dims, parts
 from ...dialects.relay.types import as_shape, function_type, is_anonymous, is_tensor, tuple_type
 from ...dialects.symbolic import Expr
+from ...passes.callers import as_list
 from ...runtime.errors import TenloomError
 
 
@@ -91,7 +92,7 @@ class TupleType(Type):
     """A tuple of values."""
 
     def __init__(self, fields: Iterable[Type]) -> None:
-        super().__init__(tuple_type(map(type_attr, fields)))
+        super().__init__(tuple_type(map(type_attr, as_list(fields, "types"))))
 
     @property
     def fields(self) -> list[Type]:
@@ -102,7 +103,8 @@ class FuncType(Type):
     """A function."""
 
     def __init__(self, arg_types: Iterable[Type], ret_type: Type) -> None:
-        super().__init__(function_type(map(type_attr, arg_types), type_attr(ret_type)))
+        params = map(type_attr, as_list(arg_types, "types"))
+        super().__init__(function_type(params, type_attr(ret_type)))
 
     @property
     def arg_types(self) -> list[Type]:

@@ -7,6 +7,7 @@ import operator
 from collections import ChainMap
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from difflib import get_close_matches
 from typing import Any
 
 from ...runtime.errors import TenloomError
@@ -146,7 +147,10 @@ class Evaluator:
         try:
             return getattr(owner, node.attr)
         except AttributeError:
-            raise TenloomError(f"'{ast.unparse(node.value)}' has no '{node.attr}'") from None
+            known = getattr(owner, "__all__", None) or dir(owner)
+            notes = [f"did you mean '{it}'?" for it in get_close_matches(node.attr, known, 1, 0.75)]
+            message = f"'{ast.unparse(node.value)}' has no '{node.attr}'"
+            raise TenloomError(message, notes=notes) from None
 
     def evaluate_Tuple(self, node: ast.Tuple) -> Any:
         return tuple(self._elements(node.elts))

@@ -6,6 +6,7 @@ import ast
 import builtins
 import functools
 import importlib
+import inspect
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -32,6 +33,10 @@ class Decorator:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def __call__(self, function: Any = None, /, **options: Any) -> Any:
+        known = list(inspect.signature(self.parse).parameters)[1:]
+        if unknown := [name for name in options if name not in known]:
+            note = f"the options are {', '.join(known)}"
+            raise TenloomError(f"there is no option '{unknown[0]}'", caller_location(), [note])
         decorator = replace(self, options={**self.options, **options})
         if function is None:
             return decorator

@@ -244,6 +244,8 @@ class Schedule:
 
     def cache_read(self, tensor: te.Tensor, scope: str, readers: Any) -> te.Tensor:
         """A copy of `tensor` that `readers` read instead."""
+        if not isinstance(tensor, te.Tensor):
+            raise ScheduleError(f"cache_read takes a tensor, not {type(tensor).__name__}")
         stages = [
             self[each] for each in (readers if isinstance(readers, list | tuple) else [readers])
         ]

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...dialects.text import caller_location, verify
 from ...lowering import te
+from ...passes.callers import as_list, require_function
 from ...runtime.errors import TenloomError
 from ..ir_builder import Statements
 from ..prim_func import PrimFunc
@@ -36,6 +37,7 @@ def extern(
 
     A list of shapes gives several outputs. Their dtype is the inputs' unless it is given.
     """
+    require_function(fcompute, "the body of an extern")
     is_several = isinstance(shape, list | tuple) and any(isinstance(s, list | tuple) for s in shape)
     shapes = list(shape) if is_several else [shape]
     dtype = dtype or _common_dtype(inputs)
@@ -58,6 +60,6 @@ def _common_dtype(inputs: Sequence[te.Tensor]) -> str:
 
 def create_prim_func(ops: Sequence[te.Tensor | te.PrimExpr]) -> PrimFunc:
     """The kernel whose parameters are `ops`: its inputs, its outputs and any other sizes."""
-    func = te.create_func([ops] if isinstance(ops, te.Tensor) else list(ops))
+    func = te.create_func([ops] if isinstance(ops, te.Tensor) else as_list(ops, "tensors"))
     verify(func)
     return PrimFunc.from_op(func)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..callers import as_list, require_name
 from .leaves import (
     ConstantPattern,
     DataflowVarPattern,
@@ -117,7 +118,7 @@ def has_shape(shape: Sequence[Any], pattern: DFPattern | None = None) -> ShapePa
 
 def has_attr(attrs: Mapping[str, Any], pattern: DFPattern | None = None) -> AttrPattern:
     """An op or function with these attributes."""
-    return AttrPattern(wildcard() if pattern is None else pattern, dict(attrs))
+    return AttrPattern(wildcard() if pattern is None else pattern, attrs)
 
 
 def dominates(parent: DFPattern, path: DFPattern, child: DFPattern) -> DominatorPattern:
@@ -145,12 +146,17 @@ def is_call_dps_packed(func_name: str, args: Arguments = None) -> CallPattern:
 
 def is_call_packed(func_name: str, args: Sequence[DFPattern] | None = None) -> CallPattern:
     """A call of the registered function `func_name`."""
-    return CallPattern(ExternFuncPattern(func_name), list(args or ()), args is None)
+    return CallPattern(ExternFuncPattern(func_name), _given(args), args is None)
 
 
 def _call_of(op_name: str, callee: str, args: Sequence[DFPattern] | None) -> CallPattern:
+    require_name(callee or "", "a function")
     attrs = {"callee": callee} if callee else {}
-    return CallPattern(is_op(op_name), list(args or ()), args is None, attrs)
+    return CallPattern(is_op(op_name), _given(args), args is None, attrs)
+
+
+def _given(args: Sequence[DFPattern] | None) -> list[DFPattern]:
+    return [] if args is None else as_list(args, "patterns")
 
 
 def make_fused_bias_activation_pattern(

@@ -17,6 +17,7 @@ from xdsl.rewriter import InsertPoint
 
 from ...dialects.text import caller_location, error_at, location_of
 from ...runtime.errors import TenloomError
+from ..callers import unexpected
 from ..collector import collector_paused
 from .index import RuleIndex
 from .matcher import Matcher
@@ -81,6 +82,8 @@ class RuleSet(RewritePattern):
 
         With `once`, each op that is there now gets one try, and the new ops get none.
         """
+        if not isinstance(root, Operation):
+            raise unexpected(root, "an op", "to edit a module in place, pass its `op`")
         ops = _ops_inside(root)
         budget, order, worklist = Budget(len(ops)), Order(), _Worklist()
         rewriter = PatternRewriter(InsertPoint.at_end(Block()))  # Each insertion says where.

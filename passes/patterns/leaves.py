@@ -11,6 +11,7 @@ from xdsl.ir import OpResult, SSAValue
 
 from ...dialects import dataflow, relay
 from ...dialects.symbolic import Expr
+from ..callers import require_name, unexpected
 from .equality import same_value
 from .matcher import FOUND, Feature, Matcher, Search
 from .nodes import DFPattern
@@ -52,6 +53,9 @@ class VarPattern(LeafPattern):
 
     name: str = ""
 
+    def __post_init__(self) -> None:
+        require_name(self.name or "", "a variable")
+
     def accepts(self, subject: Subject) -> bool:
         found = variable_name(subject) if isinstance(subject, SSAValue) else None
         return found is not None and (not self.name or self.name == found)
@@ -77,6 +81,9 @@ class GlobalVarPattern(LeafPattern):
 
     name: str = ""
 
+    def __post_init__(self) -> None:
+        require_name(self.name or "", "a function")
+
     def accepts(self, subject: Subject) -> bool:
         if isinstance(op := _op(subject), relay.GlobalOp):
             subject = GlobalName(op.symbol_name)
@@ -92,6 +99,9 @@ class ExternFuncPattern(LeafPattern):
 
     global_symbol: str = ""
 
+    def __post_init__(self) -> None:
+        require_name(self.global_symbol or "", "a function")
+
     def accepts(self, subject: Subject) -> bool:
         if isinstance(op := _op(subject), dataflow.ExternOp):
             subject = ExternName(op.symbol.data)
@@ -106,6 +116,10 @@ class ConstantPattern(LeafPattern):
     """A constant tensor. With `value`, one whose every element is that number, sign included."""
 
     value: float | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.value, int | float | np.number | np.bool_ | None):
+            raise unexpected(self.value, "a number")
 
     def accepts(self, subject: Subject) -> bool:
         if not isinstance(op := _op(subject), relay.ConstantOp):

@@ -15,6 +15,7 @@ from ...dialects import relay
 from ...dialects.relay.attributes import decode
 from ...dialects.text import caller_location, print_module
 from ...runtime.errors import TenloomError
+from ..callers import as_dict, as_list, require_function, unexpected
 from .context import Chainable, duplicate, mention, pattern_bindings
 from .explanation import Explanation
 from .matcher import FOUND, Feature, Matcher, Pattern, Search
@@ -80,7 +81,7 @@ class DFPattern(Pattern, Chainable):
         return refinements.NamedPattern(self, name)
 
     def has_attr(self, attrs: Mapping[str, Any]) -> refinements.AttrPattern:
-        return refinements.AttrPattern(self, dict(attrs))
+        return refinements.AttrPattern(self, attrs)
 
     def has_type(self, type_: Any) -> refinements.TypePattern:
         return refinements.TypePattern(self, type_)
@@ -102,6 +103,7 @@ class DFPattern(Pattern, Chainable):
 
     def optional(self, extend: Callable[[DFPattern], DFPattern]) -> OrPattern:
         """`extend(self)` if that matches, or else this pattern alone."""
+        require_function(extend, "the optional part")
         return OrPattern(extend(self), self)
 
     def dominates(
@@ -118,7 +120,8 @@ class DFPattern(Pattern, Chainable):
         """A copy of `expr` in which each match that `check` accepts calls a local function."""
         from .partition import partition_locally
 
-        return edit_copy(expr, lambda op, wrap: partition_locally(op, self, attrs, check, wrap))
+        given = as_dict(attrs, "attributes")
+        return edit_copy(expr, lambda op, wrap: partition_locally(op, self, given, check, wrap))
 
     def mlir(self, name: str = "pattern") -> str:
         """The pattern in the `dpl` dialect."""
@@ -168,8 +171,8 @@ def require_patterns(*items: object) -> None:
     for item in items:
         if not isinstance(item, DFPattern):
             notes = ["wrap an expression in is_expr(...)"] if hasattr(item, "ssa") else []
-            found = type(item).__name__
-            raise TenloomError(f"expected a pattern, not {found}", caller_location(), notes)
+            notes += [f"for a constant, use is_const({item})"] * isinstance(item, int | float)
+            raise unexpected(item, "a pattern", *notes)
 
 
 @dataclass(eq=False, repr=False)
@@ -232,7 +235,7 @@ class CallPattern(DFPattern):
     def __post_init__(self, add_constraint: bool) -> None:
         if self.args is None:
             self.args, self.varg_default_wildcard = [], True
-        self.args = list(self.args)
+        self.args = as_list(self.args, "patterns")
         require_patterns(self.op, *self.args)
         mention(self, always=add_constraint)
 

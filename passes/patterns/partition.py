@@ -64,7 +64,7 @@ def partition(
 def partition_locally(
     scope: Operation,
     pattern: DFPattern,
-    attrs: Mapping[str, Any] | None,
+    attrs: Mapping[str, Any],
     check: Callable[[Any], Any] | None,
     wrap: Wrap,
 ) -> None:
@@ -77,7 +77,7 @@ def partition_locally(
         outline = Outline.of(group, bind_constants=False)
         function = relay.FnOp(outline.body, outline.names, group.root.type)
         steps = "".join(op.name.removeprefix("relay.") + "_" for op in group.ops)
-        given = {"PartitionedFromPattern": steps, **(attrs or {})}
+        given = {"PartitionedFromPattern": steps, **attrs}
         function.attributes.update({key: encode(value) for key, value in given.items()})
         return relay.ApplyOp(function.result, outline.arguments, group.root.type)
 

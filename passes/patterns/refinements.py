@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from ...dialects import relay
 from ...dialects.dtypes import canonical_dtype, element_type
 from ...dialects.text import caller_location
 from ...runtime.errors import TenloomError
+from ..callers import as_dict, require_name
 from .context import mention
 from .dominance import ancestors, ops_between
 from .matcher import FOUND, Feature, Matcher, Pattern, Search, in_turn
@@ -58,6 +59,10 @@ class NamedPattern(RefinedPattern):
 
     name: str
 
+    def __post_init__(self) -> None:
+        require_name(self.name, "a capture")
+        super().__post_init__()
+
     def refine(self, subject: Subject, matcher: Matcher) -> Search:
         if matcher.bindings.get(self.name, subject) != subject:
             return matcher.reject(self, subject, f"another value than the first {self.name}")
@@ -72,7 +77,11 @@ class NamedPattern(RefinedPattern):
 class AttrPattern(RefinedPattern):
     """An op or function with these attributes. A capture in place of a value takes any."""
 
-    attrs: dict[str, Any]
+    attrs: Mapping[str, Any]
+
+    def __post_init__(self) -> None:
+        self.attrs = as_dict(self.attrs, "attributes")
+        super().__post_init__()
 
     def refine(self, subject: Subject, matcher: Matcher) -> Search:
         owner = subject if isinstance(subject, OpName) else matcher.definition(subject)

@@ -11,6 +11,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 
 from ...dialects.text import caller_location
 from ...runtime.errors import TenloomError
+from ..callers import require_function, unexpected
 from .context import PatternContext
 from .graph import GraphPattern
 from .matcher import Matcher, Pattern
@@ -31,6 +32,10 @@ class Rule:
     replace: Callable[[Bindings], Mapping[OpResult, SSAValue] | None]
     priority: int = 0
     """Of the rules that match at one op, that with the highest priority is tried first."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.priority, int):
+            raise unexpected(self.priority, "an integer as the priority")
 
     @property
     def start(self) -> Pattern:
@@ -87,6 +92,7 @@ def rule(
 def _with_captures(
     function: Callable[..., Any], pattern: DFPattern | GraphPattern
 ) -> Callable[[Bindings], Any]:
+    require_function(function, "a rule's replacement or side condition")
     keys: dict[str, Hashable] = {"root": pattern} if isinstance(pattern, DFPattern) else {}
     keys |= {it.name: it.name for it in pattern.walk() if isinstance(it, NamedPattern)}
     wanted: dict[str, Hashable] = {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import ClassVar
 
 from xdsl.ir import Block, Operation, SSAValue
@@ -11,6 +12,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ...dialects import relay
 from ...dialects.relay.detached import FnExprOp, IfExprOp, LetExprOp
 from ...dialects.relay.relations import parts
+from ..callers import as_list, unexpected
 from .context import mention
 from .matcher import Feature, Matcher, Pattern, Search, in_turn
 from .nodes import DFPattern, require_patterns
@@ -18,8 +20,10 @@ from .subjects import Fields, Subject
 
 
 def _listed(patterns: Sequence[DFPattern] | None) -> list[DFPattern] | None:
-    require_patterns(*patterns or ())
-    return None if patterns is None else list(patterns)
+    if patterns is None:
+        return None
+    require_patterns(*(listed := as_list(patterns, "patterns")))
+    return listed
 
 
 def _show(patterns: Sequence[DFPattern] | None) -> str:
@@ -125,6 +129,8 @@ class TupleGetItemPattern(DFPattern):
 
     def __post_init__(self) -> None:
         require_patterns(self.tuple_value)
+        if not isinstance(self.index, Integral | None):
+            raise unexpected(self.index, "the index of a field, or None")
         mention(self)
 
     @property

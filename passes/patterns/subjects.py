@@ -110,6 +110,12 @@ def full_op_name(name: str) -> str:
     raise TenloomError(f"there is no operator '{name}'", caller_location(), notes)
 
 
+def relax_name(name: str) -> str:
+    """What Relax calls the op whose name in the IR is `name`."""
+    own = next((short for short, full in RELAX_NAMES.items() if full == name), None)
+    return f"relax.{own or name.partition('.')[2]}"
+
+
 def spellings(op: Operation) -> Iterator[tuple[Subject, Sequence[Subject]]]:
     """Each way to read `op` as a callee and arguments, starting with the one in the IR."""
     operands = tuple(op.operands)

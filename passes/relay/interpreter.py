@@ -182,7 +182,7 @@ def _value_of(op: Operation, operands: list[Any], sizes: dict[str, int]) -> Any:
             if not all(isinstance(operand, np.ndarray) for operand in operands):
                 raise TenloomError(f"cannot apply {op.short_name}: every operand must be a tensor")
             for requirement in op.requirements() if sizes else ():
-                _check(requirement, sizes)
+                _check(requirement, sizes, f"cannot apply {op.short_name}: ")
             return op.evaluate(operands, sizes)
         case relay.ConstantOp():
             return op.array
@@ -213,9 +213,9 @@ def _value_of(op: Operation, operands: list[Any], sizes: dict[str, int]) -> Any:
     raise TenloomError(f"cannot interpret {op.name} on these values")
 
 
-def _check(requirement: Requirement, sizes: Mapping[str, int]) -> None:
+def _check(requirement: Requirement, sizes: Mapping[str, int], context: str = "") -> None:
     if not requirement.holds(sizes):
-        raise TenloomError(requirement.failure())
+        raise TenloomError(context + requirement.failure())
 
 
 def _match(

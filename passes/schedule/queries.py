@@ -24,7 +24,9 @@ def get_block(func: tir.FuncOp, name: str) -> tir.BlockOp:
             f"{len(found)} blocks are called '{name}'", notes=["get_blocks lists them all"]
         )
     known = ", ".join(f"'{block.label}'" for block in blocks) or "none"
-    raise ScheduleError(f"no block is called '{name}'", notes=[f"the blocks are {known}"])
+    notes = [f"the blocks are {known}"]
+    notes += ["a kernel has no root block: get_blocks lists those in it"] * (name == "root")
+    raise ScheduleError(f"no block is called '{name}'", notes=notes)
 
 
 def get_blocks(func: tir.FuncOp) -> list[tir.BlockOp]:

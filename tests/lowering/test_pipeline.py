@@ -66,7 +66,12 @@ def test_the_context_chooses_the_optimisations():
     assert "fuse-ops" in names()
     assert "fuse-ops" not in names(opt_level=0) + names(disabled_pass=["FuseOps"])
     assert "fuse-ops" in names(opt_level=0, required_pass=["fuse-ops"])
-    assert "legalize-ops" in names(opt_level=0, disabled_pass=["legalize-ops"])
+    assert "convert-layout" not in names(disabled_pass=["AlterOpLayout"])
+    assert "combine-parallel-matmuls" in names(required_pass=["CombineParallelDense"])
+    own = tenloom.transform.Pass("legalize-ops", name="MyOwn")
+    assert "legalize-ops" in names(opt_level=0, disabled_pass=[own.name, "legalize-ops"])
+    with pytest.raises(tenloom.TenloomError, match="did you mean 'fold-constant'"):
+        names(disabled_pass=["FoldConstnat"])
 
 
 def test_compile_and_passes_leave_their_input_alone(module):

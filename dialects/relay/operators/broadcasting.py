@@ -15,6 +15,7 @@ from ..operator import Operator
 from ..types import Shape, is_anonymous
 
 _WHY = "the shapes do not broadcast"
+_WHY_ANONYMOUS = f"{_WHY}: a size given as ? must equal the one it meets, or be 1 and the smaller"
 
 
 def common_shape(*shapes: Shape) -> Shape:
@@ -37,7 +38,7 @@ def check_broadcast(op: Operator, shape: Shape, target: Shape) -> None:
         raise TenloomError(f"{_WHY}: the rank cannot fall from {len(shape)} to {len(target)}")
     for size, wanted in zip(reversed(shape), reversed(target), strict=False):
         if is_anonymous(size):
-            op.require((size - 1) * (size - wanted), "==", 0, _WHY)
+            op.require((size - 1) * (size - wanted), "==", 0, _WHY_ANONYMOUS)
         elif size != 1:
             op.require(size, "==", wanted, _WHY)
 

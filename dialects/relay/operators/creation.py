@@ -133,6 +133,7 @@ class SizesOp(Operator):
     """A vector that holds the values of symbolic integers."""
 
     name = "relay.sizes"
+    is_internal = True
     fusion = Fusion.INJECTIVE
     values: tuple[Expr, ...]
     dtype: DType = "int64"

@@ -51,6 +51,10 @@ class BatchNormOp(AffineNormOp):
     center: bool = True
     scale: bool = True
 
+    @property
+    def field_count(self) -> int:
+        return 3
+
     def infer(
         self, data: Tensor, gamma: Tensor, beta: Tensor, moving_mean: Tensor, moving_var: Tensor
     ) -> list[Tensor]:

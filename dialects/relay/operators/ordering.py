@@ -65,6 +65,10 @@ class TopKOp(Operator):
     is_ascend: bool = False
     dtype: DType = "int32"
 
+    @property
+    def field_count(self) -> int | None:
+        return 2 if self.ret_type == "both" else None
+
     def infer(self, data: Tensor) -> Tensor | list[Tensor]:
         axis = resolve_axis(self.axis, data.ndim)
         count = data.shape[axis] if self.k == -1 else self.k

@@ -108,6 +108,7 @@ class MaxPoolIndicesOp(PoolOp):
     """
 
     name = "relay.nn.max_pool_indices"
+    is_internal = True
     layout = "NCHW"
 
     @property

@@ -127,6 +127,7 @@ class SliceOp(SlicingOp):
     """
 
     name = "relay.slice"
+    is_internal = True
     starts: tuple[Expr, ...]
     sizes: tuple[Expr, ...]
     steps: tuple[int, ...] | None = None
@@ -168,6 +169,11 @@ class SplitOp(Operator):
     name = "relay.split"
     indices_or_sections: int | tuple[Expr, ...]
     axis: int = 0
+
+    @property
+    def field_count(self) -> int:
+        cuts = self.indices_or_sections
+        return max(cuts, 0) if isinstance(cuts, int) else len(cuts) + 1
 
     def infer(self, data: Tensor) -> list[Tensor]:
         axis = resolve_axis(self.axis, data.ndim)

@@ -63,6 +63,7 @@ class Conv2dWinogradOp(Operator):
     """
 
     name = "relay.nn.conv2d_winograd"
+    is_internal = True
     fusion = Fusion.CONTRACTION
 
     padding: tuple[int, int, int, int] = (0, 0, 0, 0)

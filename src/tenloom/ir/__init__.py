@@ -2,6 +2,7 @@
 
 from ..frontend.equality import assert_structural_equal, structural_equal
 from ..frontend.module import IRModule
+from ..frontend.relay.expr import Op
 from . import module
 
-__all__ = ["IRModule", "assert_structural_equal", "module", "structural_equal"]
+__all__ = ["IRModule", "Op", "assert_structural_equal", "module", "structural_equal"]

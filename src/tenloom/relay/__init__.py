@@ -1,6 +1,6 @@
 """Relay: build, print and run programs of tensor operators."""
 
-from ..frontend.relay import op
+from ..frontend.relay import op as _op
 from ..frontend.relay.build import build
 from ..frontend.relay.executor import create_executor
 from ..frontend.relay.expr import (
@@ -23,7 +23,7 @@ from ..frontend.relay.scope_builder import ScopeBuilder
 from ..frontend.relay.ty import Any, FuncType, TensorType, TupleType, Type, scalar_type
 from ..frontend.transform import build_config
 from ..runtime.parameters import load_param_dict, save_param_dict
-from . import analysis, build_module, frontend, image, nn, transform
+from . import analysis, build_module, frontend, image, nn, op, transform
 
 __all__ = [
     "Any",
@@ -59,5 +59,5 @@ __all__ = [
     "transform",
     "var",
 ]
-__all__ += op.__all__
-__getattr__ = op.__getattr__
+__all__ += _op.__all__
+__getattr__ = _op.__getattr__

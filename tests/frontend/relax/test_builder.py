@@ -48,7 +48,7 @@ def test_the_views_of_a_function():
         relax.Var,
         relax.BindingBlock,
     )
-    assert b.value.op.name == "add" and b.value.args[0] == a.var
+    assert b.value.op.name == "relax.add" and b.value.args[0] == a.var
     assert b.value.args[1].data.numpy() == 1
     assert rest.bindings[0].value.args[0] == b.var
     assert [str(dim) for dim in b.var.struct_info.shape] == ["k"]

@@ -58,7 +58,7 @@ def test_rewrite_call_changes_a_copy():
     before, x = Layers.script(), wildcard()
 
     def to_maximum(expr, matchings):
-        assert expr.op.name == "nn.relu" and isinstance(matchings[x], relax.Var)
+        assert expr.op.name == "relax.nn.relu" and isinstance(matchings[x], relax.Var)
         return R.maximum(matchings[x], R.const(0.0))
 
     function = rewrite_call(is_op("relax.nn.relu")(x), to_maximum, Layers["main"])
@@ -107,7 +107,7 @@ def test_rewrite_bindings_with_symbolic_sizes_and_weights_defined_late():
         p1, p2 = is_op("matmul")(x, w1), is_op("matmul")(x, w2)
 
     def merge(found, bindings):
-        assert bindings[found[p1]].op.name == "matmul"
+        assert bindings[found[p1]].op.name == "relax.matmul"
         both = R.split(R.matmul(found[x], R.concat([found[w1], found[w2]], axis=1)), 2, axis=1)
         return {found[p1]: both[0], found[p2]: both[1]}
 

@@ -200,7 +200,9 @@ def test_every_operator_has_a_name_in_the_script():
     }
     for name in OPERATORS.keys() - renamed:
         namespace, _, function = name.rpartition(".")
-        assert function in (getattr(R, namespace) if namespace else R).__all__
+        holder = getattr(R, namespace) if namespace else R
+        assert callable(getattr(holder, function))
+        assert (function in holder.__all__) != OPERATORS[name].is_internal
 
 
 @pytest.mark.parametrize(
@@ -215,6 +217,19 @@ def test_every_operator_has_a_name_in_the_script():
         ("R.nn.silu(R.flatten(x))", lambda x: (x / (1 + np.exp(-x))).ravel()),
         ("R.nn.max_pool2d(x, 1, 1, (0, 0), (2, 2))", lambda x: x),
         ("R.split(x, 2, axis=1)[-1].astype('int8')", lambda x: x[:, 1:].astype("int8")),
+        ("R.concat((x, x), axis=None)", lambda x: np.concatenate((x, x), axis=None)),
+        ("R.repeat(x, 2)", lambda x: x.repeat(2)),
+        ("R.expand_dims(x, [-1, 1])", lambda x: np.expand_dims(x, (-1, 1))),
+        ("R.arange(2, 7, 2) ** 2 // 3", lambda x: np.arange(2, 7, 2) ** 2 // 3),
+        ("R.arange(1.5)", lambda x: np.float32([0, 1])),
+        ("R.ewise_fma(R.tril(x), x, R.triu(x, 1))", lambda x: np.tril(x) * x + np.triu(x, 1)),
+        ("R.std(x, 3)", lambda x: x.std(3)),
+        ("R.sort(x, -1, True)", lambda x: -np.sort(-x)),
+        ("R.topk(x, 2, largest=False)[0]", lambda x: np.sort(x)[..., :2]),
+        (
+            "R.nn.pad(x, [0, 0, 0, 0, 0, 0, 1, 2], pad_value=3)",
+            lambda x: np.pad(x, [(0, 0)] * 3 + [(1, 2)], constant_values=3),
+        ),
     ],
 )
 def test_operators_take_their_arguments_as_in_relax(call, reference):

@@ -17,11 +17,12 @@ def value_of(expr):
     return interpret(tenloom.IRModule.from_expr(expr).op, [])
 
 
-def test_every_operator_has_a_documented_function():
-    for name in OPERATORS:
+def test_every_operator_but_the_internal_ones_has_a_documented_function():
+    for name, kind in OPERATORS.items():
         *path, last = name.split(".")
         if path in ([], ["nn"], ["image"]):
-            assert getattr(getattr(relay, path[0]) if path else relay, last).__doc__, name
+            function = getattr(getattr(relay, path[0]) if path else relay, last, None)
+            assert function is None if kind.is_internal else function.__doc__, name
 
 
 def test_an_unknown_name_is_an_attribute_error():
@@ -63,3 +64,13 @@ def test_a_bad_attribute_names_the_operator_and_the_line():
     with pytest.raises(tenloom.TenloomError, match="cannot apply sum: 'axis' must be") as caught:
         relay.sum(relay.const(X), axis="rows")
     assert caught.value.location.file == __file__
+
+
+def test_several_results_unpack_before_they_have_types():
+    x, gamma = relay.var("x"), relay.var("gamma")
+    normalized, _, _ = relay.nn.batch_norm(x, gamma, gamma, gamma, gamma)
+    assert normalized.index == 0
+    assert [len(relay.split(x, 3)), len(relay.split(x, [2])), len(relay.topk(x))] == [3, 2, 2]
+    rotated = relay.concatenate(list(relay.split(x, [1], axis=1).astuple())[::-1], axis=1)
+    function = relay.create_executor("debug").evaluate(relay.Function([x], rotated))
+    np.testing.assert_array_equal(function(X).numpy(), np.roll(X, -1, axis=1))
