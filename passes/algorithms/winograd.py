@@ -16,7 +16,7 @@ from ...dialects.relay.operators.winograd import TAPS, transform_filters
 from ..patterns import RuleSet, array_of, captures, constant, is_const, ops, rule
 from ..target import Target
 
-_TRANSFORM_COST = 10
+_TRANSFORM_COST = 25
 """Time to transform one element of a tile and pass it through memory, in multiply-adds."""
 _BYTES_PER_CYCLE = 6
 """How fast weights arrive from main memory. Transformed filters are up to four times larger."""
@@ -76,9 +76,13 @@ def _best_tile(conv: Conv2dOp, lanes: int) -> int | None:
         arithmetic = products * points * (inputs * outputs + transformed * _TRANSFORM_COST) / lanes
         return arithmetic + products * inputs * outputs * 4 / _BYTES_PER_CYCLE
 
+    def moved(channels: int) -> int:
+        """Channels that fill no whole vectors are moved with masks, and straddle cache lines."""
+        return channels if channels % lanes == 0 else 2 * max(channels, lanes)
+
     def with_tile(tile: int) -> float:
         count = batch * -(-height // tile) * -(-width // tile)
-        return cycles((tile + TAPS - 1) ** 2, count, max(inputs, lanes) + max(outputs, lanes))
+        return cycles((tile + TAPS - 1) ** 2, count, moved(inputs) + moved(outputs))
 
     best = min((2, 4), key=with_tile)
     direct = cycles(TAPS * TAPS, batch * height * width, 0)

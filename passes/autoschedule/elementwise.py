@@ -12,6 +12,8 @@ from .threads import parallelize
 _TRANSPOSE_TILE = 16
 _LONG_ROW = 8
 """Vectors in a row that is long enough for its ragged end not to matter."""
+_INTERLEAVED = 4
+_POLYNOMIALS = ("math.exp", "math.log", "math.tanh", "math.erf")
 
 
 def schedule_elementwise(planner: Planner, block: tir.BlockOp) -> None:
@@ -30,9 +32,10 @@ def vectorize_spatial(
         return []
     *outer, last = loops
     across = _transposed_loop(block, outer, last)
-    vectors, vector = split_lanes(
-        planner, last, lanes * planner.choices.choose(f"{block.label}.vectors", [1, 2, 4])
-    )
+    fits = last.extent % (lanes * _INTERLEAVED) == 0
+    count = _INTERLEAVED if fits and _waits_on_itself(block) else 1
+    count = planner.choices.choose(f"{block.label}.vectors", [count, 1, 2, 4])
+    vectors, vector = split_lanes(planner, last, lanes * count)
     sch.vectorize(vector)
     if across is None:
         return [*outer, vectors]
@@ -48,6 +51,12 @@ def vectorize_spatial(
 def split_lanes(planner: Planner, loop: tir.ForOp, lanes: int) -> list[tir.ForOp]:
     """Split off `lanes` iterations, or all of them if there are fewer."""
     return planner.sch.split(loop, [None, max(min(lanes, loop.extent.constant or lanes), 1)])
+
+
+def _waits_on_itself(block: tir.BlockOp) -> bool:
+    """Whether the work is mostly one polynomial, each of whose steps needs the one before."""
+    calls = [op.name for op in block.body.walk() if op.dialect_name() == "math"]
+    return len(calls) == 1 and calls[0] in _POLYNOMIALS
 
 
 def _should_fuse(block: tir.BlockOp, outer: tir.ForOp, inner: tir.ForOp, lanes: int) -> bool:

@@ -22,6 +22,7 @@ from .access_pattern import (
     input_loads,
     reduces_along_memory,
     strides,
+    volume,
     widest_dtype,
     work,
 )
@@ -30,6 +31,8 @@ from .elementwise import split_lanes
 from .planner import Planner
 from .threads import leading_tasks, parallelize
 from .vectors import VECTORS_IN_FLIGHT, vectorize_stage
+
+_ROWS_AT_ONCE = 4
 
 
 def schedule_rows(planner: Planner, stages: Sequence[tir.BlockOp]) -> None:
@@ -81,8 +84,11 @@ def _cut_into_rows(
     innermost = next((axis for axis in reversed(last.spatial_axes) if axis.extent != 1), None)
     reductions = [each for each in [*producers, last] if each.reduce_axes]
     lanes_take_terms = bool(reductions) and all(map(reduces_along_memory, reductions))
-    if innermost is not None and sharing.get(innermost.name) == 1 and not lanes_take_terms:
-        sharing[innermost.name] = _row_width(planner, last, innermost, bool(reductions))
+    if innermost is not None and sharing.get(innermost.name) == 1:
+        if not lanes_take_terms:
+            sharing[innermost.name] = _row_width(planner, last, innermost, bool(reductions))
+        elif list(producers) == reductions[:1] and _only_finishes(last, reductions[0]):
+            sharing[innermost.name] = _rows_at_once(planner, reductions[0], innermost)
     rows: list[tir.ForOp] = []
     inside: list[tir.ForOp] = []
     for axis, loop in zip(last.axes, own_loops(last), strict=True):
@@ -136,3 +142,17 @@ def _row_width(planner: Planner, block: tir.BlockOp, axis: tir.Axis, reduces: bo
     needed = -(-estimate(axis.extent) // lanes)
     vectors = next(n for n in range(VECTORS_IN_FLIGHT if reduces else 1, 0, -1) if needed % n == 0)
     return lanes * planner.choices.choose(f"{block.label}.vectors", [vectors, 1, 2, 4, 8, 32, 128])
+
+
+def _only_finishes(last: tir.BlockOp, reduction: tir.BlockOp) -> bool:
+    """Whether `last` does no more than turn each total into a result."""
+    totals = volume(axis.extent for axis in reduction.spatial_axes)
+    return volume(axis.extent for axis in last.axes) == totals
+
+
+def _rows_at_once(planner: Planner, block: tir.BlockOp, axis: tir.Axis) -> int:
+    """Several long rows are read faster side by side, and share the loads of other operands."""
+    options = [count for count in (_ROWS_AT_ONCE, 2, 8) if axis.extent % count == 0]
+    terms = volume(each.extent for each in block.reduce_axes)
+    is_long = terms >= planner.lanes(widest_dtype(block)) * VECTORS_IN_FLIGHT
+    return planner.choices.choose(f"{block.label}.rows", [*options, 1] if is_long else [1])

@@ -36,7 +36,7 @@ def vectorize_stage(planner: Planner, block: tir.BlockOp, loops: list[tir.ForOp]
         if not reduced:
             _vectorize_row(planner, block, spatial)
         elif reduces_along_memory(block) or not spatial:
-            _vectorize_terms(planner, block, reduced)
+            _vectorize_terms(planner, block, spatial, reduced)
         else:
             _vectorize_totals(planner, block, spatial[-1], reduced)
 
@@ -91,8 +91,10 @@ def _vectorize_totals(
             sch.unroll(each)
 
 
-def _vectorize_terms(planner: Planner, block: tir.BlockOp, reduced: list[tir.ForOp]) -> None:
-    """Each lane has a part of one result."""
+def _vectorize_terms(
+    planner: Planner, block: tir.BlockOp, spatial: list[tir.ForOp], reduced: list[tir.ForOp]
+) -> None:
+    """Each lane has a part of one result. A few results advance side by side."""
     sch, load = planner.sch, largest_load(block)
     if not accumulates(block) or load is None:
         return
@@ -102,8 +104,13 @@ def _vectorize_terms(planner: Planner, block: tir.BlockOp, reduced: list[tir.For
     if len(reduced) == 1 and length is not None and length <= 2 * lanes:
         sch.vectorize(reduced[0])
         return
+    rows = [loop for loop in spatial[-1:] if 1 < (loop.extent.constant or 0) <= _WIDEST_ROW]
     is_long = length is not None and length >= 2 * lanes * VECTORS_IN_FLIGHT
-    _, parts = split_lanes(planner, reduced[-1], lanes * (VECTORS_IN_FLIGHT if is_long else 1))
+    vectors = (2 if rows else VECTORS_IN_FLIGHT) if is_long else 1
+    steps, parts = split_lanes(planner, reduced[-1], lanes * vectors)
     sch.rfactor(parts, -1)
+    for loop in rows:
+        sch.reorder(*reduced[:-1], steps, loop)
+        sch.unroll(loop)
     sch.vectorize(parts)
     sch.vectorize(own_loops(block)[-1])
