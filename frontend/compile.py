@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from ..passes.collector import collector_paused
 from ..passes.context import PassContext
 from ..passes.target import Target
 from ..runtime.errors import TenloomError
@@ -64,6 +65,7 @@ def compile(
         return _compile_module(module_of(source, shapes), Target.parse(target))
 
 
+@collector_paused()
 def compile_file(source: SourceFile, target: str | Target, shapes: Shapes | None = None) -> Model:
     """Compile a program that has been opened."""
     cpu = Target.parse(target)

@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.text import split_weights
+from ..passes.collector import collector_paused
 from ..passes.target import Target
 from ..runtime.model import Model
 from ..runtime.program import Source
@@ -15,6 +16,7 @@ from .backend.build import build_model
 from .pipeline import lower
 
 
+@collector_paused()
 def compile_module(
     module: ModuleOp, target: str | Target = "llvm", report: Callable[[str], None] = lambda _: None
 ) -> Model:

@@ -13,6 +13,7 @@ from xdsl.utils.exceptions import DiagnosticException
 
 from ..dialects.text import make_context, verify
 from ..runtime.errors import TenloomError
+from .collector import collector_paused
 
 
 class Instrument(Protocol):
@@ -38,6 +39,7 @@ def run_passes(
             _apply(module_pass, ctx, module)
 
 
+@collector_paused()
 def _apply(module_pass: ModulePass, ctx: Context, module: ModuleOp) -> None:
     try:
         module_pass.apply(ctx, module)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from ...runtime.archive import load, write_archive
 from ...runtime.errors import TenloomError
 from ...runtime.files import PathLike, atomic_write
 from ...runtime.model import Model
+from ...runtime.program import Program
 from .codegen import PIPELINE_VERSION, Job
 
 MAX_OBJECT_BYTES = 128 << 20
@@ -26,6 +28,7 @@ _OWN_FILE = re.compile(r"[0-9a-f]{64}\.(o|tlm)|\.[0-9a-f]{16}\.part")
 _DIGEST_BYTES = 32
 
 _chosen: Path | None = None
+_writer: threading.Thread | None = None
 
 
 def set_cache_dir(path: PathLike | None) -> None:
@@ -66,6 +69,7 @@ def store(job: Job, code: bytes) -> None:
 
 def fetch_model(key: str) -> Model | None:
     """The model stored under `key`, if there is one that is intact and that this CPU can run."""
+    wait_for_writes()
     with suppress(RuntimeError, TenloomError):
         model = load(path := _model_path(key))
         with suppress(OSError):
@@ -75,13 +79,31 @@ def fetch_model(key: str) -> Model | None:
 
 
 def store_model(key: str, model: Model) -> None:
-    """Keep a whole model, without its IR. `key` must cover all that it was compiled from."""
+    """Keep a whole model, without its IR. `key` must cover all that it was compiled from.
+
+    A thread writes it, so that the first call need not wait. Python waits for that before it exits.
+    """
+    global _writer
+    wait_for_writes()
     weights = (weight for entry in model.program.entries.values() for weight in entry.weights)
-    with suppress(OSError, RuntimeError, TenloomError):
+    with suppress(OSError, RuntimeError):
         if sum(weight.nbytes for weight in weights) < MAX_MODEL_BYTES:
             _make_folder((path := _model_path(key)).parent)
-            write_archive(path, model.program, None, durable=False)
-            _evict(path.parent, MAX_MODEL_BYTES)
+            writer = threading.Thread(target=_write_model, args=(path, model.program), daemon=False)
+            writer.start()
+            _writer = writer
+
+
+def wait_for_writes() -> None:
+    """Return once the last model that was stored is on disk, or has failed to get there."""
+    if _writer is not None:
+        _writer.join()
+
+
+def _write_model(path: Path, program: Program) -> None:
+    with suppress(OSError, RuntimeError, TenloomError):
+        write_archive(path, program, None, durable=False)
+        _evict(path.parent, MAX_MODEL_BYTES)
 
 
 def _make_folder(folder: Path) -> None:

@@ -10,6 +10,7 @@ import pytest
 
 import tenloom
 from tenloom.frontend import progress
+from tenloom.lowering.backend.cache import wait_for_writes
 from tenloom.transform import PassContext
 
 onnx = pytest.importorskip("onnx")
@@ -36,6 +37,7 @@ def path(tmp_path):
 
 
 def stored():
+    wait_for_writes()
     return list(tenloom.get_cache_dir().rglob("*.tlm"))
 
 
@@ -59,11 +61,11 @@ def test_a_bad_source_gets_a_message(source, message):
 
 
 def test_a_cached_model_loads_without_the_compiler(path):
-    tenloom.compile(path)
     code = f"""import sys, tenloom
 tenloom.set_cache_dir({str(tenloom.get_cache_dir())!r})
 print(tenloom.compile({str(path)!r})([1, 2]), "xdsl" in sys.modules, "onnx" in sys.modules)"""
-    assert subprocess.check_output([sys.executable, "-c", code]) == b"[2. 4.] False False\n"
+    outputs = [subprocess.check_output([sys.executable, "-c", code]) for _ in range(2)]
+    assert outputs == [b"[2. 4.] True True\n", b"[2. 4.] False False\n"]
 
 
 def test_the_cache_follows_content_shapes_target_and_settings(path):
