@@ -15,6 +15,9 @@ from .values import Value, constant, static
 # Their older bodies overflow or cancel where the newest, which means the same, does not.
 _IMPROVED = {"MeanVarianceNormalization", "ReduceLogSumExp"}
 
+WIDENED = {*_IMPROVED, "ReduceL2", "ReduceLogSum"}
+"""Their bodies hold a square or a sum that would overflow float16 where the result does not."""
+
 
 def schema_with_body(schema: defs.OpSchema) -> defs.OpSchema | None:
     """`schema` if it has a function body, or else the operator's newest schema if that has."""

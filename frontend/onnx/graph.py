@@ -12,7 +12,14 @@ from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, defs, hel
 
 from ...runtime.errors import SourceLocation, TenloomError
 from .builder import builder
-from .functions import bind_attributes, node_like, schema_function, schema_with_body, upgrade
+from .functions import (
+    WIDENED,
+    bind_attributes,
+    node_like,
+    schema_function,
+    schema_with_body,
+    upgrade,
+)
 from .loading import ModelFile
 from .node import Datum, Node, Opsets, Subgraph, default_attributes, qualified_name
 from .support import (
@@ -97,6 +104,9 @@ class Scope:
     def _expand(
         self, schema: defs.OpSchema, node: NodeProto, inputs: Sequence[Datum]
     ) -> list[Datum]:
+        if schema.name in WIDENED and isinstance(x := inputs[0], Value) and x.dtype == "float16":
+            results = self._expand(schema, node, [x.astype("float32"), *inputs[1:]])
+            return [it.astype("float16") if isinstance(it, Value) else it for it in results]
         defining = schema_with_body(schema) or schema
         if defining.since_version != schema.since_version:
             node, inputs = upgrade(node, inputs, schema, defining)

@@ -29,8 +29,8 @@ def loop_(
 ) -> tuple[Value, ...]:
     def step(index: Value, carried: Sequence[Value]) -> Step:
         proceed, *outputs = body.convert([index, constant(True), *carried])
-        proceed = constant(True) if condition is None else reshape(proceed, ())
-        return Step(outputs[: len(initial)], outputs[len(initial) :], proceed)
+        # As in ONNX Runtime, the body can end a loop that was given no condition.
+        return Step(outputs[: len(initial)], outputs[len(initial) :], reshape(proceed, ()))
 
     has_scan_outputs = len(body.proto.output) > 1 + len(initial)
     for deciding in (count, condition):

@@ -9,7 +9,6 @@ from ....dialects.symbolic import ceildiv
 from ....runtime.errors import TenloomError
 from .. import arrays
 from ..arrays import arange, axis_of, equal, expand_dims, full, maximum, pick, vector, where
-from ..folding import larger
 from ..loading import dtype_name
 from ..values import Value, apply, constant
 from .table import converter
@@ -62,8 +61,9 @@ def range_(start: Value, limit: Value, delta: Value, *, stash_type: int | None) 
         steps = (limit.astype(working) - start.astype(working)) / delta.astype(working)
         (count,) = maximum(apply("ceil", steps), 0).astype("int64").sizes()
     else:
-        (distance,) = (limit.astype("int64") - start.astype("int64")).sizes(signed=True)
-        count = ceildiv(larger(distance * int(np.sign(delta.item())), 0), abs(delta.item()))
+        near, far = (it.astype("int64") for it in (start, limit))
+        (distance,) = maximum(far - near if delta.item() > 0 else near - far, 0).sizes()
+        count = ceildiv(distance, abs(delta.item()))
     if dtype == "float16":
         start, delta = (it.astype(dtype_name(stash_type or 1)) for it in (start, delta))
     result = arange(count, start.dtype)

@@ -82,6 +82,12 @@ def reciprocal(x: Value) -> Value:
     return 1 / x
 
 
+@converter("Softplus")
+def softplus(x: Value) -> Value:
+    """The schema's body overflows for large elements, and loses all digits for negative ones."""
+    return maximum(x, 0) + apply("log1p", apply("exp", -abs(x)))
+
+
 @converter("Pow")
 def power(x: Value, y: Value) -> Value:
     is_exact = y.is_constant and bool((y.array().astype(x.dtype) == y.array()).all())

@@ -24,6 +24,7 @@ from ..arrays import (
 from ..flow import Step, loop
 from ..node import Node
 from ..values import Value, apply, constant, static
+from .elementwise import softplus
 from .table import choose, converter
 
 Activation = Callable[[Value], Value]
@@ -40,7 +41,7 @@ _ACTIVATIONS: dict[str, tuple[Callable[..., Value], Sequence[float]]] = {
     "hardsigmoid": (lambda x, alpha, beta: clip(alpha * x + beta, 0, 1), (0.2, 0.5)),
     "elu": (lambda x, alpha: where(x < 0, alpha * apply("expm1", x), x), (1,)),
     "softsign": (lambda x: x / (1 + abs(x)), ()),
-    "softplus": (lambda x: maximum(x, 0) + apply("log1p", apply("exp", -abs(x))), ()),
+    "softplus": (softplus, ()),
 }
 
 _DIRECTIONS = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}

@@ -102,8 +102,9 @@ def _broadcast_size(size: Expr, wanted: Expr) -> Expr:
     if size == 1 or wanted == 1:
         return size * wanted
     if is_anonymous(wanted) and size != wanted:
-        require((wanted - 1) * (size - 1) * (wanted - size), "==", 0, "the shapes do not broadcast")
-        return size if size.constant is not None else larger(size, wanted)
+        result = size if size.constant is not None else larger(size, wanted)
+        require((wanted - 1) * (wanted - result), "==", 0, "the shapes do not broadcast")
+        return result
     return wanted
 
 

@@ -101,3 +101,31 @@ def test_resize_rounds_a_scaled_size_down(run, length, scale, expected):
     constants = f"<float[1] scales = {{{scale}}}>"
     graph = f'(float[{length}] x) => (float[] y) {constants} {{ y = Resize(x, "", scales) }}'
     assert run(graph, np.ones(300, "float32")).shape == (expected,)
+
+
+def test_softplus_far_from_zero(run):
+    result = run("(float[3] x) => (float[3] y) { y = Softplus(x) }", [100, 0, -30])
+    np.testing.assert_allclose(result, [100, np.log(2), np.exp(-30)], rtol=1e-5)
+
+
+def test_a_norm_in_float16_may_have_a_square_beyond_it(run):
+    assert run("(float16[2] x) => (float16[1] y) { y = ReduceL2(x) }", [300, 400]).tolist() == [500]
+
+
+def test_expand_does_not_take_one_element_for_none(run):
+    graph = (
+        "(float[?] x, float[?] like) => (float[] y) { shape = Shape(like) y = Expand(x, shape) }"
+    )
+    assert run(graph, [7], [0, 0]).tolist() == [7, 7]
+    with pytest.raises(tenloom.TenloomError, match="do not broadcast"):
+        run(graph, [7], [])
+
+
+def test_the_body_ends_a_loop_that_has_no_condition(onnx_model, check):
+    graph = """(float[2] x, int64 count) => (float[2] y) <int64 two = {2}> {
+        y = Loop(count, "", x) <body = b (int64 i, bool c, float[2] s) => (bool go, float[2] t) {
+            go = Less(i, two)
+            t = Add(s, s)
+        }>
+    }"""
+    check(onnx_model(graph), [(2,), np.array(1)], [(2,), np.array(6)])

@@ -26,4 +26,4 @@ def test_an_operator_with_a_function_body_has_no_converter():
         for name, converter in CONVERTERS.items()
         if onnx.defs.get_schema(name).all_function_opset_versions and not converter.before
     }
-    assert doubled == {"Clip", "GroupNormalization", "LayerNormalization", "Range"}
+    assert doubled == {"Clip", "GroupNormalization", "LayerNormalization", "Range", "Softplus"}
