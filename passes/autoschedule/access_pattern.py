@@ -9,7 +9,7 @@ from xdsl.dialects import arith
 
 from ...dialects import tir
 from ...dialects.dtypes import itemsize
-from ...dialects.symbolic import ZERO, Expr
+from ...dialects.symbolic import ZERO, Expr, Ranges
 from ..schedule.stages import domain_ranges
 from ..tir.access import buffers_written
 from ..tir.structure import find_all, ranges_at
@@ -21,10 +21,10 @@ _SLOW_ARITHMETIC = (arith.DivfOp, arith.DivSIOp, arith.DivUIOp, arith.FloorDivSI
 
 
 def estimate(extent: Expr) -> int:
-    """An extent such as `n // 320 - 1`, which is empty at the typical size, is typical itself."""
+    """An extent that is empty at the typical size, as `n // 320` or `n - m`, is typical itself."""
     if (typical := extent.evaluate(dict.fromkeys(extent.symbols, _TYPICAL_SIZE))) > 0:
         return typical
-    return min(max(extent.evaluate(dict.fromkeys(extent.symbols, 1 << 20)), 0), _TYPICAL_SIZE)
+    return int(min(max(Ranges(sizes=True).interval(extent)[1], 0), _TYPICAL_SIZE))
 
 
 def volume(extents: Iterable[Expr]) -> int:

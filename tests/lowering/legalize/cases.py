@@ -144,6 +144,14 @@ CONVOLUTIONS = [
         padding=(3, 0, 1, 1),
         output_padding=(1, 2),
     ),
+    case("nn.conv1d_transpose", (n, 4, m), whole(4, 3, 6), strides=3, padding=(1, 2), groups=2),
+    case(
+        "nn.conv2d_transpose",
+        *((n, 2, 4, m), whole(2, 3, 4, 3)),
+        strides=2,
+        padding=(5, 0, 0, 1),
+        output_padding=1,
+    ),
     case("nn.conv3d_transpose", (n, 2, 2, 3, 2), whole(2, 1, 2, 2, 2), strides=2),
     case(
         "nn.conv2d_winograd",
