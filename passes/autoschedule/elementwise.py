@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...dialects import tir
 from ..schedule.stages import own_loops
 from ..tir.structure import find_all
-from .access_pattern import estimate, largest_load, stride_along, widest_dtype
+from .access_pattern import estimate, input_loads, largest_load, stride_along, widest_dtype
 from .planner import Planner
 from .threads import parallelize
 
@@ -17,7 +17,26 @@ _POLYNOMIALS = ("math.exp", "math.log", "math.tanh", "math.erf")
 
 
 def schedule_elementwise(planner: Planner, block: tir.BlockOp) -> None:
-    parallelize(planner, block, vectorize_spatial(planner, block, own_loops(block)))
+    loops = vectorize_spatial(planner, block, own_loops(block))
+    if len(loops) > 1 and loops[-1] is own_loops(block)[-2] and _is_stencil(block):
+        loops[-2] = _jam(planner, block, *loops[-2:])
+    parallelize(planner, block, loops)
+
+
+def _is_stencil(block: tir.BlockOp) -> bool:
+    places = {(load.buffer, load.symbolic.data[:-1]) for load in input_loads(block)}
+    return len(places) > len({buffer for buffer, _ in places})
+
+
+def _jam(planner: Planner, block: tir.BlockOp, rows: tir.ForOp, vectors: tir.ForOp) -> tir.ForOp:
+    """Compute a few rows at each place, so that they share what they both read."""
+    options = [count for count in (1, 2, 4, 8) if rows.extent % count == 0]
+    if (count := planner.choices.choose(f"{block.label}.rows", options)) == 1:
+        return rows
+    groups, group = planner.sch.split(rows, [None, count])
+    planner.sch.reorder(vectors, group)
+    planner.sch.unroll(group)
+    return groups
 
 
 def vectorize_spatial(

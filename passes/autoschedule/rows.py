@@ -81,14 +81,14 @@ def _cut_into_rows(
     """Move outwards the loops whose iterations share no producer's results. Returns both kinds."""
     sch = planner.sch
     sharing = _shared_runs(last, producers)
-    innermost = next((axis for axis in reversed(last.spatial_axes) if axis.extent != 1), None)
+    moving = [axis for axis in last.spatial_axes if axis.extent != 1]
     reductions = [each for each in [*producers, last] if each.reduce_axes]
     lanes_take_terms = bool(reductions) and all(map(reduces_along_memory, reductions))
-    if innermost is not None and sharing.get(innermost.name) == 1:
-        if not lanes_take_terms:
-            sharing[innermost.name] = _row_width(planner, last, innermost, bool(reductions))
-        elif list(producers) == reductions[:1] and _only_finishes(last, reductions[0]):
-            sharing[innermost.name] = _rows_at_once(planner, reductions[0], innermost)
+    if moving and not lanes_take_terms and sharing.get((axis := moving.pop()).name) == 1:
+        sharing[axis.name] = _row_width(planner, last, axis, bool(reductions))
+    is_one_reduction = len(producers) == 1 and _only_finishes(last, producers[0])
+    if moving and is_one_reduction and sharing.get((axis := moving.pop()).name) == 1:
+        sharing[axis.name] = _rows_at_once(planner, producers[0], axis)
     rows: list[tir.ForOp] = []
     inside: list[tir.ForOp] = []
     for axis, loop in zip(last.axes, own_loops(last), strict=True):
@@ -147,12 +147,13 @@ def _row_width(planner: Planner, block: tir.BlockOp, axis: tir.Axis, reduces: bo
 def _only_finishes(last: tir.BlockOp, reduction: tir.BlockOp) -> bool:
     """Whether `last` does no more than turn each total into a result."""
     totals = volume(axis.extent for axis in reduction.spatial_axes)
-    return volume(axis.extent for axis in last.axes) == totals
+    return bool(reduction.reduce_axes) and volume(axis.extent for axis in last.axes) == totals
 
 
 def _rows_at_once(planner: Planner, block: tir.BlockOp, axis: tir.Axis) -> int:
-    """Several long rows are read faster side by side, and share the loads of other operands."""
-    options = [count for count in (_ROWS_AT_ONCE, 2, 8) if axis.extent % count == 0]
+    """Rows that advance side by side share loads, and long ones are read faster."""
     terms = volume(each.extent for each in block.reduce_axes)
     is_long = terms >= planner.lanes(widest_dtype(block)) * VECTORS_IN_FLIGHT
-    return planner.choices.choose(f"{block.label}.rows", [*options, 1] if is_long else [1])
+    usual = _ROWS_AT_ONCE if is_long and reduces_along_memory(block) else 1
+    options = [count for count in (usual, 2, 1, 4, 7, 8) if axis.extent % count == 0]
+    return planner.choices.choose(f"{block.label}.rows", options)

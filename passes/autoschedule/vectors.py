@@ -38,7 +38,7 @@ def vectorize_stage(planner: Planner, block: tir.BlockOp, loops: list[tir.ForOp]
         elif reduces_along_memory(block) or not spatial:
             _vectorize_terms(planner, block, spatial, reduced)
         else:
-            _vectorize_totals(planner, block, spatial[-1], reduced)
+            _vectorize_totals(planner, block, spatial, reduced)
 
 
 def _is_short(planner: Planner, block: tir.BlockOp, loop: tir.ForOp) -> bool:
@@ -71,10 +71,10 @@ def _vectorize_row(planner: Planner, block: tir.BlockOp, loops: list[tir.ForOp])
 
 
 def _vectorize_totals(
-    planner: Planner, block: tir.BlockOp, loop: tir.ForOp, reduced: list[tir.ForOp]
+    planner: Planner, block: tir.BlockOp, spatial: list[tir.ForOp], reduced: list[tir.ForOp]
 ) -> None:
     """Each lane has a result of its own."""
-    sch = planner.sch
+    sch, loop = planner.sch, spatial[-1]
     if not _is_short(planner, block, loop):
         # The totals no longer fit in registers, but the input is read in long runs.
         vectors, lanes = split_lanes(
@@ -83,8 +83,7 @@ def _vectorize_totals(
         sch.reorder(*reduced, vectors, lanes)
         sch.vectorize(lanes)
         return
-    sch.reorder(*reduced, loop)
-    sch.vectorize(loop)
+    _advance_together(planner, spatial[:-1], reduced, loop)
     extents = [each.extent for each in reduced]
     if not any(extent.symbols for extent in extents) and volume(extents) <= _UNROLLED_WINDOW:
         for each in reduced:
@@ -94,7 +93,7 @@ def _vectorize_totals(
 def _vectorize_terms(
     planner: Planner, block: tir.BlockOp, spatial: list[tir.ForOp], reduced: list[tir.ForOp]
 ) -> None:
-    """Each lane has a part of one result. A few results advance side by side."""
+    """Each lane has a part of one result."""
     sch, load = planner.sch, largest_load(block)
     if not accumulates(block) or load is None:
         return
@@ -104,13 +103,23 @@ def _vectorize_terms(
     if len(reduced) == 1 and length is not None and length <= 2 * lanes:
         sch.vectorize(reduced[0])
         return
-    rows = [loop for loop in spatial[-1:] if 1 < (loop.extent.constant or 0) <= _WIDEST_ROW]
     is_long = length is not None and length >= 2 * lanes * VECTORS_IN_FLIGHT
-    vectors = (2 if rows else VECTORS_IN_FLIGHT) if is_long else 1
+    vectors = (2 if _few_rows(spatial) else VECTORS_IN_FLIGHT) if is_long else 1
     steps, parts = split_lanes(planner, reduced[-1], lanes * vectors)
     sch.rfactor(parts, -1)
-    for loop in rows:
-        sch.reorder(*reduced[:-1], steps, loop)
-        sch.unroll(loop)
-    sch.vectorize(parts)
+    _advance_together(planner, spatial, [*reduced[:-1], steps], parts)
     sch.vectorize(own_loops(block)[-1])
+
+
+def _few_rows(spatial: list[tir.ForOp]) -> list[tir.ForOp]:
+    return [loop for loop in spatial[-1:] if 1 < (loop.extent.constant or 0) <= _WIDEST_ROW]
+
+
+def _advance_together(
+    planner: Planner, spatial: list[tir.ForOp], reduced: list[tir.ForOp], lanes: tir.ForOp
+) -> None:
+    """Make each step of a reduction add to a vector of totals, in each of a few rows."""
+    planner.sch.reorder(*reduced, *_few_rows(spatial), lanes)
+    planner.sch.vectorize(lanes)
+    for loop in _few_rows(spatial):
+        planner.sch.unroll(loop)

@@ -49,14 +49,14 @@ def split_heads():
     return [a, b, bias, out], [*arrays, sample(48)], expected
 
 
-def convolution(layout, channels, outputs, stride=1, groups=1):
+def convolution(layout, channels, outputs, stride=1, groups=1, size=9):
     def arrange(n, h, w, c):
         return (n, h, w, c) if layout == "NHWC" else (n, c, h, w)
 
     def named(index):
         return index if layout == "NHWC" else (index[0], index[2], index[3], index[1])
 
-    size, depth = 9, channels // groups
+    depth = channels // groups
     x = te.placeholder(arrange(2, size, size, channels), name="x")
     f = te.placeholder((outputs, depth, 3, 3), name="f")
     c, dy, dx = (te.reduce_axis((0, extent)) for extent in (depth, 3, 3))
@@ -127,7 +127,14 @@ def transpose():
     )
 
 
+def stencil():
+    x, data = te.placeholder((10, 40), name="x"), sample(10, 40)
+    out = te.compute((8, 38), lambda i, j: x[i, j + 1] + x[i + 1, j] - x[i + 2, j + 2])
+    return [x, out], [data], data[:8, 1:39] + data[1:9, :38] - data[2:, 2:]
+
+
 KERNELS = {
+    "stencil": stencil,
     "ragged product": lambda: matmul(37, 83, 29),
     "transposed product": lambda: matmul(13, 70, 5, "float64", transposed=True),
     "deep product": lambda: matmul(29, 70, 9001),
@@ -146,6 +153,7 @@ KERNELS = {
     "channels first": lambda: convolution("NCHW", 5, 18),
     "grouped": lambda: convolution("NHWC", 8, 16, groups=2),
     "depthwise": lambda: convolution("NHWC", 24, 24, groups=24),
+    "strided": lambda: convolution("NHWC", 40, 40, stride=2, groups=40, size=8),
     "softmax of rows": lambda: softmax((2, 3, 150), 2),
     "softmax of columns": lambda: softmax((2, 5, 70), 1),
     "symbolic softmax": lambda: softmax((3, 2, 19), 2, symbolic=True),
@@ -180,6 +188,15 @@ def test_an_empty_sum_is_zero(shape, axes):
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_default_schedule(kernel, target):
     check(kernel, target, Choices())
+
+
+@pytest.mark.parametrize(("kernel", "pick"), [("stencil", 2), ("one column", 1), ("strided", 2)])
+def test_several_rows_at_once(kernel, pick):
+    default = Choices()
+    auto_schedule(Schedule(te.create_func(KERNELS[kernel]()[0])), choices=default)
+    (question,) = (name for name in default.asked if name.endswith(".rows"))
+    assert default.asked[question] > pick
+    check(kernel, "llvm", Choices({question: pick}))
 
 
 @pytest.mark.parametrize(
