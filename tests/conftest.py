@@ -4,8 +4,6 @@ import os
 import shutil
 import tempfile
 
-import pytest
-
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run long and downloading tests")
@@ -21,6 +19,5 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--slow") or "slow" in config.getoption("markexpr"):
         return
-    for item in items:
-        if item.get_closest_marker("slow"):
-            item.add_marker(pytest.mark.skip(reason="slow: run with --slow"))
+    config.hook.pytest_deselected(items=[it for it in items if it.get_closest_marker("slow")])
+    items[:] = [it for it in items if not it.get_closest_marker("slow")]

@@ -11,7 +11,7 @@ from tenloom.passes.context import PassContext
 from tenloom.passes.relay.interpreter import interpret
 
 VECTOR = relay.TensorType(["n"], "int32")
-SEEDS = [*range(10), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(10, 120))]
+SEEDS = [*range(10), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(10, 300))]
 
 
 class Generator:

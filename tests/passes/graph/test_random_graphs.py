@@ -329,7 +329,7 @@ def test_graph_passes_keep_the_meaning(seed):
 
 
 @pytest.mark.usefixtures("restore_threads")
-@pytest.mark.parametrize("seed", long_run(quick=12, total=200))
+@pytest.mark.parametrize("seed", long_run(quick=12, total=1700))
 def test_native_code_equals_the_interpreter(seed):
     generator = Generator(seed)
     module = generator.module()
