@@ -21,6 +21,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import tenloom
+from tenloom.passes.target import Target
 
 OURS = "tenloom"
 Call = Callable[[], Any]
@@ -167,7 +168,8 @@ def hardware() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
-    return f"{names[0] if names else platform.machine()}, {os.cpu_count()} cores"
+    name = names[0] if names else platform.machine()
+    return f"{name} ({Target.parse('llvm').cpu}), {os.cpu_count()} cores"
 
 
 def main(cases: Callable[[int], Iterable[Case]], description: str | None = None) -> list[Row]:

@@ -10,6 +10,7 @@ from harness import Call, Case, main, onnx_runtime
 from model_zoo import MODELS
 
 import tenloom
+from tenloom.passes.target import Target
 
 ROWS = {
     "resnet50": ("ResNet-50", 1.0),
@@ -21,10 +22,10 @@ ROWS = {
 
 
 @cache
-def compiled(name: str, fixed_shapes: bool = True) -> Call:
+def compiled(name: str, fixed_shapes: bool = True, target: str = "llvm") -> Call:
     model = MODELS[name]
     shapes = model.shapes if fixed_shapes else None
-    return partial(tenloom.compile(model.path(), shapes=shapes), **model.feeds())
+    return partial(tenloom.compile(model.path(), target, shapes), **model.feeds())
 
 
 def openvino(name: str, threads: int) -> Call:
@@ -58,6 +59,10 @@ def cases(threads: int) -> Iterator[Case]:
         yield Case(title, compiled(name), peers, at_most)
     static = {"our static build": compiled("minilm")}
     yield Case("MiniLM, symbolic batch and length", compiled("minilm", False), static, 1.15)
+    if Target.parse("llvm").vector_bits == 512:
+        for name in ("resnet50", "minilm"):
+            ours = compiled(name, target="llvm -mcpu=x86-64-v3")
+            yield Case(f"{ROWS[name][0]}, for AVX2", ours, {"our AVX-512 build": compiled(name)})
 
 
 if __name__ == "__main__":
