@@ -53,6 +53,12 @@ class DestinationPassingOp(IRDLOperation):
     args = var_operand_def()
     result = result_def()
 
+    def __init__(
+        self, args: Sequence[SSAValue], result_type: Attribute, properties: dict[str, Attribute]
+    ) -> None:
+        # With one list of operands, IRDL's constructor has nothing to add but its cost.
+        Operation.__init__(self, operands=args, result_types=[result_type], properties=properties)
+
     @property
     def outputs(self) -> list[Tensor]:
         """The result, or each field of a result that is a tuple."""
@@ -86,9 +92,8 @@ class CallTirOp(DestinationPassingOp):
         result_type: Attribute,
         tir_vars: Sequence[Expr | int] = (),
     ) -> None:
-        sizes = encode(as_shape(tir_vars)) if tir_vars else None
-        properties = {"callee": SymbolRefAttr(callee), "tir_vars": sizes}
-        super().__init__(operands=[args], result_types=[result_type], properties=properties)
+        sizes = {"tir_vars": encode(as_shape(tir_vars))} if tir_vars else {}
+        super().__init__(args, result_type, {"callee": SymbolRefAttr(callee), **sizes})
 
     @property
     def callee_name(self) -> str:
@@ -179,8 +184,7 @@ class CallDpsPackedOp(DestinationPassingOp):
     traits = traits_def(Pure())
 
     def __init__(self, callee: str, args: Sequence[SSAValue], result_type: Attribute) -> None:
-        properties = {"callee": StringAttr(callee)}
-        super().__init__(operands=[args], result_types=[result_type], properties=properties)
+        super().__init__(args, result_type, {"callee": StringAttr(callee)})
 
     @property
     def callee_name(self) -> str:

@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Set
 
 from xdsl.ir import Operation
-from xdsl.traits import EffectInstance, MemoryEffect, RecursiveMemoryEffect, is_side_effect_free
+from xdsl.traits import (
+    EffectInstance,
+    MemoryEffect,
+    NoMemoryEffect,
+    RecursiveMemoryEffect,
+    is_side_effect_free,
+)
 
 
 class PureUnlessMarked(MemoryEffect):
@@ -26,6 +33,8 @@ class Guard(MemoryEffect):
 
 def has_effects(op: Operation) -> bool:
     """Whether running `op` can be observed other than through its result or an error."""
+    if _is_always_pure(type(op)):
+        return False
     if op.regions and op.has_trait(RecursiveMemoryEffect):
         return any(has_effects(inner) for region in op.regions for inner in region.ops)
     return not (is_side_effect_free(op) or op.has_trait(Guard))
@@ -33,4 +42,11 @@ def has_effects(op: Operation) -> bool:
 
 def is_removable(op: Operation) -> bool:
     """Whether `op` may go if its result is unused. What a branch binds or checks is its own."""
-    return not (has_effects(op) or op.has_trait(Guard))
+    return _is_always_pure(type(op)) or not (has_effects(op) or op.has_trait(Guard))
+
+
+@functools.cache
+def _is_always_pure(kind: type[Operation]) -> bool:
+    """Most ops are, and xDSL would search their traits at each question."""
+    effects = kind.get_traits_of_type(MemoryEffect)
+    return bool(effects) and all(isinstance(it, NoMemoryEffect) for it in effects)

@@ -18,6 +18,9 @@ def retype(value: SSAValue, type_: Attribute) -> SSAValue:
 
 def suggest_name(value: SSAValue, name: str) -> None:
     """Have `value` printed under a name as close to `name` as MLIR allows."""
+    if name.isascii() and name.isalnum() and name[0].isalpha():
+        value.name_hint = name
+        return
     hint = re.sub(r"[^\w$.-]", "_", name, flags=re.ASCII)
     hint = re.sub(r"(_\d+)+$", "", hint if re.match(r"[A-Za-z_]", hint) else "_" + hint)
     value.name_hint = hint or None

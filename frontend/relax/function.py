@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
@@ -25,6 +25,8 @@ from .expr import DataflowVar, Expr, Var, as_value, wrap, wrap_subject, wrap_var
 from .struct_info import StructInfo, type_attr, wrap_type
 
 GLOBAL_SYMBOL = "global_symbol"
+
+OpT = TypeVar("OpT", bound=Operation)
 
 
 @dataclass(frozen=True, repr=False)
@@ -297,8 +299,23 @@ def _(handle: DataflowBlock) -> tuple[subjects.Subject, subjects.Wrap]:
     return handle.op, wrap_subject
 
 
+def _copy_in_order(op: OpT, copies: dict[SSAValue, SSAValue]) -> OpT:
+    """A clone in one pass, where xDSL needs two: in a graph, each use follows its definition."""
+    if op.regions and any(len(region.blocks) != 1 for region in op.regions):
+        return op.clone(copies)
+    new = op.clone_without_regions(copies)
+    for region, into in zip(op.regions, new.regions, strict=True):
+        into.add_block(block := Block())
+        for argument in region.block.args:
+            copies[argument] = block.insert_arg(argument.type, argument.index, argument.location)
+            copies[argument].name_hint = argument.name_hint
+        for inner in region.block.ops:
+            block.add_op(_copy_in_order(inner, copies))
+    return new
+
+
 @subjects.edit_copy.register
 def _(handle: Function, edit: Callable[[Operation, subjects.Wrap], object]) -> Function:
-    op = handle.op.clone()
+    op = _copy_in_order(handle.op, {})
     edit(op, wrap_subject)
     return Function.from_op(op)

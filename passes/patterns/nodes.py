@@ -154,11 +154,11 @@ class Matchings(Mapping[Any, Any]):
 
     def __init__(self, bindings: Mapping[Any, Any], wrap: Wrap) -> None:
         self._found, self._wrap = pattern_bindings(bindings), wrap
-        self._opened = [it for pattern, it in self._found.items() if pattern.is_structural]
+        self._opened = {id(it) for pattern, it in self._found.items() if pattern.is_structural}
 
     def __getitem__(self, pattern: Pattern) -> Any:
         subject = self._found[pattern]
-        return self._wrap(subject, any(subject is it for it in self._opened))
+        return self._wrap(subject, id(subject) in self._opened)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._found)

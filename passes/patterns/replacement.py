@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue, SSAValues
@@ -186,7 +187,7 @@ class Replacement:
             release(op)
             op = op.clone(dict(zip(inputs, placed, strict=True)))
             inherit_location(self._first, op)
-        else:
+        elif any(map(operator.is_not, placed, inputs)):
             op.operands = placed
         op.location = self._first.location
         return op
@@ -255,7 +256,12 @@ def release_drafts(subjects: Iterable[object]) -> None:
 
 
 def _is_used(values: Iterable[SSAValue]) -> bool:
-    return any(use.operation.parent is not None for value in values for use in value.uses)
+    """Whether an op in a function uses one of `values`. A rule's drafts do not count."""
+    for value in values:
+        for use in value.uses if value.first_use else ():
+            if use.operation.parent is not None:
+                return True
+    return False
 
 
 def erase_with_dead_operands(op: Operation, rewriter: PatternRewriter) -> None:
