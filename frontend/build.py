@@ -24,8 +24,9 @@ from ..passes.tir.structure import kernels
 from ..runtime.errors import TenloomError
 from ..runtime.model import Model
 from .module import IRModule
-from .prim_func import GLOBAL_SYMBOL, PrimFunc
+from .prim_func import PrimFunc
 from .schedule import Schedule
+from .script_function import GLOBAL_SYMBOL
 from .sources import SourceFile, parse_text
 from .te import schedule as te_schedule
 

@@ -3,36 +3,22 @@
 from xdsl.ir import Dialect
 
 from .arguments import Arguments
-from .nodes import (
-    NODE_OPS,
+from .conditions import (
     AndOp,
-    CallOp,
-    ConstantOp,
-    DataflowVarOp,
     DominatesOp,
-    ExternOp,
-    FunctionOp,
-    GlobalOp,
     HasAttrOp,
     HasDtypeOp,
     HasShapeOp,
     HasTypeOp,
-    IfOp,
-    ItemOp,
-    LetOp,
     NamedOp,
     NotOp,
     OneUserOp,
-    OperatorOp,
-    OpOp,
     OrOp,
     SameShapeOp,
-    ShapeOp,
-    TupleOp,
-    VarOp,
-    WildcardOp,
 )
+from .leaves import ConstantOp, DataflowVarOp, ExternOp, GlobalOp, ShapeOp, VarOp, WildcardOp
 from .rules import (
+    NODE_OPS,
     RULE_OPS,
     BuildOp,
     EdgeOp,
@@ -44,6 +30,7 @@ from .rules import (
     ReplaceOp,
     UsedByOp,
 )
+from .structures import CallOp, FunctionOp, IfOp, ItemOp, LetOp, OperatorOp, OpOp, TupleOp
 from .types import NodeType
 
 Dpl = Dialect("dpl", [*NODE_OPS, *RULE_OPS], [NodeType])

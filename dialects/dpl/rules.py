@@ -28,8 +28,12 @@ from ..relay.attributes import decode, encode, parse_value, print_value
 from ..relay.syntax import print_spaced
 from ..text import error_at, parse_defined, parse_optional_defined
 from .arguments import Arguments, ArgumentsOp
-from .nodes import NODE_OPS
+from .conditions import CONDITION_OPS
+from .leaves import LEAF_OPS
+from .structures import STRUCTURE_OPS
 from .types import NODE
+
+NODE_OPS = [*LEAF_OPS, *STRUCTURE_OPS, *CONDITION_OPS]
 
 
 def _parse_integer(parser: Parser, keyword: str) -> IntegerAttr | None:

@@ -10,13 +10,13 @@ from .expr import (
     as_expr,
     ceildiv,
     divide,
-    fresh_name,
     maximum,
     minimum,
     product,
     symbol,
 )
 from .inverse import invert
+from .names import fresh_name
 from .ranges import Bounds, Ranges
 from .syntax import (
     ExprAttr,

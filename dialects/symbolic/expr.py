@@ -8,26 +8,23 @@ for divisors other than zero.
 from __future__ import annotations
 
 import functools
-import keyword
 import math
 import operator
-import re
 import threading
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Integral
 from typing import ClassVar, Literal, SupportsIndex, TypeAlias
 from weakref import WeakValueDictionary
 
 from ...runtime.errors import TenloomError
 from .infix import infix
+from .names import fresh_name, is_legal_name
 
 AtomKind: TypeAlias = Literal["symbol", "floordiv", "mod", "min", "max"]
 Monomial: TypeAlias = "tuple[Atom, ...]"
 Term: TypeAlias = "tuple[Monomial, int]"
 ExprLike: TypeAlias = "Expr | SupportsIndex"
 
-_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_RESERVED = frozenset({"floordiv", "mod", "min", "max", *keyword.kwlist})
 _INTERNING = threading.Lock()
 _remembered = functools.lru_cache(maxsize=4096)
 
@@ -286,23 +283,9 @@ def as_expr(value: object) -> Expr:
 @_remembered
 def symbol(name: str) -> Expr:
     """The symbol called `name`. Symbols of one name are one symbol."""
-    if not _NAME.fullmatch(name) or name in _RESERVED:
+    if not is_legal_name(name):
         raise TenloomError(f"'{name}' cannot name a symbol", notes=[f"use '{fresh_name(name)}'"])
     return Atom("symbol", name).expr
-
-
-def fresh_name(hint: str, taken: Container[str] = ()) -> str:
-    """A legal symbol name that is near `hint` and not in `taken`."""
-    if not isinstance(hint, str):
-        raise TenloomError(f"a size or an axis is named by a string, not by {hint!r}")
-    stem = re.sub(r"[^A-Za-z0-9_]", "_", hint)
-    if not _NAME.fullmatch(stem):
-        stem = "v" + stem
-    name, count = stem, 0
-    while name in taken or name in _RESERVED:
-        count += 1
-        name = f"{stem}_{count}"
-    return name
 
 
 def product(factors: Iterable[ExprLike]) -> Expr:

@@ -9,22 +9,19 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...dialects import dataflow, relay
 from ...dialects.relay.attributes import decode, encode
-from ...dialects.text import caller_location, locate_at_caller, print_module, verify
+from ...dialects.text import caller_location, locate_at_caller, verify
 from ...passes.callers import as_dict, as_list, unexpected
 from ...passes.patterns import subjects
 from ...runtime.errors import TenloomError
 from ..relay.expr import Attrs
-from ..script.printer import print_script, show
+from ..script_function import GLOBAL_SYMBOL, ScriptFunction
 from .emitter import Emitter, add_parameter, check_annotation, make_if, returned_type
 from .expr import DataflowVar, Expr, Var, as_value, wrap, wrap_subject, wrap_variable
 from .struct_info import StructInfo, type_attr, wrap_type
-
-GLOBAL_SYMBOL = "global_symbol"
 
 OpT = TypeVar("OpT", bound=Operation)
 
@@ -192,7 +189,7 @@ def set_attributes(op: relay.FunctionOp, attrs: Mapping[str, Any] | Attrs | None
         op.attributes.pop(GLOBAL_SYMBOL, None)
 
 
-class Function:
+class Function(ScriptFunction[dataflow.FuncOp]):
     """A Relax function. `op` is its `dataflow.func`, which no method changes."""
 
     def __init__(
@@ -211,18 +208,8 @@ class Function:
         set_attributes(locate_at_caller(self.op), attrs)
         verify(self.op)
 
-    @classmethod
-    def from_op(cls, op: dataflow.FuncOp) -> Function:
-        handle = cls.__new__(cls)
-        handle.op = op
-        return handle
-
-    def to_op(self, name: str) -> dataflow.FuncOp:
-        """A copy of the op, called `name`."""
-        op = self.op.clone()
-        op.sym_name = StringAttr(name)
-        set_attributes(op, None)
-        return op
+    def _annotate(self, op: dataflow.FuncOp, attrs: Mapping[str, Any]) -> None:
+        set_attributes(op, attrs)
 
     @property
     def params(self) -> list[Var]:
@@ -249,22 +236,6 @@ class Function:
         public = {} if self.op.is_private else {GLOBAL_SYMBOL: self.op.sym_name.data}
         return Attrs(**public | {key: decode(it) for key, it in self.op.attributes.items()})
 
-    def with_attr(self, key: str | Mapping[str, Any], value: Any = None) -> Function:
-        """A copy with one more attribute, or with a dictionary of them."""
-        op = self.op.clone()
-        set_attributes(op, {key: value} if isinstance(key, str) else key)
-        return Function.from_op(op)
-
-    def script(self) -> str:
-        """The function as a script that `tenloom.script.from_source` reads back."""
-        return print_script(self.op)
-
-    def show(self) -> None:
-        show(self.script())
-
-    def mlir(self) -> str:
-        return print_module(self.op)
-
     def same_as(self, other: object) -> bool:
         return self == other
 
@@ -273,9 +244,6 @@ class Function:
 
     def __hash__(self) -> int:
         return hash(self.op)
-
-    def __repr__(self) -> str:
-        return self.script()
 
 
 def get_var2val(func: Function) -> dict[Var, Expr]:

@@ -15,8 +15,8 @@ from ...dialects.text import caller_location, verify
 from ...passes.callers import as_dict, as_list, require_function, require_name, unexpected
 from ...passes.collector import collector_paused
 from ...passes.patterns import DFPattern, PatternContext, Rule, RuleSet
-from ...passes.patterns.context import pattern_bindings
-from ...passes.patterns.nodes import Matchings, require_patterns
+from ...passes.patterns.matchings import Matchings, pattern_bindings
+from ...passes.patterns.nodes import require_patterns
 from ...passes.patterns.partition import Composite, partition
 from ...passes.patterns.rules import Bindings, replacements
 from ...passes.patterns.subjects import Wrap, edit_copy

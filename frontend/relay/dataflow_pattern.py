@@ -11,7 +11,7 @@ from ...dialects import relay
 from ...dialects.relay.detached import FnExprOp, IfExprOp, LetExprOp, VarOp
 from ...dialects.text import caller_location
 from ...passes.patterns import DFPattern, Rule, RuleSet, subjects
-from ...passes.patterns.context import pattern_bindings
+from ...passes.patterns.matchings import pattern_bindings
 from ...passes.patterns.nodes import require_patterns
 from ...passes.patterns.replacement import release
 from ...passes.patterns.rules import Bindings, replacements

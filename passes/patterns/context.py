@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ from ...runtime.errors import TenloomError
 from .explanation import Explanation
 from .graph import Edge, GraphPattern
 from .matcher import Matcher, Pattern
+from .matchings import pattern_bindings
 from .order import Order
 from .subjects import Wrap, unwrap
 
@@ -93,11 +94,6 @@ def block_of(handle: object) -> tuple[Block, Wrap]:
         note = "pass one of function.body.blocks"
         raise TenloomError("the function has several dataflow blocks", caller_location(), [note])
     return blocks[0] if blocks else op.block, wrap
-
-
-def pattern_bindings(bindings: Mapping[Any, Any]) -> dict[Any, Any]:
-    """The part of a matcher's bindings that says what each pattern matched."""
-    return {key: subject for key, subject in bindings.items() if isinstance(key, Pattern)}
 
 
 def mention(pattern: Pattern, *, always: bool = False) -> None:

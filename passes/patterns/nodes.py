@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-import enum
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import InitVar, dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
-import numpy as np
-from xdsl.ir import Attribute
-
 from ...dialects import relay
-from ...dialects.relay.attributes import decode
 from ...dialects.text import caller_location, print_module
 from ...runtime.errors import TenloomError
 from ..callers import as_dict, as_list, require_function, unexpected
-from .context import Chainable, duplicate, mention, pattern_bindings
+from .context import Chainable, duplicate, mention
 from .explanation import Explanation
 from .matcher import FOUND, Feature, Matcher, Pattern, Search
+from .matchings import Matchings
 from .subjects import (
     NOT_CALLS,
     OpName,
     Subject,
-    Wrap,
     edit_copy,
     full_op_name,
     spellings,
@@ -144,27 +139,6 @@ class DFPattern(Pattern, Chainable):
 
     def __truediv__(self, other: DFPattern) -> CallPattern:
         return OpPattern("divide")(self, other)
-
-
-class Matchings(Mapping[Any, Any]):
-    """A handle for each pattern: on the expression if it was looked into, else on its variable.
-
-    A handle is made when it is asked for, as a rewriter reads few of them.
-    """
-
-    def __init__(self, bindings: Mapping[Any, Any], wrap: Wrap) -> None:
-        self._found, self._wrap = pattern_bindings(bindings), wrap
-        self._opened = {id(it) for pattern, it in self._found.items() if pattern.is_structural}
-
-    def __getitem__(self, pattern: Pattern) -> Any:
-        subject = self._found[pattern]
-        return self._wrap(subject, id(subject) in self._opened)
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._found)
-
-    def __len__(self) -> int:
-        return len(self._found)
 
 
 def require_patterns(*items: object) -> None:
@@ -294,8 +268,8 @@ def _operators(callee: Pattern) -> Mapping[str, Pattern] | None:
 
 
 @dataclass(eq=False, repr=False)
-class OrPattern(DFPattern):
-    """Either pattern. The left one is tried first."""
+class PairPattern(DFPattern):
+    """A pattern made of two."""
 
     left: DFPattern
     right: DFPattern
@@ -303,6 +277,11 @@ class OrPattern(DFPattern):
     def __post_init__(self) -> None:
         require_patterns(self.left, self.right)
         mention(self)
+
+
+@dataclass(eq=False, repr=False)
+class OrPattern(PairPattern):
+    """Either pattern. The left one is tried first."""
 
     @property
     def alternatives(self) -> Sequence[Pattern]:
@@ -330,15 +309,8 @@ class OrPattern(DFPattern):
 
 
 @dataclass(eq=False, repr=False)
-class AndPattern(DFPattern):
+class AndPattern(PairPattern):
     """Both patterns."""
-
-    left: DFPattern
-    right: DFPattern
-
-    def __post_init__(self) -> None:
-        require_patterns(self.left, self.right)
-        mention(self)
 
     @property
     def aspects(self) -> Sequence[Pattern]:
@@ -372,17 +344,6 @@ class NotPattern(DFPattern):
 
     def __repr__(self) -> str:
         return f"~{self.reject}"
-
-
-def plain_value(value: Any) -> Any:
-    """An attribute's value in the form in which it is read off an op."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, enum.IntEnum):
-        return int(value)
-    if isinstance(value, list | tuple):
-        return tuple(map(plain_value, value))
-    return decode(value) if isinstance(value, Attribute) else value
 
 
 # They derive from DFPattern, whose methods make them.

@@ -16,13 +16,14 @@ from ..callers import as_dict, require_name
 from .context import mention
 from .dominance import ancestors, ops_between
 from .matcher import FOUND, Feature, Matcher, Pattern, Search, in_turn
-from .nodes import CallPattern, DFPattern, WildcardPattern, plain_value, require_patterns
+from .nodes import CallPattern, DFPattern, WildcardPattern, require_patterns
 from .subjects import (
     MISSING,
     OpName,
     Subject,
     attribute_of,
     describe_subject,
+    plain_value,
 )
 from .type_tests import implies, pattern_shape, shape_fits, show_shape, type_of
 

@@ -7,13 +7,15 @@ function, or a part of a call that Relax spells as an expression and the IR keep
 from __future__ import annotations
 
 import difflib
+import enum
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from xdsl.dialects.builtin import SymbolRefAttr
-from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
+from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 from xdsl.traits import Commutative
 
 from ...dialects import dataflow, relay
@@ -203,6 +205,17 @@ def attribute_of(owner: Operation | OpName, name: str) -> Any:
     if isinstance(attr, SymbolRefAttr):
         return attr.root_reference.data
     return MISSING if attr is None else decode(attr)
+
+
+def plain_value(value: Any) -> Any:
+    """An attribute's value in the form in which it is read off an op."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, enum.IntEnum):
+        return int(value)
+    if isinstance(value, list | tuple):
+        return tuple(map(plain_value, value))
+    return decode(value) if isinstance(value, Attribute) else value
 
 
 def describe_subject(subject: Subject) -> str:

@@ -17,6 +17,7 @@ from . import leaves, nodes, refinements, structures
 from .from_dpl import COMPOSED, LABELLED
 from .graph import GraphPattern
 from .matcher import Pattern
+from .subjects import plain_value
 
 _OPS: dict[Any, Any] = {pattern: op for op, pattern in (COMPOSED | LABELLED).items()}
 
@@ -67,7 +68,7 @@ class _Speller:
         def spell(value: Any) -> Attribute | SSAValue:
             if isinstance(value, Pattern):
                 return self.value(value)
-            return value if isinstance(value, Attribute) else encode(nodes.plain_value(value))
+            return value if isinstance(value, Attribute) else encode(plain_value(value))
 
         return {name: spell(value) for name, value in attrs.items()}
 
