@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from xdsl.ir import Block, ErasedSSAValue, Operation, Region, SSAValue
+from xdsl.parser import ForwardDeclaredValue
 from xdsl.traits import IsolatedFromAbove
 
 from ...runtime.errors import TenloomError
@@ -51,7 +52,7 @@ def _check_block(root: Operation, block: Block, visible: set[SSAValue]) -> list[
 
 def _is_captured(root: Operation, user: Operation, value: SSAValue) -> bool:
     """Whether `value` comes from outside the op being verified, and may do so."""
-    if isinstance(value, ErasedSSAValue) or root.is_ancestor(value.owner):
+    if isinstance(value, ErasedSSAValue | ForwardDeclaredValue) or root.is_ancestor(value.owner):
         return False
     return _isolating_op(user, value) is None
 
@@ -70,6 +71,9 @@ def _misuse(user: Operation, index: int, value: SSAValue) -> TenloomError:
     name = f"'%{value.name_hint}'" if value.name_hint else f"operand #{index} of '{user.name}'"
     if isinstance(value, ErasedSSAValue):
         return error_at(user, f"the op that defined {name} has been erased")
+    if isinstance(value, ForwardDeclaredValue):
+        # An op was given this stand-in after its own region had already defined the name.
+        return error_at(user, f"{name} is defined only inside the op that uses it")
     owner = value.owner
     where = location_of(owner if isinstance(owner, Operation) else owner.parent_op())
     notes = [f"it is defined at {where}"] if where else []

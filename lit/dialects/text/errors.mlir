@@ -94,3 +94,14 @@ func.func @no_terminator(%x: i32) {
 
 // expected-error @below {{before closing string literal}}
 func.func private @f() attributes {a = "a long string that never ends, read in linear time}
+
+// -----
+
+func.func @bound_from_its_own_body(%n: index) {
+  // expected-error @below {{is defined only inside the op that uses it}}
+  scf.parallel (%i) = (%inner) to (%n) step (%n) {
+    %inner = arith.addi %i, %n : index
+    scf.reduce
+  }
+  return
+}
