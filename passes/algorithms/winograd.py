@@ -20,6 +20,8 @@ _TRANSFORM_COST = 25
 """Time to transform one element of a tile and pass it through memory, in multiply-adds."""
 _BYTES_PER_CYCLE = 6
 """How fast weights arrive from main memory. Transformed filters are up to four times larger."""
+_NEAR = 4
+"""Tiles that fill the second-level cache more times than this cost twice as much to move."""
 _WORTHWHILE = 0.8
 
 
@@ -35,7 +37,7 @@ class UseWinograd(ModulePass):
     target: str = "llvm"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        lanes = Target.parse(self.target).vector_bits // 32
+        target = Target.parse(self.target)
         (x,) = captures("x")
 
         @rule(ops.nn.conv2d(x, is_const().named("weight")))
@@ -43,7 +45,7 @@ class UseWinograd(ModulePass):
             conv, filters = root.owner, array_of(weight)
             if not isinstance(conv, Conv2dOp) or filters is None or not _applies(conv):
                 return None
-            if (tile := _best_tile(conv, lanes)) is None:
+            if (tile := _best_tile(conv, target)) is None:
                 return None
             rows, columns = conv.windows(tensor_of(x).shape, tensor_of(weight).shape)
             transformed = transform_filters(relayout(filters, conv.kernel_layout, "HWOI"), tile)
@@ -67,10 +69,10 @@ def _applies(conv: Conv2dOp) -> bool:
     return plain and channels_last and is_float32 and is_fixed and conv.groups == 1
 
 
-def _best_tile(conv: Conv2dOp, lanes: int) -> int | None:
+def _best_tile(conv: Conv2dOp, target: Target) -> int | None:
     """The size of tile that takes the fewest cycles, or None if the direct sum is about as fast."""
     batch, height, width, outputs = (extent.constant or 1 for extent in conv.output.shape)
-    inputs = int(tensor_of(conv.operands[0]).shape[3])
+    inputs, lanes = int(tensor_of(conv.operands[0]).shape[3]), target.vector_bits // 32
 
     def cycles(products: int, points: int, transformed: int) -> float:
         arithmetic = products * points * (inputs * outputs + transformed * _TRANSFORM_COST) / lanes
@@ -82,7 +84,9 @@ def _best_tile(conv: Conv2dOp, lanes: int) -> int | None:
 
     def with_tile(tile: int) -> float:
         count = batch * -(-height // tile) * -(-width // tile)
-        return cycles((tile + TAPS - 1) ** 2, count, moved(inputs) + moved(outputs))
+        products = (tile + TAPS - 1) ** 2
+        is_far = products * count * (inputs + outputs) * 4 > _NEAR * target.l2_bytes
+        return cycles(products, count, (moved(inputs) + moved(outputs)) * (1 + is_far))
 
     best = min((2, 4), key=with_tile)
     direct = cycles(TAPS * TAPS, batch * height * width, 0)

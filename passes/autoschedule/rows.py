@@ -18,21 +18,17 @@ from ..tir.reduction import reduction_symbols
 from ..tir.structure import find_all
 from .access_pattern import (
     choosing_axes,
-    estimate,
     input_loads,
     reduces_along_memory,
     strides,
-    volume,
-    widest_dtype,
     work,
 )
 from .contraction import index_map
 from .elementwise import split_lanes
 from .planner import Planner
+from .row_shape import row_shape
 from .threads import leading_tasks, parallelize
-from .vectors import VECTORS_IN_FLIGHT, vectorize_stage
-
-_ROWS_AT_ONCE = 4
+from .vectors import vectorize_stage
 
 
 def schedule_rows(planner: Planner, stages: Sequence[tir.BlockOp]) -> None:
@@ -81,14 +77,7 @@ def _cut_into_rows(
     """Move outwards the loops whose iterations share no producer's results. Returns both kinds."""
     sch = planner.sch
     sharing = _shared_runs(last, producers)
-    moving = [axis for axis in last.spatial_axes if axis.extent != 1]
-    reductions = [each for each in [*producers, last] if each.reduce_axes]
-    lanes_take_terms = bool(reductions) and all(map(reduces_along_memory, reductions))
-    if moving and not lanes_take_terms and sharing.get((axis := moving.pop()).name) == 1:
-        sharing[axis.name] = _row_width(planner, last, axis, bool(reductions))
-    is_one_reduction = len(producers) == 1 and _only_finishes(last, producers[0])
-    if moving and is_one_reduction and sharing.get((axis := moving.pop()).name) == 1:
-        sharing[axis.name] = _rows_at_once(planner, producers[0], axis)
+    sharing |= row_shape(planner, last, producers, sharing)
     rows: list[tir.ForOp] = []
     inside: list[tir.ForOp] = []
     for axis, loop in zip(last.axes, own_loops(last), strict=True):
@@ -134,26 +123,3 @@ def _run_of(index: Expr) -> tuple[str, int]:
     if atom is not None and atom.kind == "floordiv" and atom.args[1].constant is not None:
         return atom.args[0].name or "", atom.args[1].constant
     return index.name or "", 1
-
-
-def _row_width(planner: Planner, block: tir.BlockOp, axis: tir.Axis, reduces: bool) -> int:
-    """As many vectors as keep a reduction busy, or fewer if that divides the axis evenly."""
-    lanes = planner.lanes(widest_dtype(block))
-    needed = -(-estimate(axis.extent) // lanes)
-    vectors = next(n for n in range(VECTORS_IN_FLIGHT if reduces else 1, 0, -1) if needed % n == 0)
-    return lanes * planner.choices.choose(f"{block.label}.vectors", [vectors, 1, 2, 4, 8, 32, 128])
-
-
-def _only_finishes(last: tir.BlockOp, reduction: tir.BlockOp) -> bool:
-    """Whether `last` does no more than turn each total into a result."""
-    totals = volume(axis.extent for axis in reduction.spatial_axes)
-    return bool(reduction.reduce_axes) and volume(axis.extent for axis in last.axes) == totals
-
-
-def _rows_at_once(planner: Planner, block: tir.BlockOp, axis: tir.Axis) -> int:
-    """Rows that advance side by side share loads, and long ones are read faster."""
-    terms = volume(each.extent for each in block.reduce_axes)
-    is_long = terms >= planner.lanes(widest_dtype(block)) * VECTORS_IN_FLIGHT
-    usual = _ROWS_AT_ONCE if is_long and reduces_along_memory(block) else 1
-    options = [count for count in (usual, 2, 1, 4, 7, 8) if axis.extent % count == 0]
-    return planner.choices.choose(f"{block.label}.rows", options)

@@ -25,7 +25,7 @@ VECTORS_IN_FLIGHT = 4
 _WIDEST_ROW = 8
 _HEAVY_STAGE = 20
 """The cost of a stage that has enough to do in one vector, and is slow to compile in many."""
-_UNROLLED_WINDOW = 9
+UNROLLED_WINDOW = 9
 
 
 def vectorize_stage(planner: Planner, block: tir.BlockOp, loops: list[tir.ForOp]) -> None:
@@ -58,7 +58,7 @@ def _vectorize_row(planner: Planner, block: tir.BlockOp, loops: list[tir.ForOp])
     choosing = [
         loop
         for loop in loops[:-1]
-        if loop.var in chosen and (loop.extent.constant or 99) <= _UNROLLED_WINDOW
+        if loop.var in chosen and (loop.extent.constant or 99) <= UNROLLED_WINDOW
     ]
     is_heavy = not choosing and cost_per_point(block) > _HEAVY_STAGE
     if not loops or is_heavy or not _is_short(planner, block, loops[-1]):
@@ -84,10 +84,10 @@ def _vectorize_totals(
         sch.vectorize(lanes)
         return
     _advance_together(planner, spatial[:-1], reduced, loop)
-    extents = [each.extent for each in reduced]
-    if not any(extent.symbols for extent in extents) and volume(extents) <= _UNROLLED_WINDOW:
-        for each in reduced:
-            sch.unroll(each)
+    for position in reversed(range(len(reduced))):
+        extents = [each.extent for each in reduced[position:]]
+        if not any(extent.symbols for extent in extents) and volume(extents) <= UNROLLED_WINDOW:
+            sch.unroll(reduced[position])
 
 
 def _vectorize_terms(

@@ -154,6 +154,7 @@ KERNELS = {
     "grouped": lambda: convolution("NHWC", 8, 16, groups=2),
     "depthwise": lambda: convolution("NHWC", 24, 24, groups=24),
     "strided": lambda: convolution("NHWC", 40, 40, stride=2, groups=40, size=8),
+    "wide depthwise": lambda: convolution("NHWC", 950, 950, groups=950, size=7),
     "softmax of rows": lambda: softmax((2, 3, 150), 2),
     "softmax of columns": lambda: softmax((2, 5, 70), 1),
     "symbolic softmax": lambda: softmax((3, 2, 19), 2, symbolic=True),
