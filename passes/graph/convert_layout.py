@@ -45,7 +45,7 @@ from .vocabulary import (
 
 POOLS = (MaxPoolOp, AvgPoolOp, RegionPoolOp)
 
-x, weight = captures("x weight")
+x, weight, indices = captures("x weight indices")
 restored = ops.transpose(x).named("restored")
 
 
@@ -153,6 +153,14 @@ def slicing(root: SSAValue, restored: SSAValue, x: SSAValue) -> SSAValue | None:
     return _leave(slice_of(x, runs)) if runs else None
 
 
+@rule(ops.take(restored, indices), when=_is_restored)
+def selection(root: SSAValue, x: SSAValue, indices: SSAValue) -> SSAValue | None:
+    op = operator_of(root)
+    if op.axis is None or op.batch_dims or not are_sized(indices) or tensor_of(indices).ndim != 1:
+        return None
+    return _leave(remade(op, x, indices, axis=_moved(op.axis, tensor_of(x).ndim)))
+
+
 @rule(is_op("nn.pad")(restored, varg_default_wildcard=True), when=_is_restored)
 def padding(root: SSAValue, x: SSAValue) -> SSAValue:
     op = operator_of(root)
@@ -204,6 +212,7 @@ LAYOUT = RuleSet(
     concatenation,
     along_an_axis,
     slicing,
+    selection,
     padding,
     broadcast,
     reduction,

@@ -38,6 +38,8 @@ from .shapes import reflected
 from .table import choose, converter
 
 _real = partial(as_value, dtype="float64")
+_FEW_TAPS = 4
+"""So few are written out, which keeps the rank and lets a resize follow the graph's layout."""
 
 
 @dataclass(frozen=True)
@@ -204,9 +206,15 @@ def _blend(x: Value, axis: int, places: Value, resizing: Resizing, node: Node) -
     if options.get("exclude_outside"):
         weights = where((indices >= 0) & (indices < size), weights, 0)
     weights = (weights / reduce("sum", weights, [1], keepdims=True)).astype(x.dtype)
-    taps = take(x, clip(indices, 0, size - 1), axis)
-    weights = reshape(weights, [*weights.shape, *[1] * (x.ndim - axis - 1)])
-    return reduce("sum", taps * weights, [axis + 1])
+    indices, count = clip(indices, 0, size - 1), static(indices.shape[1])
+    if count > _FEW_TAPS:
+        weights = reshape(weights, [*weights.shape, *[1] * (x.ndim - axis - 1)])
+        return reduce("sum", take(x, indices, axis) * weights, [axis + 1])
+    first, *others = (
+        take(x, pick(indices, 1, tap), axis) * along(pick(weights, 1, tap), axis, x.ndim)
+        for tap in range(count)
+    )
+    return sum(others, first)
 
 
 def _narrowed(result: Value, dtype: str) -> Value:

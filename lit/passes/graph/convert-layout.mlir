@@ -49,6 +49,19 @@ relay.func @channel_shuffle(%x: tensor<1x6x5x5xf32>, %w: tensor<6x3x1x1xf32>) {
   relay.return %4
 }
 
+// CHECK-LABEL: @selections(
+// CHECK:         %[[T:.*]] = relay.take(%{{.*}}, %rows, axis = 1)
+// CHECK-NEXT:    %[[Y:.*]] = relay.transpose(%[[T]], axes = [0, 2, 1])
+// CHECK-NEXT:    relay.take(%[[Y]], %table, axis = 2)
+relay.func @selections(
+  %x: tensor<2x4x6xf32>, %w: tensor<4x4x1xf32>, %rows: tensor<9xi64>, %table: tensor<2x2xi64>
+) {
+  %0 = relay.nn.conv1d(%x, %w)
+  %1 = relay.take(%0, %rows, axis = 2)
+  %2 = relay.take(%1, %table, axis = 2)
+  relay.return %2
+}
+
 // CHECK-LABEL: @already_last(
 // CHECK-NOT:     relay.transpose
 relay.func @already_last(%x: tensor<1x6x6x4xf32>, %w: tensor<3x3x4x4xf32>) {
