@@ -15,8 +15,9 @@ from .access_pattern import (
     widest_dtype,
 )
 from .planner import Planner
-from .vectors import UNROLLED_WINDOW, VECTORS_IN_FLIGHT
+from .vectors import UNROLLED_WINDOW, VECTORS_IN_FLIGHT, WIDEST_ROW
 
+_LONG_COLUMN = 64
 _STREAMS = (4, 2)
 _NEIGHBOURS = (7, 8, 6, 5, 4, 3, 2)
 
@@ -35,8 +36,8 @@ def row_shape(
         shape[moving[-1].name] = _depth(planner, producers[0], moving[-1])
     if across is not None and runs.get(across.name) == 1:
         is_deep = any(depth > 1 for depth in shape.values())
-        most = planner.target.vector_registers // 16 if is_deep else VECTORS_IN_FLIGHT
-        shape[across.name] = _width(planner, last, across, most if reductions else 1)
+        most = planner.target.vector_registers // 16 if is_deep else _most_vectors(reductions)
+        shape[across.name] = _width(planner, last, across, most)
     return shape
 
 
@@ -44,6 +45,12 @@ def _only_finishes(last: tir.BlockOp, reduction: tir.BlockOp) -> bool:
     """Whether `last` does no more than turn each total into a result."""
     totals = volume(axis.extent for axis in reduction.spatial_axes)
     return bool(reduction.reduce_axes) and volume(axis.extent for axis in last.axes) == totals
+
+
+def _most_vectors(reductions: Sequence[tir.BlockOp]) -> int:
+    """A walk down long columns is bound by memory, which gives wide strips faster."""
+    terms = [volume(axis.extent for axis in each.reduce_axes) for each in reductions]
+    return 1 if not terms else WIDEST_ROW if min(terms) >= _LONG_COLUMN else VECTORS_IN_FLIGHT
 
 
 def _width(planner: Planner, block: tir.BlockOp, axis: tir.Axis, most: int) -> int:

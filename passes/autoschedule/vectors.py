@@ -22,7 +22,7 @@ from .planner import Planner
 
 VECTORS_IN_FLIGHT = 4
 """Independent totals, so that each addition need not wait for the one before."""
-_WIDEST_ROW = 8
+WIDEST_ROW = 8
 _HEAVY_STAGE = 20
 """The cost of a stage that has enough to do in one vector, and is slow to compile in many."""
 UNROLLED_WINDOW = 9
@@ -43,7 +43,7 @@ def vectorize_stage(planner: Planner, block: tir.BlockOp, loops: list[tir.ForOp]
 
 def _is_short(planner: Planner, block: tir.BlockOp, loop: tir.ForOp) -> bool:
     extent = loop.extent.constant
-    return extent is not None and extent <= planner.lanes(widest_dtype(block)) * _WIDEST_ROW
+    return extent is not None and extent <= planner.lanes(widest_dtype(block)) * WIDEST_ROW
 
 
 def _vectorize_row(planner: Planner, block: tir.BlockOp, loops: list[tir.ForOp]) -> None:
@@ -112,7 +112,7 @@ def _vectorize_terms(
 
 
 def _few_rows(spatial: list[tir.ForOp]) -> list[tir.ForOp]:
-    return [loop for loop in spatial[-1:] if 1 < (loop.extent.constant or 0) <= _WIDEST_ROW]
+    return [loop for loop in spatial[-1:] if 1 < (loop.extent.constant or 0) <= WIDEST_ROW]
 
 
 def _advance_together(

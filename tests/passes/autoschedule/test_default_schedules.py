@@ -158,6 +158,7 @@ KERNELS = {
     "softmax of rows": lambda: softmax((2, 3, 150), 2),
     "softmax of columns": lambda: softmax((2, 5, 70), 1),
     "symbolic softmax": lambda: softmax((3, 2, 19), 2, symbolic=True),
+    "sums of columns": lambda: total((70, 250), (0,)),
     "sum of everything": lambda: total((7, 45), (0, 1)),
     "sum around an axis": lambda: total((4, 5, 33), (0, 2)),
     "transpose": transpose,
