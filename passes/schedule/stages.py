@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Iterable, Iterator
 
@@ -10,12 +11,21 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.rewriter import Rewriter
 
 from ...dialects import tir
-from ...dialects.symbolic import Expr, Ranges, invert
+from ...dialects.symbolic import ZERO, Expr, Ranges, invert, symbol
 from ...dialects.tir import scope
 from ...dialects.tir.accumulation import accumulation
 from ..tir.access import accesses, buffers_read, buffers_written, users
 from ..tir.dependence import coordinate
-from ..tir.structure import ancestors, find_all, function_of, only_child, ranges_in
+from ..tir.reduction import reduction_loops
+from ..tir.structure import (
+    ancestors,
+    find_all,
+    function_of,
+    loops_around,
+    only_child,
+    ranges_at,
+    ranges_in,
+)
 from .errors import describe, refusal
 from .region import Span, visited
 
@@ -117,6 +127,8 @@ def element_of(block: tir.BlockOp, action: str) -> dict[SSAValue, tuple[Expr, ..
         raise refuse("uses an outer loop directly, and not through an axis")
     if block.reduce_axes and block.init is None:
         raise refuse("is a reduction without an init")
+    if (fault := _fault_in_reduction(block)) is not None:
+        raise refuse(fault)
     elements: dict[SSAValue, tuple[Expr, ...]] = {}
     spatial = {axis.name: axis.extent for axis in block.spatial_axes}
     allowed = spatial.keys() | function_of(block).symbols
@@ -138,6 +150,33 @@ def element_of(block: tir.BlockOp, action: str) -> dict[SSAValue, tuple[Expr, ..
     if not elements:
         raise refuse("writes nothing")
     return elements
+
+
+def _fault_in_reduction(block: tir.BlockOp) -> str | None:
+    """Why new loops over the reduce axes might not give what the block's own loops do."""
+    reducing = reduction_loops(block)
+    if not reducing:
+        return None
+    around = loops_around(block)
+    inner = {each.var: each.extent for each in around[around.index(reducing[0]) :]}
+    ranges = ranges_at(block).assuming(block.predicate)
+    equations = [(axis.binding, coordinate(at)) for at, axis in enumerate(block.axes)]
+    solved = invert(equations, inner, ranges)
+    for var, extent in inner.items():
+        if var not in solved and not ranges.proves(-symbol(var)) and extent != 0:
+            return f"may take a term once for each iteration of loop '{var}'"
+    if accumulates(block):
+        return None
+    by_axes = _position((axis.binding, axis.extent) for axis in block.reduce_axes)
+    by_loops = _position((symbol(each.var), each.extent) for each in reducing)
+    if not ranges.proves_equal(by_axes, by_loops):
+        return "may take its terms in another order than its axes have, and their order matters"
+    return None
+
+
+def _position(digits: Iterable[tuple[Expr, Expr]]) -> Expr:
+    """The row-major position of indices, each of which comes with its extent."""
+    return functools.reduce(lambda total, digit: total * digit[1] + digit[0], digits, ZERO)
 
 
 def _always_writes(body: Block, buffer: SSAValue) -> bool:

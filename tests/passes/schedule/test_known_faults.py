@@ -206,3 +206,39 @@ def test_init_runs_for_each_value_of_an_opaque_axis_wherever_its_loop_stands():
     i, j = sch.get_loops("sum")
     sch.reorder(j, i)
     assert results_on_rows(sch.mod["main"]) == [ROWS.sum(1).tolist()] * 2
+
+
+FOLD = """
+@T.prim_func
+def main(A: T.Buffer((4, 3), "int32"), B: T.Buffer((4,), "int32")):
+    S = T.alloc_buffer((4,), "int32")
+    for i, j, repeat in T.grid(4, 3, {repeats}):
+        with T.block("fold"):
+            vi, vj = T.axis.spatial(4, i), T.axis.reduce(3, {term})
+            with T.init():
+                S[vi] = 0
+            S[vi] = S[vi]{scale} + A[vi, vj]
+    for i in range(4):
+        with T.block("copy"):
+            vi = T.axis.spatial(4, i)
+            B[vi] = S[vi]
+"""
+
+
+@pytest.mark.parametrize(
+    ("repeats", "term", "scale", "outcome"),
+    [
+        (2, "j", "", "once for each iteration of loop 'repeat'"),
+        (1, "2 - j", " * 2", "their order matters"),
+        (1, "2 - j", "", [1, 1, 1]),
+        (1, "j", " * 2", [4, 2, 1]),
+    ],
+)
+def test_new_loops_keep_the_number_and_the_order_of_terms(repeats, term, scale, outcome):
+    sch = tir.Schedule(from_source(FOLD.format(repeats=repeats, term=term, scale=scale)))
+    if isinstance(outcome, str):
+        with pytest.raises(tir.ScheduleError, match=outcome):
+            sch.compute_at("fold", sch.get_loops("copy")[0])
+    else:
+        sch.compute_at("fold", sch.get_loops("copy")[0])
+        assert results_on_rows(sch.mod["main"]) == [(ROWS @ outcome).tolist()] * 2
