@@ -185,5 +185,10 @@ def _checksum(descriptor: int, size: int) -> bytes:
         data = os.pread(descriptor, min(_BLOCK_BYTES, size - start), start)
         return zlib.crc32(data).to_bytes(4, "little")
 
-    with ThreadPoolExecutor(min(available_processors(), 8)) as pool:
-        return b"%08x" % zlib.crc32(b"".join(pool.map(block, range(0, size, _BLOCK_BYTES))))
+    starts = range(0, size, _BLOCK_BYTES)
+    try:
+        with ThreadPoolExecutor(min(available_processors(), 8)) as pool:
+            sums = list(pool.map(block, starts))
+    except RuntimeError:  # No pool starts once Python has begun to exit.
+        sums = list(map(block, starts))
+    return b"%08x" % zlib.crc32(b"".join(sums))

@@ -68,6 +68,17 @@ print(tenloom.compile({str(path)!r})([1, 2]), "xdsl" in sys.modules, "onnx" in s
     assert outputs == [b"[2. 4.] True True\n", b"[2. 4.] False False\n"]
 
 
+def test_a_model_is_stored_even_if_python_is_exiting(path):
+    code = f"""import threading, tenloom
+from tenloom.lowering.backend import cache
+write = cache.write_archive
+cache.write_archive = lambda *a, **k: (threading.main_thread().join(), write(*a, **k))
+tenloom.set_cache_dir({str(tenloom.get_cache_dir())!r})
+tenloom.compile({str(path)!r})"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+    np.testing.assert_array_equal(tenloom.load(*stored())(X), X * 2)
+
+
 def test_the_cache_follows_content_shapes_target_and_settings(path):
     tenloom.compile(path)
     onnx.save(scaling(3), path)
