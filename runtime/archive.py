@@ -165,7 +165,8 @@ def read_archive(path: PathLike) -> tuple[Program, Callable[[], Source] | None]:
 
 def _verify(file: IO[bytes], path: PathLike) -> None:
     if file.read(len(ZIP_MAGIC)) != ZIP_MAGIC:
-        raise TenloomError(f"'{path}' is not a saved model")
+        note = "tenloom.compile reads programs, and tenloom.runtime.load_module opens libraries"
+        raise TenloomError(f"'{path}' is not a saved model", notes=[note])
     size = file.seek(0, os.SEEK_END)
     file.seek(max(size - 64, 0))
     comment = _COMMENT.search(file.read())

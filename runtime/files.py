@@ -13,11 +13,18 @@ from .errors import TenloomError
 PathLike = str | os.PathLike[str]
 
 
+def as_path(path: object) -> Path:
+    """A caller's argument that should be a path, as one."""
+    if not isinstance(path, str | os.PathLike):
+        raise TenloomError(f"expected the path of a file, not {type(path).__name__}")
+    return Path(path)
+
+
 @contextmanager
 def atomic_write(path: PathLike, mode: int = 0o666) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` when the block ends without an error."""
     try:
-        if Path(path).exists() and not Path(path).is_file():
+        if as_path(path).exists() and not Path(path).is_file():
             # A device or a pipe can be written to, but must not be replaced.
             with Path(path).open("wb") as stream:
                 yield stream

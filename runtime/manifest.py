@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .errors import TenloomError
-from .files import PathLike
+from .files import PathLike, as_path
 from .program import Entry, Program
 from .signature import Parameter, Signature
 
@@ -74,6 +74,7 @@ def restore(
 @contextmanager
 def reading(path: PathLike, *malformed: type[Exception]) -> Iterator[None]:
     """Report a file that cannot be read, or whose contents make no sense."""
+    as_path(path)
     try:
         yield
     except OSError as error:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NoReturn, Protocol
 
 from .errors import TenloomError
-from .files import PathLike
+from .files import PathLike, as_path
 from .function import Function
 from .loader import Code, JitCode
 from .program import Program, Source
@@ -108,6 +107,10 @@ class Model(FunctionTable):
     def __repr__(self) -> str:
         return f"<tenloom model for '{self.target}': {', '.join(self.entries)}>"
 
+    def __reduce__(self) -> NoReturn:
+        note = "write it with save(), and open it elsewhere with tenloom.load"
+        raise TenloomError("a model cannot be pickled or copied", notes=[note])
+
     @property
     def target(self) -> str:
         return self.program.target
@@ -133,7 +136,7 @@ class Model(FunctionTable):
         """
         from .export.library import export_library
 
-        path = Path(file_name)
+        path = as_path(file_name)
         if path.suffix == ".tlm":
             self.save(path)
         elif path.suffix in (".so", ".o"):

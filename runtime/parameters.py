@@ -13,6 +13,8 @@ from .ndarray import NDArray, array
 def save_param_dict(params: Mapping[str, Any]) -> bytes:
     """The contents of a `.safetensors` file that holds these arrays."""
     safetensors = _safetensors()
+    if not isinstance(params, Mapping):
+        raise TenloomError(f"parameters are a dictionary of arrays, not {type(params).__name__}")
     try:
         return safetensors.numpy.save(
             {name: array(value).numpy() for name, value in params.items()}

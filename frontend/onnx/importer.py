@@ -15,7 +15,9 @@ from ...dialects.relay import FuncOp, ReturnOp, Tensor, TupleOp
 from ...dialects.relay.effects import is_removable
 from ...dialects.relay.types import is_anonymous
 from ...dialects.symbolic import Expr, as_expr, fresh_name, symbol
+from ...runtime.arguments import as_array
 from ...runtime.errors import TenloomError
+from ...runtime.signature import Parameter
 from ..module import IRModule
 from ..sources import Shapes
 from .builder import Builder
@@ -74,7 +76,8 @@ def import_model(
 ) -> ModuleOp:
     """The module whose `main` is the model. `weights` are the initializers to make parameters."""
     model, builder = file.proto, Builder()
-    _check_names(file, [*(shapes or {}), *(values or {})])
+    for given in (shapes, values):
+        _check_names(file, given or {})
     check_support(model, file.name)
     inputs = _Inputs(builder, file, shapes or {}).tensors()
     bound: dict[str, Datum] = {
@@ -127,11 +130,16 @@ def _run_time_inputs(file: ModelFile) -> list[ValueInfoProto]:
     return [info for info in graph.input if info.name not in initialized]
 
 
-def _check_names(file: ModelFile, names: Sequence[str]) -> None:
+def _check_names(file: ModelFile, given: object) -> None:
     known = [str(info.name) for info in _run_time_inputs(file)]
-    for name in names:
+    notes = [f"its inputs are {', '.join(known) or 'none'}"]
+    if not isinstance(given, Mapping):
+        message = (
+            f"shapes and values are given by the names of inputs, not as {type(given).__name__}"
+        )
+        raise TenloomError(message, notes=notes)
+    for name in given:
         if name not in known:
-            notes = [f"its inputs are {', '.join(known) or 'none'}"]
             raise TenloomError(f"'{file.name}' has no input '{name}'", notes=notes)
 
 
@@ -159,7 +167,8 @@ class _Inputs:
         return Tensor(map(self._size, declared.shape.dim), dtype)
 
     def _given_shape(self, info: ValueInfoProto, given: Sequence[Any]) -> Sequence[Expr]:
-        if not all(isinstance(size, int | np.integer) and size >= 0 for size in given):
+        is_sequence = isinstance(given, Sequence | np.ndarray)
+        if not (is_sequence and all(isinstance(it, int | np.integer) and it >= 0 for it in given)):
             raise TenloomError(f"the shape of '{info.name}' must hold sizes, not {given}")
         shape, declared = [as_expr(int(size)) for size in given], info.type.tensor_type
         pairs = list(zip(declared.shape.dim, shape, strict=False))
@@ -196,7 +205,7 @@ def _is_small(tensor: Tensor) -> bool:
 
 
 def _input_constant(name: str, tensor: Tensor, value: Any) -> Value:
-    array = np.array(value, tensor.dtype)
+    array = as_array(Parameter("input", name, tensor.dtype), value, "input").astype(tensor.dtype)
     pairs = zip(tensor.shape, array.shape, strict=False)
     if array.ndim != tensor.ndim or any(size.constant not in (None, it) for size, it in pairs):
         raise TenloomError(f"input '{name}' must be {tensor}, but has the shape {array.shape}")

@@ -29,7 +29,7 @@ _RESERVED = re.compile(
 def identifier(name: str, taken: Container[str] = ()) -> str:
     """The name nearest to `name` that C and C++ allow and that is not taken."""
     name = re.sub(r"[^A-Za-z0-9_]", "_", name)
-    if not re.match(r"[A-Za-z]", name) or name.startswith("tenloom_"):
+    if not re.match(r"[A-Za-z]", name) or f"{name}_".startswith("tenloom_"):
         name = "v" + name
     while name in taken or _RESERVED.fullmatch(name):
         name += "_"

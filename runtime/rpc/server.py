@@ -138,6 +138,8 @@ def _serve_for_parent() -> None:
     try:
         serve(host, port, key, Limits(**limits), announce)
     except TenloomError as error:
+        # The parent ends this process as soon as it has the message.
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         print(error.message, flush=True)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)

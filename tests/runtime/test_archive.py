@@ -150,3 +150,11 @@ def test_a_failed_write_leaves_the_old_file(kernels, tmp_path):
 @pytest.mark.skipif(not host_triple().startswith("x86_64-unknown-linux"), reason="x86-64 code")
 def test_a_file_of_format_1_still_runs(check_main):
     check_main(tenloom.load(Path(__file__).with_name("format_1.tlm")))
+
+
+def test_misuse_is_an_error_that_says_so(kernels):
+    for attempt in (tenloom.load, kernels.save, kernels.export_library):
+        with pytest.raises(TenloomError, match="expected the path of a file, not NoneType"):
+            attempt(None)
+    with pytest.raises(TenloomError, match="cannot be pickled"):
+        copy.deepcopy(kernels)

@@ -112,3 +112,4 @@ def test_names_become_identifiers():
     names = ["input.1", "0", "class", "size_t", "tenloom_error", "a*/b", "x"]
     expected = ["input_1", "v0", "class_", "size_t_", "vtenloom_error", "a__b", "x_"]
     assert [identifier(name, {"x"}) for name in names] == expected
+    assert identifier("tenloom") == "vtenloom"

@@ -26,18 +26,20 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from ...frontend.progress import progress
     from ...frontend.sources import SourceFile
     from ...lowering.pipeline import expand_pipelines
     from ...lowering.registry import parse_passes
     from ..explorer import explore
     from ..reproducer import run_reproducibly
 
-    with compiler_context(args):
+    with compiler_context(args), progress() as report:
+        report("reading the program")
         passes = expand_pipelines(parse_passes(args.passes, args.target))
         source = SourceFile.read(args.file)
         read = partial(source.module, shapes=dict(args.shape))
         run = partial(run_reproducibly, passes, module := read(), read, args)
-        page, failure = explore(module, run, args.target, Path(source.name).name)
+        page, failure = explore(module, run, args.target, Path(source.name).name, report)
     write_output(args.output, page)
     if failure is not None:
         raise failure

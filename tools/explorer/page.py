@@ -14,7 +14,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -35,14 +35,22 @@ _LONG_LITERAL = re.compile(r'(dense<)(?:"|\[)[^>]{200,}>')
 
 
 def explore(
-    module: ModuleOp, run: Callable[[Sequence[Instrument]], None], target: str, title: str
+    module: ModuleOp,
+    run: Callable[[Sequence[Instrument]], None],
+    target: str,
+    title: str,
+    report: Callable[[str], None],
 ) -> tuple[str, TenloomError | None]:
-    """The page for the passes that `run` applies to `module`, and any error that ended them."""
+    """The page for the passes that `run` applies to `module`, and any error that ended them.
+
+    `report` is told each step as it begins.
+    """
     record, failure = _Record(), None
     record.add_module("input", module, None)
     try:
-        run([record, verify_after, record.timer])
+        run([lambda step, _: nullcontext(report(step.name)), record, verify_after, record.timer])
         if record.steps[-1]["name"] == "convert-to-llvm":
+            report("machine code")
             record.add_machine_code(module, target)
     except TenloomError as error:
         failure = error

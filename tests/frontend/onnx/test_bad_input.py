@@ -169,3 +169,18 @@ def test_an_index_out_of_range_raises(onnx_model, node):
     for index in (3, -4, 2**40, -(2**63)):
         with pytest.raises(TenloomError, match="index"):
             model(x, [[index]])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"shape": [("x", (1,))]}, "by the names of inputs, not as list"),
+        ({"shape": {"x": 1}}, "must hold sizes"),
+        ({"values": {"x": [0.7]}}, "input 'x' must be int64"),
+    ],
+)
+def test_options_of_the_wrong_form(onnx_model, options, message):
+    with pytest.raises(tenloom.TenloomError, match=message):
+        tenloom.relay.frontend.from_onnx(
+            onnx_model("(int64[n] x) => (int64[n] y) { y = Neg(x) }"), **options
+        )
