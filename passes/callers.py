@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
-from ..dialects.text import caller_location
 from ..runtime.errors import TenloomError
 
 
 def unexpected(found: object, wanted: str, *notes: str) -> TenloomError:
     """The error for an argument that is not what `wanted` describes, for the caller to raise."""
+    from ..dialects.text import caller_location  # A cached model must load without xDSL.
+
     message = f"expected {wanted}, but found {type(found).__name__}"
     return TenloomError(message, caller_location(), notes)
 

@@ -8,16 +8,16 @@ from statistics import fmean
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import AnyFloat, ModuleOp
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, Operation, SSAValue
 
 from ..dialects import dataflow, relay, tir
 from ..dialects.dtypes import itemsize
-from ..dialects.symbolic import Expr, as_expr, product
-from ..passes.tir.structure import kernels
+from ..dialects.symbolic import Expr, as_expr, minimum, product
+from ..passes.tir.structure import ancestors, kernels
 
 
 class Work(NamedTuple):
-    """For one call: float operations as written, and the bytes of the kernel's arguments."""
+    """For one call: float operations as written, and the bytes of arguments that it uses."""
 
     flops: float
     bytes: float
@@ -54,10 +54,21 @@ def _callee_sizes(
 def _work(kernel: tir.FuncOp, sizes: Mapping[str, int]) -> Work | None:
     flops, bytes_ = _operations(kernel.body), as_expr(0)
     for buffer in kernel.buffers:
-        bytes_ += product(tir.shape_of(buffer)) * itemsize(tir.buffer_dtype(buffer))
+        bytes_ += _elements_used(buffer) * itemsize(tir.buffer_dtype(buffer))
     if not flops.symbols | bytes_.symbols <= sizes.keys():
         return None
     return Work(flops.evaluate(sizes), bytes_.evaluate(sizes))
+
+
+def _elements_used(buffer: SSAValue) -> Expr:
+    """All of a buffer, unless it is a table in which data picks out fewer elements."""
+    size, accesses = product(tir.shape_of(buffer)), [use.operation for use in buffer.uses]
+    if not all(isinstance(op, tir.LoadOp) and op.dynamic for op in accesses):
+        return size
+    counts = (
+        product(it.extent for it in ancestors(op) if isinstance(it, tir.ForOp)) for op in accesses
+    )
+    return minimum(size, sum(counts, as_expr(0)))
 
 
 def _operations(body: Block) -> Expr:

@@ -11,7 +11,10 @@ from xml.etree import ElementTree
 import pytest
 
 import tenloom
+from tenloom.lowering.pipeline import pipeline
 from tenloom.passes.patterns import ops, wildcard
+from tenloom.passes.runner import run_passes
+from tenloom.tools.workload import kernel_work
 
 MLP = Path(__file__).parents[2] / "examples/mlp.mlir"
 AWKWARD = '</script><b id="made">&amp;\\N"];'
@@ -121,3 +124,14 @@ def test_bench_counts_the_work_of_each_kernel(command):
     assert kernel["flops_per_second"] * kernel["seconds"] == pytest.approx(2 * 8 * 32 * 16)
     assert kernel["bytes_per_second"] * kernel["seconds"] == pytest.approx(4 * (256 + 512 + 128))
     assert re.search(r"100.0% .* matmul", command("tenloom", "bench", *flags, stdin=program).out)
+
+
+def test_only_the_rows_taken_from_a_table_count_as_traffic():
+    module = tenloom.parse(
+        "def @main(%table: Tensor[(1000, 8), float32], %rows: Tensor[(3), int64]) "
+        "{ take(%table, %rows, axis=0) }"
+    ).op
+    passes = pipeline("affine")
+    run_passes(passes[: [it.name for it in passes].index("tir-check-loops")], module)
+    (work,) = kernel_work(module, {}).values()
+    assert work.bytes == 3 * 8 + 2 * 3 * 8 * 4
