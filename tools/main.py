@@ -32,6 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             help=description.partition("\n")[0],
             description=description,
             formatter_class=RawDescriptionHelpFormatter,
+            allow_abbrev=False,
         )
         command.configure(subparser)
         subparser.set_defaults(run=command.run)

@@ -40,14 +40,6 @@ def add_input_options(parser: ArgumentParser, title: str = "inputs") -> None:
         metavar="[NAME=]VALUE",
         help="a .npy file, a .npz file of named arrays, or numbers such as [1,2]",
     )
-    group.add_argument(
-        "--inputs",
-        action="extend",
-        nargs="+",
-        dest="input",
-        metavar="VALUE",
-        help="several of those",
-    )
     group.add_argument("--seed", type=_natural, default=0, help="for random inputs (default: 0)")
     group.add_argument(
         "--size",

@@ -12,6 +12,9 @@ from typing import Any, TypeAlias, TypeVar
 from ...dialects.relay import Operator
 from ...runtime.errors import TenloomError
 from .. import te, topi
+from ..topi.creation import sizes
+from ..topi.nn.pooling import max_pool_indices
+from ..topi.nn.winograd import conv2d_winograd
 from ..topi.slicing import take_runs
 
 LoopForm: TypeAlias = Callable[..., te.Tensor | Sequence[te.Tensor]]
@@ -77,7 +80,7 @@ def _pool(kind: str) -> LoopForm:
 
 def _max_pool_indices(op: Any, data: te.Tensor) -> te.Tensor:
     window = op.pool_size, op.strides, op.dilation, op.padding
-    return _in_out_layout(op, topi.nn.max_pool_indices(data, *window, op.ceil_mode, op.layout))
+    return _in_out_layout(op, max_pool_indices(data, *window, op.ceil_mode, op.layout))
 
 
 def _region_pool(op: Any, data: te.Tensor) -> te.Tensor:
@@ -158,7 +161,7 @@ LOOP_FORMS: dict[str, LoopForm] = {
         ["nn.conv1d_transpose", "nn.conv2d_transpose", "nn.conv3d_transpose"],
         _call(topi.nn.conv_transpose, *_CONV, *_CONV_RESULT, "output_padding"),
     ),
-    "nn.conv2d_winograd": _call(topi.nn.conv2d_winograd, "padding"),
+    "nn.conv2d_winograd": _call(conv2d_winograd, "padding"),
     "einsum": lambda op, *data: topi.einsum(op.equation, *data),
     "nn.attention": lambda op, *operands: topi.nn.attention(*operands, **op.attrs),
     # Pools
@@ -198,7 +201,7 @@ LOOP_FORMS: dict[str, LoopForm] = {
     **dict.fromkeys(["zeros", "ones"], _call(topi.full, "shape", "dtype", "number")),
     **dict.fromkeys(["zeros_like", "ones_like"], _call(topi.full_like, "number")),
     "arange": _call(topi.arange, "start", "stop", "step", "dtype"),
-    "sizes": _call(topi.sizes, "values", "dtype"),
+    "sizes": _call(sizes, "values", "dtype"),
     "shape_of": _call(topi.shape, "dtype"),
     "one_hot": lambda op, at, on, off: topi.one_hot(
         at, on, off, op.depth, op.axis, op.output.dtype

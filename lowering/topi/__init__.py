@@ -30,7 +30,7 @@ from .broadcast import (
     trunc_divide,
     where,
 )
-from .creation import arange, full, full_like, one_hot, shape, sizes
+from .creation import arange, full, full_like, one_hot, shape
 from .elementwise import (
     abs,
     acos,
@@ -180,7 +180,6 @@ __all__ = [
     "sign",
     "sin",
     "sinh",
-    "sizes",
     "sort",
     "split",
     "sqrt",

@@ -31,7 +31,6 @@ def run(command):
     "inputs",
     [
         ["-i", "x.npy", "-i", "b.npy"],
-        ["--inputs", "x.npy", "b.npy"],
         ["-i", "b=b.npy", "-i", "x.npy"],
         ["-i", "named.npz"],
         ["-i", "unnamed.npz"],
@@ -82,7 +81,7 @@ def test_large_results_are_summarised_unless_asked_for(run):
 
 def test_results_are_saved(run):
     for name in ("y.npy", "y.npz"):
-        run("add.mlir", "--inputs", "x.npy", "b.npy", "-o", name)
+        run("add.mlir", "-i", "x.npy", "-i", "b.npy", "-o", name)
     np.testing.assert_array_equal(np.load("y.npy"), X + B, strict=True)
     with np.load("y.npz") as archive:
         np.testing.assert_array_equal(archive["result0"], X + B, strict=True)
@@ -103,7 +102,7 @@ def test_a_written_buffer_is_saved_under_any_name(run):
         (["-i", "b.npy"], "'x' must have shape (n, 3)"),
         (["-i", "z=x.npy"], "no input named 'z'"),
         (["-i", "x=x.npy", "-i", "x=x.npy"], "given twice"),
-        (["--inputs", "x.npy", "b.npy", "b.npy"], "3 inputs were given for 2"),
+        (["-i", "x.npy", *["-i", "b.npy"] * 2], "3 inputs were given for 2"),
         (["-i", "missing.npy"], "cannot read 'missing.npy'"),
         (["-i", "cut.npy"], "not a whole .npy"),
         (["-i", "header.npy"], "not a whole .npy"),
@@ -134,7 +133,8 @@ def test_a_saved_model_runs_without_the_compiler(run):
     tenloom.compile("add.mlir").save("add.tlm")
     code = (
         "import sys; from tenloom.tools.main import main;"
-        "main(['run', 'add.tlm', '--inputs', 'x.npy', 'b.npy']); assert 'xdsl' not in sys.modules"
+        "main(['run', 'add.tlm', '-i', 'x.npy', '-i', 'b.npy']);"
+        "assert 'xdsl' not in sys.modules"
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (0, PRINTED), result.stderr

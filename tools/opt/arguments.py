@@ -12,7 +12,10 @@ _EXAMPLES = "example: tenloom-opt model.mlir -p lower-to-affine --print-ir-after
 def argument_parser() -> ArgumentParser:
     """The parser of `tenloom-opt`'s arguments. It accepts `xdsl-opt`'s and MLIR's spellings too."""
     parser = ArgumentParser(
-        "tenloom-opt", description="Read a program, run passes, print the IR.", epilog=_EXAMPLES
+        "tenloom-opt",
+        description="Read a program, run passes, print the IR.",
+        epilog=_EXAMPLES,
+        allow_abbrev=False,
     )
     parser.add_argument(
         "file", nargs="?", default="-", help="a .mlir, .relay or .onnx file (default: stdin)"

@@ -5,9 +5,8 @@ from .convolution import conv, conv2d, conv2d_nchw, conv2d_nhwc, conv_transpose
 from .linear import batch_matmul, binarize_pack, binary_dense, dense, matmul
 from .normalization import batch_norm, group_norm, instance_norm, layer_norm, lrn, rms_norm
 from .padding import dilate, pad
-from .pooling import adaptive_pool, global_pool, max_pool_indices, pool, pool1d, pool2d, pool3d
+from .pooling import adaptive_pool, global_pool, pool, pool1d, pool2d, pool3d
 from .transformer import attention
-from .winograd import conv2d_winograd
 
 __all__ = [
     "adaptive_pool",
@@ -21,7 +20,6 @@ __all__ = [
     "conv2d",
     "conv2d_nchw",
     "conv2d_nhwc",
-    "conv2d_winograd",
     "conv_transpose",
     "dense",
     "dilate",
@@ -34,7 +32,6 @@ __all__ = [
     "log_softmax",
     "lrn",
     "matmul",
-    "max_pool_indices",
     "pad",
     "pool",
     "pool1d",
