@@ -35,7 +35,7 @@ powers = ops.exp(shifted)
 total = ops.sum(powers, keepdims=True).named("total")
 
 
-@rule(divide(powers, total), when=lambda x: are_sized(x))
+@rule(divide(powers, total), when=lambda x: has_wide_floats(x) and are_sized(x))
 def softmax(x: SSAValue, peak: SSAValue, total: SSAValue) -> SSAValue | None:
     axes = _common_axes(peak, total) or ()
     return ops.nn.softmax(x, axis=axes[0]) if len(axes) == 1 else None

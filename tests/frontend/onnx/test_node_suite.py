@@ -62,6 +62,10 @@ def test_a_sample_of_the_node_cases(cases):
     assert run_cases(sample) >= len(sample) * LEAST_PASSED / len(cases)
 
 
+def test_float16_attention_rounds_as_its_body_does(cases):
+    assert run_cases([it for it in cases if it.name == "test_attention_4d_causal_fp16"]) == 1
+
+
 @pytest.mark.slow
 def test_all_node_cases(cases):
     assert run_cases(cases) >= LEAST_PASSED
