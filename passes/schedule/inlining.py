@@ -13,7 +13,7 @@ from ...dialects.tir import scope
 from ..tir.access import buffers_written, users
 from ..tir.structure import find_all, ranges_at
 from .errors import describe, refusal
-from .placement import require_recomputable
+from .placement import require_nothing_carried, require_recomputable
 from .stages import (
     axis_of_dims,
     block_of,
@@ -58,6 +58,7 @@ def compute_inline(block: tir.BlockOp) -> None:
             raise refusal(block, f"cannot {action}: an input changes before its result is read")
         require_recomputable(block, reader, action)
         require_visible(block, reader, action, moved=[store.buffer])
+    require_nothing_carried(block, [alloc], action)
 
     computed: dict[tuple[Block | None, tuple[Expr, ...]], SSAValue] = {}
     for load in _in_order(readers, alloc):

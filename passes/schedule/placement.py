@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -17,6 +18,7 @@ from .stages import (
     always_writes,
     axis_of_dims,
     block_of,
+    captured,
     common_body,
     detach_stage,
     element_of,
@@ -51,6 +53,7 @@ def compute_at(block: tir.BlockOp, loop: tir.ForOp, preserve_unit_loops: bool = 
     first = _first_reader(block, loop, readers, action)
     _require_same_scope(block, loop, action)
     require_recomputable(block, first, action)
+    require_nothing_carried(block, allocs, action)
     require_visible(block, first, action, moved=elements)
     run = statements_between(block, first) or []
     _require_inputs_unchanged(
@@ -115,6 +118,29 @@ def require_recomputable(block: tir.BlockOp, reader: Operation, action: str) -> 
         require_whole_domain(block, loops, action)
     elif block.reduce_axes:
         visited_box(block, loops, action)
+
+
+def require_nothing_carried(block: tir.BlockOp, allocs: Sequence[tir.AllocOp], action: str) -> None:
+    """Refuse if a result may be read in a later iteration, by when the inputs are different."""
+    for alloc in allocs:
+        loops = (op for op in ancestors(block) if isinstance(op, tir.ForOp | scf.WhileOp))
+        carrier = next((loop for loop in loops if not loop.is_ancestor(alloc)), None)
+        if carrier is None or not _inputs_change_in(carrier, block):
+            continue
+        loads = within([carrier], outside(block, users(alloc.buffer)))
+        is_rewritten = always_writes(block, alloc.buffer)
+        if not all(is_rewritten and _is_fresh(load, block) for load in loads):
+            raise refusal(
+                block,
+                f"cannot {action}: {describe(alloc.buffer)} may be read as an earlier iteration "
+                "left it, and its inputs change in between",
+            )
+
+
+def _inputs_change_in(loop: Operation, block: tir.BlockOp) -> bool:
+    scalars = (value for value in captured(block) if not tir.is_buffer(value.type))
+    is_written = any(within([loop], writers(buffer)) for buffer in inputs_of(block))
+    return is_written or any(loop.is_ancestor(value.owner) for value in scalars)
 
 
 def _first_reader(
@@ -260,7 +286,7 @@ def _privatise(buffer: SSAValue, loop: tir.ForOp) -> None:
         Rewriter.insert_op(alloc, InsertPoint.before(statement_in(loop.body, writer)))
 
 
-def _is_fresh(load: tir.LoadOp, writer: tir.BlockOp) -> bool:
+def _is_fresh(load: tir.AccessOp, writer: tir.BlockOp) -> bool:
     """Whether `load` reads what `writer` wrote earlier in this iteration of their loop."""
     body = common_body(writer, load)
     try:

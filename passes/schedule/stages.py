@@ -268,7 +268,7 @@ def require_visible(
     block: tir.BlockOp, place: Operation, action: str, moved: Iterable[SSAValue] = ()
 ) -> None:
     """Refuse unless what `block` captures, other than `moved`, is defined before `place`."""
-    for value in set(_captured(block)).difference(moved):
+    for value in set(captured(block)).difference(moved):
         if isinstance(value, OpResult):
             body = value.op.parent
             if (
@@ -281,7 +281,8 @@ def require_visible(
                 )
 
 
-def _captured(block: tir.BlockOp) -> Iterator[SSAValue]:
+def captured(block: tir.BlockOp) -> Iterator[SSAValue]:
+    """The buffers and values from outside that the block uses."""
     operands = (value for op in block.walk() for value in op.operands)
     return (value for value in operands if not block.is_ancestor(value.owner))
 

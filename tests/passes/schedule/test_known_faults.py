@@ -242,3 +242,35 @@ def test_new_loops_keep_the_number_and_the_order_of_terms(repeats, term, scale, 
     else:
         sch.compute_at("fold", sch.get_loops("copy")[0])
         assert results_on_rows(sch.mod["main"]) == [(ROWS @ outcome).tolist()] * 2
+
+
+CARRIED = """
+@T.prim_func
+def main(A: T.Buffer((4, 3), "int32"), B: T.Buffer((4,), "int32")):
+    S, count = T.alloc_buffer((4,), "int32"), T.alloc_buffer((), "int32")
+    count[()] = 0
+    for i in range(4):
+        count[()] += 1
+        with T.block("save"):
+            vi = T.axis.spatial(4, i)
+            S[vi] = count[()]
+        for j in range(1):
+            with T.block("use"):
+                vi = T.axis.spatial(4, i)
+                B[vi] = S[{at}]
+"""
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda sch: sch.compute_inline("save"),
+        lambda sch: sch.compute_at("save", sch.get_loops("use")[1]),
+    ],
+    ids=["compute_inline", "compute_at"],
+)
+def test_what_an_earlier_iteration_saved_is_not_recomputed_from_newer_inputs(step):
+    with pytest.raises(tir.ScheduleError, match="as an earlier iteration left it"):
+        step(tir.Schedule(from_source(CARRIED.format(at="T.max(vi - 1, 0)"))))
+    step(sch := tir.Schedule(from_source(CARRIED.format(at="vi"))))
+    assert results_on_rows(sch.mod["main"]) == [[1, 2, 3, 4]] * 2

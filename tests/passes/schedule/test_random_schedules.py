@@ -131,6 +131,19 @@ SCRIPTS = {
                 B[vi, m] = 0
             B[vi, m] += S[vi, vj]
     """,
+    "time_steps": """
+    S = T.alloc_buffer((n, m), "int32")
+    for step in range(2):
+        for i, j in T.grid(n, m):
+            with T.block("keep"):
+                vi, vj = T.axis.remap("SS", [i, j])
+                if A[vi, vj] < 5:
+                    S[vi, vj] = A[vi, vj]
+        for i, j in T.grid(n, m):
+            with T.block("advance"):
+                vi, vj = T.axis.remap("SS", [i, j])
+                A[vi, vj] = S[vi, vj] + 4
+    """,
     "copy_and_copy_back": """
     S = T.alloc_buffer((n, m), "int32")
     for i, j in T.grid(n, m):
