@@ -198,7 +198,9 @@ def test_every_operator_has_a_name_in_the_script():
         "shape_of",
         "transpose",
     }
-    for name in OPERATORS.keys() - renamed:
+    # Other tests define operators of their own.
+    ours = {name for name, kind in OPERATORS.items() if kind.__module__.startswith("tenloom.")}
+    for name in ours - renamed:
         namespace, _, function = name.rpartition(".")
         holder = getattr(R, namespace) if namespace else R
         assert callable(getattr(holder, function))
