@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 
 from xdsl.ir import Operation, Region
 
 from ...dialects import tir
-from ...dialects.symbolic import Expr, as_expr
+from ...dialects.symbolic import Expr, as_expr, invert, symbol
 from ...dialects.text import inherit_location
 from ...dialects.tir import scope
 from .access import buffers_read, buffers_written, users
-from .structure import ancestors, loops_around
+from .structure import ancestors, loops_around, ranges_at
 
 
 def reduction_symbols(block: tir.BlockOp) -> frozenset[str]:
@@ -49,6 +50,8 @@ def obstacle_to_hoisting(block: tir.BlockOp, loop: tir.ForOp) -> str | None:
     for each in inner:
         if each.var not in spatial | reduced and each.extent != 1 and not _is_guarded(block, each):
             return f"loop '{each.var}' runs the whole reduction more than once"
+    if (repeating := _repeating_loop(block, inner)) is not None:
+        return f"loop '{repeating.var}' may run the reduction of one element more than once"
     needed = scope.free_symbols(block.init) | spatial
     needed |= {name for each in inner if each.var not in dropped for name in each.extent.symbols}
     defined = (
@@ -62,6 +65,18 @@ def obstacle_to_hoisting(block: tir.BlockOp, loop: tir.ForOp) -> str | None:
     ):
         return "its predicate ties spatial loops to reduction loops"
     return _data_obstacle(block, loop)
+
+
+def _repeating_loop(block: tir.BlockOp, loops: Sequence[tir.ForOp]) -> tir.ForOp | None:
+    """One of `loops`, outside the reduction, two iterations of which may reach one point."""
+    reduced, spatial = reduction_symbols(block), spatial_symbols(block)
+    outer = itertools.takewhile(lambda each: each.var not in reduced, loops)
+    if not (suspects := [each for each in outer if each.var in spatial and each.extent != 0]):
+        return None
+    equations = [(axis.binding, symbol(f"__at{at}")) for at, axis in enumerate(block.axes)]
+    ranges = ranges_at(block).assuming(block.predicate)
+    solved = invert(equations, {each.var: each.extent for each in loops}, ranges)
+    return next((each for each in suspects if each.var not in solved), None)
 
 
 def _is_guarded(block: tir.BlockOp, loop: tir.ForOp) -> bool:

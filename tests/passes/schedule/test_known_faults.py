@@ -274,3 +274,10 @@ def test_what_an_earlier_iteration_saved_is_not_recomputed_from_newer_inputs(ste
         step(tir.Schedule(from_source(CARRIED.format(at="T.max(vi - 1, 0)"))))
     step(sch := tir.Schedule(from_source(CARRIED.format(at="vi"))))
     assert results_on_rows(sch.mod["main"]) == [[1, 2, 3, 4]] * 2
+
+
+def test_init_stays_inside_a_loop_that_reaches_one_element_twice():
+    twice = ROW_SUMS.format(loop="range", at="vi").replace("opaque(4, i)", "spatial(4, i // 2)")
+    sch = tir.Schedule(from_source(twice))
+    with pytest.raises(tir.ScheduleError, match="one element more than once"):
+        sch.decompose_reduction("sum", sch.get_loops("sum")[0])
