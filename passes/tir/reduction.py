@@ -92,7 +92,8 @@ def _is_guarded(block: tir.BlockOp, loop: tir.ForOp) -> bool:
 def _data_obstacle(block: tir.BlockOp, loop: tir.ForOp) -> str | None:
     assert block.init is not None
     for buffer in buffers_written(block.init):
-        if any(loop.is_ancestor(op) and not block.is_ancestor(op) for op in users(buffer)):
+        others = (op for op in users(buffer) if loop.is_ancestor(op) and not block.is_ancestor(op))
+        if not all(map(_never_runs, others)):
             return "another statement in the loop uses its result"
     changed = set(buffers_written(loop)) - set(buffers_written(block.init))
     if changed.intersection(buffers_read(block.init)):
@@ -102,6 +103,14 @@ def _data_obstacle(block: tir.BlockOp, loop: tir.ForOp) -> str | None:
             if loop.is_ancestor(operand.owner) and not block.is_ancestor(operand.owner):
                 return "its init uses a value or a buffer that the loop defines"
     return None
+
+
+def _never_runs(op: Operation) -> bool:
+    """Whether an empty loop holds `op`, and it is no `init`, which runs even so."""
+    chain = ancestors(op)
+    inits = [each.init for each in chain if isinstance(each, tir.BlockOp) and each.init]
+    is_empty = any(isinstance(each, tir.ForOp) and each.extent == 0 for each in chain)
+    return is_empty and not any(init.is_ancestor(op) for init in inits)
 
 
 def hoist_init(block: tir.BlockOp, loop: tir.ForOp) -> tir.BlockOp:

@@ -281,3 +281,12 @@ def test_init_stays_inside_a_loop_that_reaches_one_element_twice():
     sch = tir.Schedule(from_source(twice))
     with pytest.raises(tir.ScheduleError, match="one element more than once"):
         sch.decompose_reduction("sum", sch.get_loops("sum")[0])
+
+
+def test_an_empty_sum_starts_from_zero_in_a_loop_that_its_reader_shares():
+    a, k = te.placeholder((3, 0), name="a"), te.reduce_axis((0, 0))
+    total = te.compute((3,), lambda i: te.sum(a[i, k], k), "total")
+    sch = schedule(a, te.compute(a.shape, lambda i, j: a[i, j] * total[i], "scaled"), total)
+    sch.merge(sch.get_loops("total")[1], sch.get_loops("scaled")[1])
+    empty = [np.zeros((3, 0), "float32") for _ in range(2)]
+    assert run(sch.mod, *empty, shape=3).tolist() == [0, 0, 0]
