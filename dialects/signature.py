@@ -22,6 +22,8 @@ from ..runtime.signature import Signature
 SIGNATURE = "tenloom.signature"
 WEIGHTS = "tenloom.weights"
 """On an entry: a dictionary from the name of each `weight` parameter to its data."""
+RESULT_NAMES = "output_tensor_names"
+"""On a graph function, as in TVM: what its signature is to call each tensor that it returns."""
 PACKED = "tenloom.packed"
 """On a declaration with a signature: the name of the registered Python function to call."""
 

@@ -17,7 +17,7 @@ from ..runtime.function import Function
 from ..runtime.shapes import evaluate_dim
 from ..runtime.signature import Parameter, Signature
 from .input_option import read_input
-from .results import Results, returned_arrays
+from .results import Results, named_results
 
 DEFAULT_SIZE = 4
 MAX_RANDOM_BYTES = 8 << 30
@@ -119,7 +119,8 @@ def call_with(function: Function, arrays: Sequence[np.ndarray]) -> Results:
     pairs = zip(parameters, arrays, strict=True)
     passed = [(it, array.copy() if it.kind == "buffer" else array) for it, array in pairs]
     value = function(*nest_arguments(parameters, [array for _, array in passed]))
-    return returned_arrays(value) + [(it.label, a) for it, a in passed if it.kind == "buffer"]
+    written = [(it.label, array) for it, array in passed if it.kind == "buffer"]
+    return named_results(function.signature, value) + written
 
 
 def nest_arguments(parameters: Sequence[Parameter], arrays: Sequence[np.ndarray]) -> list[Any]:

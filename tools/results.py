@@ -11,14 +11,15 @@ import numpy as np
 
 from ..runtime.errors import TenloomError
 from ..runtime.files import atomic_write
+from ..runtime.signature import Signature, leaves
 
 Results = list[tuple[str, np.ndarray]]
 
 MAX_PRINTED_ELEMENTS = 512
 
 
-def returned_arrays(value: Any) -> Results:
-    """The arrays in a function's value, left to right, as `result0`, `result1` and so on."""
+def named_results(signature: Signature, value: Any) -> Results:
+    """The arrays in a function's value, left to right, by name or else as `result0` and so on."""
     arrays: list[np.ndarray] = []
     pending = [] if value is None else [value]
     while pending:
@@ -27,7 +28,10 @@ def returned_arrays(value: Any) -> Results:
             pending.extend(reversed(item))
         else:
             arrays.append(np.asarray(item))
-    return [(f"result{index}", array) for index, array in enumerate(arrays)]
+    names = [signature.parameters[at].label for at in leaves(signature.returns)]
+    if len(names) != len(arrays):
+        names = [f"result{index}" for index in range(len(arrays))]
+    return list(zip(names, arrays, strict=True))
 
 
 def format_result(name: str, array: np.ndarray, full: bool = False) -> str:

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 from onnx import TensorShapeProto, ValueInfoProto
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr
 from xdsl.ir import Block, Region
 
 from ...dialects.relay import FuncOp, ReturnOp, Tensor, TupleOp
 from ...dialects.relay.effects import is_removable
 from ...dialects.relay.types import is_anonymous
+from ...dialects.signature import RESULT_NAMES
 from ...dialects.symbolic import Expr, as_expr, fresh_name, symbol
 from ...runtime.arguments import as_array
 from ...runtime.errors import TenloomError
@@ -92,7 +93,7 @@ def import_model(
     scope = Scope(file, local_functions(model), opsets_of(model.opset_import), ChainMap(bound))
     try:
         with builder.active():
-            return ModuleOp([_function(builder, list(params), scope.convert_graph(model.graph))])
+            function = _function(builder, list(params), scope.convert_graph(model.graph))
     except UndecidedError as error:
         if error.origins and error.origins <= builder.specializable:
             raise SpecializationNeededError(error, inputs) from None
@@ -100,6 +101,8 @@ def import_model(
             "it may depend on sizes, and on inputs that are scalars or short vectors"
         )
         raise TenloomError(error.message, error.location, error.notes) from None
+    function.attributes[RESULT_NAMES] = ArrayAttr(StringAttr(it.name) for it in model.graph.output)
+    return ModuleOp([function])
 
 
 def _function(builder: Builder, names: Sequence[str], outputs: Sequence[Datum]) -> FuncOp:

@@ -14,6 +14,7 @@ from onnx import ModelProto
 from torch.export import ExportedProgram
 from torch.utils._pytree import tree_map
 
+from ...dialects.signature import RESULT_NAMES
 from ...runtime.errors import TenloomError
 from ..module import IRModule
 from ..onnx.importer import from_onnx
@@ -35,6 +36,8 @@ def from_pytorch(
     proto, program = export(model, example_inputs, dynamic_shapes)
     module, params = from_onnx(proto, freeze_params=freeze_params)
     assert_guards(program, module.op)
+    for function in module.op.ops:
+        function.attributes.pop(RESULT_NAMES, None)  # The exporter made them up.
     return module, params
 
 

@@ -6,12 +6,13 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import DenseResourceAttr, TupleType
+from xdsl.dialects.builtin import ArrayAttr, DenseResourceAttr, StringAttr, TupleType
 from xdsl.ir import Attribute
 
 from ...dialects.relay import ANY, GlobalFunctionOp, Tensor, tensor_of
 from ...dialects.relay.relations import bare_symbol
-from ...dialects.text import TensorData
+from ...dialects.signature import RESULT_NAMES
+from ...dialects.text import TensorData, error_at
 from ...runtime.signature import Kind, Parameter, Signature, Tree
 from .values import leaf_types, memref_of, stored_as
 
@@ -57,12 +58,16 @@ class Convention:
             for name, param in zip(input_names, function.params, strict=True)
             for path, leaf in _paths(param.type, ())
         ]
-        outputs = [parameter("output", names.unique("output"), it) for it in self.destinations]
+        results = zip(_result_names(function, len(self.results)), self.results, strict=True)
+        named = [
+            parameter("output" if has else "result", names.unique(name), tensor)
+            for (name, tensor), has in zip(results, self.has_destination, strict=True)
+        ]
         weights = {names.unique(_weight_name(weight)): weight for weight in self.weights}
-        listed = [*inputs, *outputs]
+        listed = [*inputs, *(it for it in named if it.kind == "output")]
         listed += [parameter("weight", name, tensor_of(it.type)) for name, it in weights.items()]
         places = {True: itertools.count(len(inputs)), False: itertools.count(len(listed))}
-        listed += [parameter("result", names.unique("result"), it) for it in self.returned]
+        listed += [it for it in named if it.kind == "result"]
         positions = (next(places[has]) for has in self.has_destination)
         return Signature(tuple(listed), _tree(function.result_type, positions)), weights
 
@@ -91,6 +96,17 @@ class _Names:
             name = f"{stem}_{next(self._counts[stem])}"
         self._counts[name] = itertools.count(1)
         return name
+
+
+def _result_names(function: GlobalFunctionOp, count: int) -> list[str]:
+    if (given := function.attributes.get(RESULT_NAMES)) is None:
+        return [f"result{position}" for position in range(count)]
+    items = given.data if isinstance(given, ArrayAttr) else ()
+    names = [it.data for it in items if isinstance(it, StringAttr) and it.data]
+    if not len(items) == len(names) == count:
+        message = f"'{RESULT_NAMES}' must give one name to each result"
+        raise error_at(function, message, f"the number of results is {count}")
+    return names
 
 
 def _weight_name(weight: TensorData) -> str:

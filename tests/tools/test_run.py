@@ -143,3 +143,26 @@ def test_a_saved_model_runs_without_the_compiler(run):
 def test_options_for_the_compiler_rebuild_a_saved_model(run):
     tenloom.compile("add.mlir").save("add.tlm")
     assert "missing.jsonl" in run("add.tlm", "--tuning-log", "missing.jsonl").err
+
+
+def test_results_keep_the_names_that_a_model_gives_them(command):
+    onnx = pytest.importorskip("onnx")
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["" : 17]> '
+        "g (float[3] x) => (float[3] minus, float[3] b) { minus = Neg(x) b = Relu(x) }"
+    )
+    model.graph.output[1].name = model.graph.node[1].output[0] = "head/out:0"
+    onnx.save(model, "two.onnx")
+    command("tenloom", "compile", "two.onnx", "-o", "two.tlm")
+    Path("two.relay").write_text(str(tenloom.relay.frontend.from_onnx(model)[0]))
+    for file in ("two.onnx", "two.tlm", "two.relay"):
+        out = command("tenloom", "run", file, "-i", "x=[1, -2, 3]", "-o", "all.npz").out
+        assert out.startswith("minus: float32[3]")
+        saved = {name: array.tolist() for name, array in np.load("all.npz").items()}
+        assert saved == {"minus": [-1, 2, -3], "head/out:0": [1, 0, 3]}
+
+
+def test_names_must_match_the_results(command):
+    program = 'def @main(%x: float32, output_tensor_names=["a", "b"]) { %x }'
+    err = command("tenloom", "run", "-", stdin=program).err
+    assert "error: 'output_tensor_names' must give one name to each result" in err

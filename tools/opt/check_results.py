@@ -19,7 +19,7 @@ from ...runtime.errors import TenloomError
 from ...runtime.model import Model
 from ...runtime.signature import Signature
 from ..inputs import Inputs, call_with, nest_arguments
-from ..results import Results, returned_arrays
+from ..results import Results, named_results
 
 _TOLERANCES = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-10}
 
@@ -32,7 +32,7 @@ class _Call(NamedTuple):
 
     def interpret(self, module: ModuleOp, name: str) -> Results:
         arguments = nest_arguments(self.signature.arguments, self.arrays)
-        return returned_arrays(interpret(module, arguments, name))
+        return named_results(self.signature, interpret(module, arguments, name))
 
 
 class ResultChecker:
