@@ -152,6 +152,7 @@ CONVOLUTIONS = [
         padding=(5, 0, 0, 1),
         output_padding=1,
     ),
+    case("nn.conv1d_transpose", (n, 4, m), whole(4, 3, 3), strides=2, dilation=3, groups=2),
     case("nn.conv3d_transpose", (n, 2, 2, 3, 2), whole(2, 1, 2, 2, 2), strides=2),
     case(
         "nn.conv2d_winograd",
