@@ -12,6 +12,7 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from zlib import crc32
 
 from ...dialects.symbolic import ZERO, Expr, Ranges, as_expr, ceildiv, maximum
 
@@ -178,4 +179,16 @@ def _highest(candidates: frozenset[Expr]) -> tuple[Expr, ...]:
 
 @functools.lru_cache(maxsize=4096)
 def _covers(larger: Expr, smaller: Expr) -> bool:
-    return _SIZES.proves(larger - smaller)
+    """Most pairs are told apart by an example, which is much quicker than a proof that fails."""
+    has_example = any(a < b for a, b in zip(_examples(larger), _examples(smaller), strict=True))
+    return not has_example and _SIZES.proves(larger - smaller)
+
+
+@functools.lru_cache(maxsize=4096)
+def _examples(size: Expr) -> tuple[int, ...]:
+    """The size for some values of its symbols, which depend on their names alone."""
+    mixes = [
+        {name: crc32(name.encode(), seed) % 1000 for name in size.symbols} for seed in range(6)
+    ]
+    evens = [dict.fromkeys(size.symbols, value) for value in (0, 1, *_SAMPLES)]
+    return tuple(map(size.evaluate, [*mixes, *evens]))
