@@ -10,7 +10,7 @@ from xdsl.ir import BlockArgument
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects import tir
-from ...dialects.symbolic import ZERO, Expr, ceildiv, fresh_name, invert, minimum, symbol
+from ...dialects.symbolic import ZERO, Expr, ceildiv, fresh_name, invert, maximum, minimum, symbol
 from ...dialects.tir import scope
 from ..tir.access import users
 from ..tir.dependence import coordinate
@@ -60,7 +60,8 @@ def transform_layout(
         ends = ranges.bounds(result, extents)
         if ends is None or not ranges.proves(ends[0]):
             raise refusal(block, f"cannot {action}: the index {result} may be negative")
-        new_shape.append(outer.simplify(ends[1] + 1) if ranges.proves(ends[1] + 1) else ZERO)
+        size = ends[1] + 1
+        new_shape.append(outer.simplify(size if ranges.proves(size) else maximum(size, 0)))
     if any(extent == 0 for extent in shape):
         new_shape = [ZERO if (extent.constant or 0) < 0 else extent for extent in new_shape]
     if isinstance(target, BlockArgument):

@@ -290,3 +290,14 @@ def test_an_empty_sum_starts_from_zero_in_a_loop_that_its_reader_shares():
     sch.merge(sch.get_loops("total")[1], sch.get_loops("scaled")[1])
     empty = [np.zeros((3, 0), "float32") for _ in range(2)]
     assert run(sch.mod, *empty, shape=3).tolist() == [0, 0, 0]
+
+
+def test_a_second_layout_keeps_a_buffer_whose_size_has_an_unknown_sign():
+    a = te.placeholder((te.var("n"), 1), name="a")
+    twice = te.compute(a.shape, lambda i, j: a[i, j] * 2, "twice")
+    sch = schedule(a, te.compute(a.shape, lambda i, j: twice[i, j] + 1))
+    sch.transform_layout("twice", ("write", 0), lambda i, j: [i * 4 + j])
+    sch.transform_layout("twice", ("write", 0), lambda i: [i])
+    for rows in (3, 0):
+        data = np.arange(rows, dtype="float32").reshape(rows, 1)
+        np.testing.assert_array_equal(run(sch.mod, data, shape=data.shape), data * 2 + 1)
