@@ -46,7 +46,8 @@ def _vector_loads(loop: tir.ForOp) -> Iterator[tuple[tir.LoadOp, tir.ForOp]]:
         if load.dynamic or not inner or any(each.kind == "serial" for each in inner):
             continue
         moves = loop.var in scope.used_symbols(load)
-        if moves and load.symbolic.data[-1].coefficient(inner[-1].var) == 1:
+        is_vector = inner[-1].kind == "vectorized" and not inner[-1].extent.symbols
+        if moves and is_vector and load.symbolic.data[-1].coefficient(inner[-1].var) == 1:
             yield load, inner[-1]
 
 

@@ -301,3 +301,12 @@ def test_a_second_layout_keeps_a_buffer_whose_size_has_an_unknown_sign():
     for rows in (3, 0):
         data = np.arange(rows, dtype="float32").reshape(rows, 1)
         np.testing.assert_array_equal(run(sch.mod, data, shape=data.shape), data * 2 + 1)
+
+
+def test_prefetching_passes_over_a_loop_that_is_no_vector():
+    a = te.placeholder((3, te.var("m")), name="a")
+    sch = schedule(a, te.compute(a.shape, lambda i, j: a[i, j] + 1, "b"))
+    rows, columns = sch.get_loops("b")
+    sch.annotate(rows, "prefetch", 16)
+    sch.parallel(columns)
+    assert run(sch.mod, np.ones((3, 5), "float32"), shape=(3, 5)).tolist() == [[2] * 5] * 3
