@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import copy
 import math
+import mmap
 import stat
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import onnx
@@ -141,9 +142,14 @@ class ModelFile:
 def _parse(path: Path) -> onnx.ModelProto:
     try:
         _reject_lfs_pointer(path)
-        with path.open("rb") as file:
-            content = file.read(min(path.stat().st_size, _MAX_PROTOBUF_BYTES))
-        return onnx.ModelProto.FromString(content)
+        if not (size := min(path.stat().st_size, _MAX_PROTOBUF_BYTES)):
+            return onnx.ModelProto()
+        with (
+            path.open("rb") as file,
+            mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as mapped,
+            memoryview(mapped) as content,
+        ):
+            return onnx.ModelProto.FromString(cast("bytes", content))
     except OSError as error:
         raise TenloomError(f"cannot read '{path}': {error.strerror}") from None
     except DecodeError:
