@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import tenloom
 from tenloom.passes.target import Target
@@ -132,9 +132,9 @@ def onnx_runtime(model: Any, feeds: Mapping[str, np.ndarray], threads: int) -> C
 
 
 def format_time(seconds: float) -> str:
-    if seconds < 1e-3:
+    if seconds < 0.9995e-3:
         return f"{seconds * 1e6:.3g} µs"
-    return f"{seconds * 1e3:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"
+    return f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -164,12 +164,17 @@ def _cells(row: Row) -> list[object]:
 
 
 def hardware() -> str:
-    """The processor and the number of cores."""
+    """The processor, the number of cores, and the kernels that NumPy's BLAS chose for them."""
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
     name = names[0] if names else platform.machine()
-    return f"{name} ({Target.parse('llvm').cpu}), {os.cpu_count()} cores"
+    blas = "".join(
+        f", {it['internal_api']} with its {it['architecture']} kernels"
+        for it in threadpool_info()
+        if "architecture" in it and "numpy" in it["filepath"]
+    )
+    return f"{name} ({Target.parse('llvm').cpu}), {os.cpu_count()} cores{blas}"
 
 
 def main(cases: Callable[[int], Iterable[Case]], description: str | None = None) -> list[Row]:

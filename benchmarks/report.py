@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import re
 import shlex
 import subprocess
@@ -17,8 +16,6 @@ import tempfile
 from pathlib import Path
 
 from harness import OURS, hardware
-
-from tenloom.passes.target import Target
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "performance.md"
@@ -86,9 +83,6 @@ def main() -> None:
     )
     parser.add_argument("--tvm-python", metavar="PATH", help="a Python that has apache-tvm")
     args = parser.parse_args()
-    if Target.parse("llvm").vector_bits == 512:
-        # On a CPU that it does not know, OpenBLAS falls back to AVX2, at half the speed.
-        os.environ.setdefault("OPENBLAS_CORETYPE", "SkylakeX")
     wanted = args.scripts or scripts
     if unknown := set(wanted) - set(scripts):
         parser.error(f"the page has no table for {', '.join(sorted(unknown))}")
