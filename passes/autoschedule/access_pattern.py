@@ -12,7 +12,7 @@ from ...dialects.dtypes import itemsize
 from ...dialects.symbolic import ZERO, Expr, Ranges
 from ..schedule.stages import domain_ranges
 from ..tir.access import buffers_written
-from ..tir.structure import find_all, ranges_at
+from ..tir.structure import find_all, loops_around, ranges_at
 
 _TYPICAL_SIZE = 128
 """What an unknown size is taken to be when weighing one schedule against another."""
@@ -51,6 +51,13 @@ def stride_along(access: tir.AccessOp, block: tir.BlockOp, loop: tir.ForOp) -> E
     if (step := offset.coefficient(loop.var)) is not None:
         return step
     return ranges_at(block).simplify(offset).coefficient(loop.var)
+
+
+def first_step(access: tir.AccessOp, block: tir.BlockOp, loop: tir.ForOp) -> Expr:
+    """How far the first iteration of `loop` moves an access, with the other loops at zero."""
+    offset = offset_of(access, block).substitute({axis.name: axis.binding for axis in block.axes})
+    origin = {each.var: 0 for each in loops_around(block)}
+    return offset.substitute(origin | {loop.var: 1}) - offset.substitute(origin)
 
 
 def input_loads(block: tir.BlockOp) -> list[tir.LoadOp]:

@@ -19,7 +19,7 @@ from ..schedule.region import exact_image, whole
 from ..schedule.stages import inputs_of, own_loops, statements_between, writers
 from ..tir.access import buffers_written
 from ..tir.structure import find_all, function_of, ranges_in
-from .access_pattern import widest_dtype
+from .access_pattern import estimate, first_step, widest_dtype
 from .blocking import Nest, block_for_caches, tile_loops
 from .operands import Contraction, flatten, readings
 from .planner import Planner
@@ -134,9 +134,23 @@ def _finish_tiles(planner: Planner, epilogue: tir.BlockOp, loop: tir.ForOp, tile
     """Run the epilogue on each tile while it is hot. It stays rolled, to keep the code small."""
     sch = planner.sch
     sch.reverse_compute_at(epilogue, loop, preserve_unit_loops=True)
-    columns = own_loops(epilogue)[-1]
-    lanes = min(planner.lanes(widest_dtype(epilogue)), tile.columns)
-    sch.vectorize(sch.split(columns, [None, lanes])[1])
+    *outer, columns = own_loops(epilogue)
+    lanes = planner.lanes(widest_dtype(epilogue))
+    if outer and _is_stored_along(epilogue, outer[-1], lanes):
+        # Gathering from the totals, which are near, beats scattering into the result.
+        strips, strip = sch.split(outer[-1], [None, lanes])
+        sch.reorder(strips, columns, strip)
+        sch.vectorize(strip)
+    else:
+        sch.vectorize(sch.split(columns, [None, min(lanes, tile.columns)])[1])
+
+
+def _is_stored_along(block: tir.BlockOp, loop: tir.ForOp, lanes: int) -> bool:
+    """Whether `loop` is at least a vector long, and starts by writing consecutive elements."""
+    stores = find_all(block, tir.StoreOp)
+    return estimate(loop.extent) >= lanes and all(
+        first_step(store, block, loop) == 1 for store in stores
+    )
 
 
 def _accumulate_in_registers(

@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
+from xdsl.ir import BlockArgument
+
 from ...dialects import tir
 from ...dialects.symbolic import Expr, symbol
 from ..schedule import ScheduleError
@@ -18,9 +20,12 @@ from ..tir.reduction import reduction_symbols
 from ..tir.structure import find_all
 from .access_pattern import (
     choosing_axes,
+    cost_per_point,
     input_loads,
+    largest_load,
     reduces_along_memory,
     strides,
+    volume,
     work,
 )
 from .contraction import index_map
@@ -29,6 +34,9 @@ from .planner import Planner
 from .row_shape import row_shape
 from .threads import leading_tasks, parallelize
 from .vectors import vectorize_stage
+
+_LONGEST_PREFETCH = 128
+"""Steps in a row that still fits in the first-level cache beside the next."""
 
 
 def schedule_rows(planner: Planner, stages: Sequence[tir.BlockOp]) -> None:
@@ -49,7 +57,30 @@ def schedule_rows(planner: Planner, stages: Sequence[tir.BlockOp]) -> None:
             planner, producer, [loop for loop in own_loops(producer) if loop not in rows]
         )
     vectorize_stage(planner, last, inside)
+    if rows and len(producers) > 1:
+        _prefetch_next_row(planner, stages, rows)
     parallelize(planner, last, rows, sum(map(work, stages)))
+
+
+def _prefetch_next_row(
+    planner: Planner, stages: Sequence[tir.BlockOp], rows: Sequence[tir.ForOp]
+) -> None:
+    """Memory idles while the stages go over one row again, so the busiest fetches the next."""
+    readers = [
+        block
+        for block in stages
+        if (load := largest_load(block)) is not None
+        and isinstance(load.buffer, BlockArgument)
+        and volume(tir.shape_of(load.buffer)) * 4 > planner.target.l2_bytes
+    ]
+    if not any(block.reduce_axes for block in stages) or not readers:
+        return
+    busiest = max(readers, key=cost_per_point)
+    loops = [loop for loop in own_loops(busiest) if loop.kind == "serial" and loop not in rows]
+    steps = loops[0].extent.constant or 0 if len(loops) == 1 else 0
+    is_short = 1 < steps <= _LONGEST_PREFETCH
+    if is_short and planner.choices.choose(f"{busiest.label}.prefetch", [True, False]):
+        planner.sch.annotate(loops[0], "prefetch", steps)
 
 
 def _pack_small_operands(planner: Planner, block: tir.BlockOp) -> None:
