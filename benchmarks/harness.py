@@ -83,7 +83,7 @@ def wait_until_idle(limit: float = 1.0) -> None:
 
 
 def interleave(
-    calls: Mapping[str, Call], turns: int = 9, seconds: float = 0.15
+    calls: Mapping[str, Call], turns: int = 15, seconds: float = 0.08
 ) -> dict[str, float]:
     """The median time of each call, over `turns` turns of about `seconds` each."""
     samples: dict[str, list[float]] = {name: [] for name in calls}
@@ -108,7 +108,7 @@ def _mean_time(call: Call, count: int) -> float:
 
 
 def measure(
-    cases: Callable[[int], Iterable[Case]], threads: int, turns: int = 9, only: str = ""
+    cases: Callable[[int], Iterable[Case]], threads: int, turns: int = 15, only: str = ""
 ) -> Iterable[Row]:
     """Check and time those of `cases(threads)` whose names contain `only`."""
     tenloom.set_num_threads(threads)
@@ -181,7 +181,7 @@ def main(cases: Callable[[int], Iterable[Case]], description: str | None = None)
     """The command line of a benchmark script. `cases` is called once for each thread count."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--turns", type=int, default=9, help="how often each side is timed")
+    parser.add_argument("--turns", type=int, default=15, help="how often each side is timed")
     parser.add_argument("-k", default="", metavar="TEXT", help="only work whose name contains this")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the rows here")
     args = parser.parse_args()
