@@ -19,7 +19,7 @@ from ..schedule.region import exact_image, whole
 from ..schedule.stages import inputs_of, own_loops, statements_between, writers
 from ..tir.access import buffers_written
 from ..tir.structure import find_all, function_of, ranges_in
-from .access_pattern import estimate, first_step, widest_dtype
+from .access_pattern import estimate, first_step, volume, widest_dtype
 from .blocking import Nest, block_for_caches, tile_loops
 from .operands import Contraction, flatten, readings
 from .planner import Planner
@@ -27,6 +27,8 @@ from .threads import parallelize
 from .tiles import Tile, ranked_tiles
 
 _ALTERNATIVE_TILES = 16
+_PRODUCTS_PER_INSTRUCTION = 8
+"""A register tile does this many in the time that other stages take for one operation."""
 
 
 def schedule_contraction(planner: Planner, block: tir.BlockOp) -> bool:
@@ -56,7 +58,8 @@ def schedule_contraction(planner: Planner, block: tir.BlockOp) -> bool:
     if is_constant and plan.reusing is not None and choose(f"{block.label}.stream", [True, False]):
         # A model's weights come from main memory, which the reuse of a panel gives time for.
         sch.annotate(plan.reusing, "prefetch_next", 1)
-    parallelize(planner, block, [sch.fuse(*plan.shared)])
+    products = volume(axis.extent for axis in block.axes)
+    parallelize(planner, block, [sch.fuse(*plan.shared)], products // _PRODUCTS_PER_INSTRUCTION)
     return True
 
 
