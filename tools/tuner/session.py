@@ -129,6 +129,7 @@ class Session:
             turns,
             min(limit, max(self.remaining, 0) + 2 * _GRACE_SECONDS),
             settings.remote,
+            task.weight_bytes,
         )
 
     def _finish(self, job: _Running, outcome: Outcome) -> None:

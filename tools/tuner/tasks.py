@@ -10,7 +10,7 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 
 from ...dialects import dataflow, tir
-from ...dialects.relay import tensor_of
+from ...dialects.relay import ConstantOp, tensor_of
 from ...dialects.symbolic import symbol
 from ...frontend.compile import module_of
 from ...frontend.sources import Shapes, SourceFile
@@ -31,6 +31,7 @@ class Task:
     kernel: Kernel
     sizes: dict[str, int]
     calls: int
+    weight_bytes: int
     default_seconds: float | None = None
     ratio: float = 1.0
     """The time of the best schedule that has been kept, over the default's."""
@@ -58,11 +59,12 @@ def find_tasks(
     passes = pipeline("affine", str(target))
     run_passes(passes[: [type(each) for each in passes].index(ApplyTuningLog)], module)
     calls = calls_by_kernel(module)
+    weight_bytes = sum(op.array.nbytes for op in module.walk() if isinstance(op, ConstantOp))
     tasks: dict[str, Task] = {}
     for func, kernel in unscheduled_kernels(module):
         name = func.sym_name.data
         task = tasks.setdefault(
-            kernel.key, Task(name, kernel, _sizes_of(func, calls[name], sizes), 0)
+            kernel.key, Task(name, kernel, _sizes_of(func, calls[name], sizes), 0, weight_bytes)
         )
         task.calls += max(len(calls[name]), 1)
     return list(tasks.values())

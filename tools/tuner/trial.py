@@ -32,6 +32,8 @@ class Trial:
     time_limit: float
     remote: tuple[str, int, str] | None = field(default=None, repr=False)
     """The host, port and key of a server to measure on."""
+    weight_bytes: int = 0
+    """The whole program's constants, which pass through the caches between two calls."""
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ class KernelResult:
 
 @dataclass(frozen=True)
 class TuningResult:
-    """What a search found. The times are those of kernels run alone, with warm caches."""
+    """What a search found. The times are those of kernels run alone."""
 
     kernels: tuple[KernelResult, ...]
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import json
 import os
 import signal
 import statistics
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,7 @@ from ...passes.schedule import Schedule
 from ...passes.schedule.trace import Trace
 from ...passes.tir.access import buffers_written
 from ...passes.tuning.keys import Kernel
-from ...runtime import ndarray
+from ...runtime import ndarray, timing
 from ...runtime.buffers import aligned_copy
 from ...runtime.errors import TenloomError
 from ...runtime.model import FunctionTable, Model
@@ -38,6 +39,8 @@ _TURN_MILLISECONDS = 8
 _TOLERANCE = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-10}
 """As a share of the largest result. A schedule may add terms in another order."""
 _HOPELESS = 1.5
+_BEYOND_CACHES = 64 << 20
+_MOST_COPIES = 256
 
 
 @dataclass
@@ -48,10 +51,22 @@ class _Runner:
     arguments: list[Any]
     results: list[np.ndarray]
 
-    def seconds(self) -> float:
-        return self.model.time_evaluator("main", None, 1, 1, _TURN_MILLISECONDS)(
-            *self.arguments
-        ).mean
+    def timer(self, trial: Trial) -> Callable[[], float]:
+        """A function that times one turn. Weights come from as far away as in the whole program."""
+        size = sum(self.arguments[at].nbytes for at in trial.constants if not trial.remote)
+        count = min(min(trial.weight_bytes, _BEYOND_CACHES) // size, _MOST_COPIES) if size else 1
+        if count < 2:
+            evaluate = self.model.time_evaluator("main", None, 1, 1, _TURN_MILLISECONDS)
+            return lambda: evaluate(*self.arguments).mean
+        places = list(enumerate(self.arguments))
+        calls = [
+            [aligned_copy(it) if at in trial.constants else it for at, it in places]
+            for _ in range(count)
+        ]
+        copies = itertools.cycle(calls)
+        return lambda: (
+            timing.measure(lambda: self.model(*next(copies)), 1, 1, _TURN_MILLISECONDS).mean
+        )
 
 
 def measure(trial: Trial) -> Outcome:
@@ -60,14 +75,16 @@ def measure(trial: Trial) -> Outcome:
     session = None if trial.remote is None else connect(*trial.remote)
     try:
         default = _build(trial, None, session) if session else _local_default(_identity(trial))
+        time_default = default.timer(trial)
         if trial.trace is None:
-            return Outcome("measured", min(default.seconds() for _ in range(trial.turns)), (1.0,))
+            return Outcome("measured", min(time_default() for _ in range(trial.turns)), (1.0,))
         candidate = _build(trial, trial.trace, session)
         if not all(map(agrees, candidate.results, default.results)):
             return Outcome("wrong", message="its results differ from the default schedule's")
+        time_candidate = candidate.timer(trial)
         turns: list[tuple[float, float]] = []
         while len(turns) < trial.turns and not (turns and min(a / b for a, b in turns) > _HOPELESS):
-            turns.append((candidate.seconds(), default.seconds()))
+            turns.append((time_candidate(), time_default()))
         seconds = statistics.median(ours for ours, _ in turns)
         return Outcome("measured", seconds, tuple(ours / theirs for ours, theirs in turns))
     finally:

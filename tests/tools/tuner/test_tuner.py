@@ -1,5 +1,6 @@
 """The tuner end to end, on kernels small enough that no test waits for a speed-up."""
 
+import functools
 import json
 import os
 import signal
@@ -14,12 +15,12 @@ import numpy as np
 import pytest
 
 import tenloom
-from tenloom import te, tir
+from tenloom import relay, te, tir
 from tenloom.passes.tuning.keys import Kernel
 from tenloom.passes.tuning.log import read_log
 from tenloom.tools.tuner.session import is_clear_win
 from tenloom.tools.tuner.trial import Outcome, Trial, Worker
-from tenloom.tools.tuner.worker import agrees
+from tenloom.tools.tuner.worker import _Runner, agrees, measure
 
 LONG = 600
 """A budget that is never reached, as the small spaces here run out first."""
@@ -294,3 +295,15 @@ def test_a_cluster_that_loses_a_worker(tmp_path):
             finished.set()
     assert statuses(log).count("measured") == 6
     assert killed_after[0] < 6
+
+
+def test_a_kernel_is_timed_on_weights_as_cold_as_its_program_leaves_them(tmp_path):
+    weights = [relay.const(np.full((32, 32), n, "float32")) for n in (2, 3, 4)]
+    chain = functools.reduce(relay.matmul, weights, relay.var("x", shape=(8, 32)))
+    executor = Scripted(ratio_of(lambda trial: 1.0))
+    tenloom.tune(chain, 1, tmp_path / "log.jsonl", executor=executor)
+    trial, calls = executor.trials[0], []
+    assert measure(trial).status == "measured"
+    arrays = [np.ones((32, 32), "float32") for _ in range(3)]
+    _Runner(lambda *args: calls.append(tuple(map(id, args))), arrays, []).timer(trial)()
+    assert [len(set(column)) for column in zip(*calls, strict=True)] == [1, 3, 1]
