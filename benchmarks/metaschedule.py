@@ -59,7 +59,7 @@ def run_tvm(step: str, folder: str) -> None:
     target = tvm.target.Target({"kind": "llvm", "mcpu": cpu, "num-cores": os.cpu_count()})
     func = matmul(tvm.te)
     if step == "tune":
-        meta_schedule.tune_tir(func, target, folder, max_trials_global=10**6, num_trials_per_iter=8)
+        meta_schedule.tune_tir(func, target, folder, max_trials_global=10**6, num_trials_per_iter=4)
         return
     database = meta_schedule.database.JSONDatabase(work_dir=folder)
     best = meta_schedule.tir_integration.compile_tir(database, func, target)
@@ -95,7 +95,7 @@ def tuned_by_tenloom(budget: float) -> list:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tvm-python", metavar="PATH", help="a Python that has apache-tvm")
-    parser.add_argument("--budget", type=float, default=60, help="seconds for each (default: 60)")
+    parser.add_argument("--budget", type=float, default=90, help="seconds for each (default: 90)")
     parser.add_argument("--step", help=argparse.SUPPRESS)
     parser.add_argument("--folder", help=argparse.SUPPRESS)
     args = parser.parse_args()
