@@ -1,14 +1,14 @@
 // RUN: tenloom-opt %s -p dataflow-to-memref --split-input-file --verify-diagnostics --verify-roundtrip | filecheck %s
 
 // Three temporaries share two places, a reshape is a view, and the last kernel fills the output.
-// CHECK:      func.func @main(%x: memref<16xf32>, %output: memref<4x4xf32>, %constant: memref<16xf32>)
+// CHECK:      func.func @main(%x: memref<16xf32>, %result0: memref<4x4xf32>, %constant: memref<16xf32>)
 // CHECK:        %arena = memref.alloc() {{.*}} : memref<128xi8>
 // CHECK:        %[[A:.*]] = memref.view %arena
 // CHECK:        %[[B:.*]] = memref.view %arena
 // CHECK-NEXT:   dataflow.launch @step(%x, %constant, %[[A]])
 // CHECK-NEXT:   dataflow.launch @step(%[[A]], %x, %[[B]])
 // CHECK-NEXT:   dataflow.launch @step(%[[B]], %x, %[[A]])
-// CHECK-NEXT:   %[[FLAT:.*]] = memref.reinterpret_cast %output
+// CHECK-NEXT:   %[[FLAT:.*]] = memref.reinterpret_cast %result0
 // CHECK-NEXT:   dataflow.launch @step(%[[A]], %x, %[[FLAT]])
 // CHECK-NOT:    memref.copy
 // CHECK:        memref.dealloc %arena
@@ -30,7 +30,7 @@ dataflow.func @main(%x: tensor<16xf32>) {
 // CHECK:        cf.br ^[[HEADER:.*]](%c, %x, %{{.*}})
 // CHECK-NOT:    func.call
 // CHECK:        cf.br ^[[HEADER]]
-// CHECK:        memref.copy %{{.*}}, %output
+// CHECK:        memref.copy %{{.*}}, %result0
 dataflow.func @loop(%c: tensor<i1>, %x: tensor<4xf32>) {
   %0 = relay.if %c {
     %1 = relay.call @loop(%c, %x)
