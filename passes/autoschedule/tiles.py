@@ -22,6 +22,8 @@ _FMAS_IN_FLIGHT = 8
 _LOAD_COST = 0.15
 _GATHER_COST = 3.0
 """Time to move one element that is not next to the last, in FMAs."""
+_VECTOR_COST, _ROW_COST, _TILE_COST = 4, 6, 20
+"""Time to start and finish each, in FMAs. Where sums are short, it favours few, wide rows."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,8 @@ def _tiles(planner: Planner, block: tir.BlockOp, contraction: Contraction) -> It
         for rows in range(1, min(most, _MAX_ROWS, height) + 1):
             down, across = -(-height // rows), -(-width // columns)
             step = max(rows * vectors, _FMAS_IN_FLIGHT) + _LOAD_COST * (rows + vectors)
-            cost = down * across * (depth * step + 4 * rows * vectors + 20)
+            ends = rows * (vectors * _VECTOR_COST + _ROW_COST) + _TILE_COST
+            cost = down * across * (depth * step + ends)
             fits = extent_of(contraction.columns) % columns == 0
             is_near = depth * width * size <= planner.target.l1_bytes and fits
             packs = is_constant or not (
