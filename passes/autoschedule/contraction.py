@@ -27,8 +27,6 @@ from .threads import parallelize
 from .tiles import Tile, ranked_tiles
 
 _ALTERNATIVE_TILES = 16
-_PRODUCTS_PER_INSTRUCTION = 8
-"""A register tile does this many in the time that other stages take for one operation."""
 
 
 def schedule_contraction(planner: Planner, block: tir.BlockOp) -> bool:
@@ -58,9 +56,15 @@ def schedule_contraction(planner: Planner, block: tir.BlockOp) -> bool:
     if is_constant and plan.reusing is not None and choose(f"{block.label}.stream", [True, False]):
         # A model's weights come from main memory, which the reuse of a panel gives time for.
         sch.annotate(plan.reusing, "prefetch_next", 1)
-    products = volume(axis.extent for axis in block.axes)
-    parallelize(planner, block, [sch.fuse(*plan.shared)], products // _PRODUCTS_PER_INSTRUCTION)
+    parallelize(planner, block, [sch.fuse(*plan.shared)], _work(planner, block, parts))
     return True
+
+
+def _work(planner: Planner, block: tir.BlockOp, parts: Contraction) -> int:
+    """The time it takes, in other stages' operations. With few rows, that is mostly reading."""
+    products = volume(axis.extent for axis in block.axes)
+    panels = volume(digit.extent for digit in (*parts.batch, *parts.columns, *parts.depth))
+    return products * 2 // planner.lanes(widest_dtype(block)) + panels // 2
 
 
 def index_map(axes: Sequence[tir.Axis], results: Sequence[Expr]) -> IndexMap:

@@ -223,3 +223,18 @@ def test_a_size_that_is_empty_for_short_inputs_is_scheduled():
     func = te.create_func([x, y], "main")
     auto_schedule(Schedule(func))
     assert any(isinstance(op, tir.ForOp) and op.kind == "vectorized" for op in func.walk())
+
+
+@pytest.mark.parametrize(
+    ("shape", "cpu", "shared"),
+    [
+        ((97, 61, 131), "x86-64-v4", False),
+        ((97, 61, 150), "x86-64-v3", True),
+        ((1, 256, 256), "x86-64-v4", False),
+        ((1, 1024, 1024), "x86-64-v4", True),
+    ],
+)
+def test_threads_share_a_product_that_takes_long_to_compute_or_to_read(shape, cpu, shared):
+    func = te.create_func(matmul(*shape)[0])
+    auto_schedule(Schedule(func), f"llvm -mtriple=x86_64-linux-gnu -mcpu={cpu}")
+    assert any(isinstance(op, tir.ForOp) and op.kind == "parallel" for op in func.walk()) == shared
