@@ -1,7 +1,8 @@
 """Run benchmarks, and put their tables and the chart into docs/performance.md.
 
-Each table stands between `<!-- SCRIPT ARGUMENTS -->` and `<!-- end -->`. Name some scripts to run
-only those. Nothing else should be running on the machine.
+Each table stands between `<!-- SCRIPT -->` and `<!-- end -->`. One marked `with AVX-512` or
+`without AVX-512` is for such machines alone. Name some scripts to run only those. Nothing else
+should be running on the machine.
 """
 
 from __future__ import annotations
@@ -9,7 +10,6 @@ from __future__ import annotations
 import argparse
 import json
 import re
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -17,34 +17,37 @@ from pathlib import Path
 
 from harness import OURS, hardware
 
+from tenloom.passes.target import Target
+
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "performance.md"
 SECTION = re.compile(
-    r"^<!-- (?P<command>(?P<script>\w+)\.py.*?) -->\n.*?^<!-- end -->$", re.M | re.S
+    r"^(?P<mark><!-- (?P<script>\w+)\.py ?(?P<machine>.*?) -->)\n.*?^<!-- end -->$", re.M | re.S
+)
+MACHINE = "with AVX-512" if Target.parse("llvm").vector_bits == 512 else "without AVX-512"
+CHART = PAGE.with_name(
+    "models-with-avx512.svg" if MACHINE == "with AVX-512" else "models-without-avx512.svg"
 )
 CHARTED = "models"
 BESIDE_TVM = ("pattern_rewriting", "metaschedule")
 COLOURS = {OURS: "#1f6f8b", "ONNX Runtime": "#9aa5ab", "OpenVINO": "#d5dadd"}
 
 
-def run(command: str, script: str, tvm_python: str | None) -> str:
-    """The script's output, without the line on the hardware that the page gives once."""
-    print(f"running {command}", file=sys.stderr)
+def run(script: str, tvm_python: str | None) -> str:
+    """The script's tables, and under them the machine."""
+    print(f"running {script}", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
         rows = Path(folder, "rows.json")
-        extra = ["--json", str(rows)] if script == CHARTED else []
-        extra += (
-            ["--tvm-python", str(Path(tvm_python).absolute())]
-            if tvm_python and script in BESIDE_TVM
-            else []
-        )
-        output = subprocess.check_output(
-            [sys.executable, *shlex.split(command), *extra], cwd=HERE, text=True
-        )
+        command = [sys.executable, f"{script}.py"]
+        if script == CHARTED:
+            command += ["--json", str(rows)]
+        if tvm_python and script in BESIDE_TVM:
+            command += ["--tvm-python", str(Path(tvm_python).absolute())]
+        output = subprocess.check_output(command, cwd=HERE, text=True)
         if script == CHARTED:
             draw_chart(json.loads(rows.read_text()))
-            output = f"![Latency beside ONNX Runtime and OpenVINO](performance.svg){output}"
-    return output.replace(hardware(), "").strip()
+            output = f"![Latency beside ONNX Runtime and OpenVINO]({CHART.name}){output}"
+    return f"{output.replace(hardware(), '').strip()}\n\n*{hardware()}*"
 
 
 def draw_chart(rows: list[dict]) -> None:
@@ -72,7 +75,7 @@ def draw_chart(rows: list[dict]) -> None:
     figure.legend(
         *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
     )
-    figure.savefig(PAGE.with_suffix(".svg"), metadata={"Date": None, "Creator": None})
+    figure.savefig(CHART, metadata={"Date": None, "Creator": None})
 
 
 def main() -> None:
@@ -87,13 +90,11 @@ def main() -> None:
     if unknown := set(wanted) - set(scripts):
         parser.error(f"the page has no table for {', '.join(sorted(unknown))}")
     for section in SECTION.finditer(PAGE.read_text()):
-        if section["script"] in wanted:
-            table = run(section["command"], section["script"], args.tvm_python)
-            updated = f"<!-- {section['command']} -->\n\n{table}\n\n<!-- end -->"
-            page = PAGE.read_text().replace(section[0], updated)
-            PAGE.write_text(
-                re.sub(r"^Measured on: .*$", f"Measured on: {hardware()}.", page, flags=re.M)
+        if section["script"] in wanted and section["machine"] in ("", MACHINE):
+            updated = (
+                f"{section['mark']}\n\n{run(section['script'], args.tvm_python)}\n\n<!-- end -->"
             )
+            PAGE.write_text(PAGE.read_text().replace(section[0], updated))
 
 
 if __name__ == "__main__":
