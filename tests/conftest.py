@@ -1,5 +1,6 @@
 """Settings for every test: a private cache, and `--slow` for long or downloading tests."""
 
+import gc
 import os
 import shutil
 import tempfile
@@ -21,3 +22,8 @@ def pytest_collection_modifyitems(config, items):
         return
     config.hook.pytest_deselected(items=[it for it in items if it.get_closest_marker("slow")])
     items[:] = [it for it in items if not it.get_closest_marker("slow")]
+
+
+def pytest_collection_finish():
+    # Compiling makes many cycles, and each full collection would walk every imported module again.
+    gc.freeze()

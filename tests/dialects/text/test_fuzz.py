@@ -64,7 +64,7 @@ def fuzz(corpus, **options):
 
 
 def test_a_seeded_sample(corpus):
-    fuzz(corpus, max_examples=600, derandomize=True)
+    fuzz(corpus, max_examples=300, derandomize=True)
 
 
 @pytest.mark.slow

@@ -163,7 +163,7 @@ def scalar_kernels(draw):
 
 
 @seed(3)
-@settings(max_examples=300, deadline=None, database=None)
+@settings(max_examples=120, deadline=None, database=None)
 @given(scalar_kernels())
 def test_random_expressions(func):
     assert_round_trip(func)

@@ -91,13 +91,14 @@ def test_a_long_run_of_elementwise_diamonds(module_of):
     np.testing.assert_array_equal(tenloom.compile(module)(x), interpret(module.op, [x]))
 
 
-def test_a_chain_of_ten_thousand_lets():
-    variables = [relay.var(f"v{index}", shape=(2,), dtype="int32") for index in range(10_001)]
+@pytest.mark.parametrize("count", [1200, pytest.param(10_000, marks=pytest.mark.slow)])
+def test_a_long_chain_of_lets(count):
+    variables = [relay.var(f"v{index}", shape=(2,), dtype="int32") for index in range(count + 1)]
     body, one = variables[-1], const(1)
     for previous, variable in zip(variables[-2::-1], variables[:0:-1], strict=True):
         body = relay.Let(variable, previous + one, body)
     model = tenloom.compile(relay.Function(variables[:1], body))
-    assert model(np.array([0, 5], "int32")).tolist() == [10_000, 10_005]
+    assert model(np.array([0, 5], "int32")).tolist() == [count, count + 5]
 
 
 def test_two_allocations_stay_two_buffers():

@@ -62,14 +62,15 @@ def test_an_untyped_entry_is_compiled_by_its_calls(tmp_path):
     assert tenloom.load(tmp_path / "model.tlm")(3.0) == 9
 
 
-def test_ten_thousand_lets():
+@pytest.mark.parametrize("count", [1200, pytest.param(10_000, marks=pytest.mark.slow)])
+def test_more_lets_than_python_has_stack_frames(count):
     builder, x = relay.ScopeBuilder(), relay.var("x", "int32")
     value = x
-    for _ in range(10_000):
+    for _ in range(count):
         value = builder.let("v", value + x)
     builder.ret(value)
     module = tenloom.parse(str(infer(builder.get())))
-    assert interpret(module.op, [2]) == 20_002
+    assert interpret(module.op, [2]) == 2 * count + 2
 
 
 @pytest.mark.slow

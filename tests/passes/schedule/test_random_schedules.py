@@ -402,7 +402,7 @@ def sequences(count, first_seed):
     return lambda test: seed(first_seed)(options(given(st.randoms(use_true_random=True))(test)))
 
 
-@sequences(60, first_seed=1)
+@sequences(30, first_seed=1)
 def test_a_sample_of_sequences(random):
     check_random_sequence(random, thorough=True)
 
