@@ -22,7 +22,8 @@ from tenloom.passes.target import Target
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "performance.md"
 SECTION = re.compile(
-    r"^(?P<mark><!-- (?P<script>\w+)\.py ?(?P<machine>.*?) -->)\n.*?^<!-- end -->$", re.M | re.S
+    r"^(?P<mark><!-- (?P<script>\w+)\.py (?:(?P<machine>with\w* AVX-512) )?-->)\n.*?^<!-- end -->$",
+    re.M | re.S,
 )
 MACHINE = "with AVX-512" if Target.parse("llvm").vector_bits == 512 else "without AVX-512"
 CHART = PAGE.with_name(
@@ -90,7 +91,7 @@ def main() -> None:
     if unknown := set(wanted) - set(scripts):
         parser.error(f"the page has no table for {', '.join(sorted(unknown))}")
     for section in SECTION.finditer(PAGE.read_text()):
-        if section["script"] in wanted and section["machine"] in ("", MACHINE):
+        if section["script"] in wanted and section["machine"] in (None, MACHINE):
             updated = (
                 f"{section['mark']}\n\n{run(section['script'], args.tvm_python)}\n\n<!-- end -->"
             )
