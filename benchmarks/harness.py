@@ -1,7 +1,7 @@
 """Times tenloom against its peers, and prints the ratios as a Markdown table.
 
 Results are compared before anything is timed. The sides then take turns, so that a change in the
-machine's load or clock affects all of them, and each figure is the median over the turns.
+machine's load or clock affects all of them, and a ratio is the median of the turns' ratios.
 """
 
 from __future__ import annotations
@@ -10,7 +10,6 @@ import argparse
 import json
 import os
 import platform
-import statistics
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -85,19 +84,24 @@ def wait_until_idle(limit: float = 1.0) -> None:
 def interleave(
     calls: Mapping[str, Call], turns: int = 15, seconds: float = 0.08
 ) -> dict[str, float]:
-    """The median time of each call, over `turns` turns of about `seconds` each."""
+    """The time of each call, over `turns` turns of about `seconds` each.
+
+    The first call's is its median. The others' follow from their median ratio to it within a turn,
+    which holds still even when a shared host's speed drifts.
+    """
     samples: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(turns):
         for name, call in calls.items():
             wait_until_idle()
             samples[name].append(_turn(call, seconds))
-    return {name: statistics.median(times) for name, times in samples.items()}
+    first = np.array(next(iter(samples.values())))
+    return {name: float(np.median(first) * np.median(it / first)) for name, it in samples.items()}
 
 
 def _turn(call: Call, seconds: float) -> float:
     call()  # Wakes the workers and fills the caches that the other side has just used.
     once = _mean_time(call, 1)
-    return _mean_time(call, max(2, int(seconds / max(once, 1e-6))))
+    return once if once >= seconds else _mean_time(call, max(2, int(seconds / max(once, 1e-6))))
 
 
 def _mean_time(call: Call, count: int) -> float:

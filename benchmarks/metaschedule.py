@@ -48,7 +48,8 @@ def against_numpy(kernel, wrap) -> list[float]:
         for _ in range(5):
             call()
         turns.append((time.perf_counter() - start) / 5)
-    return [statistics.median(turns[side::2]) for side in (0, 1)]
+    ours = statistics.median(turns[::2])
+    return [ours, ours / float(np.median(np.divide(turns[::2], turns[1::2])))]
 
 
 def run_tvm(step: str, folder: str) -> None:
@@ -95,7 +96,7 @@ def tuned_by_tenloom(budget: float) -> list:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tvm-python", metavar="PATH", help="a Python that has apache-tvm")
-    parser.add_argument("--budget", type=float, default=90, help="seconds for each (default: 90)")
+    parser.add_argument("--budget", type=float, default=240, help="seconds each (default: 240)")
     parser.add_argument("--step", help=argparse.SUPPRESS)
     parser.add_argument("--folder", help=argparse.SUPPRESS)
     args = parser.parse_args()
