@@ -23,6 +23,7 @@ Picks: TypeAlias = dict[str, int]
 _PARENTS = 4
 _MUTANTS = 48
 _ATTEMPTS = 24
+_GUIDED_ATTEMPTS = 4
 _RIDGE = 0.3
 _OPTIMISM = 0.04
 """The gain, in log time, that an option is assumed to bring until it has been tried."""
@@ -44,13 +45,16 @@ class Search:
         self._random = random.Random(f"{seed} {kernel.key}")
         self._questions: dict[str, int] = {}
         self._tried: set[frozenset[tuple[str, int]]] = set()
-        self._traces: set[str] = set()
+        self._traces: dict[str, float | None] = {}
+        """The cost of each schedule proposed, once it is known."""
         self._costs: list[tuple[Picks, float]] = []
+        self._repeats: list[tuple[Picks, float]] = []
+        """Other ways to a schedule that was tried. They teach the model, but are no parents."""
         self.refusal: ScheduleError | None = None
         """Why the space last failed to give a schedule."""
         first = self._schedule({})
         if first is not None and space is None:
-            self._traces.add(first.trace)
+            self._traces[first.trace] = 0.0
             self._costs.append(({}, 0.0))
         elif first is not None:
             # That only found the questions: a user's first schedule must race like any other.
@@ -58,21 +62,26 @@ class Search:
 
     def learn(self, record: Record) -> None:
         self._tried.add(frozenset(record.picks.items()))
-        self._traces.add(record.trace)
         cost = _WORST if record.ratio is None else min(math.log(record.ratio), _WORST)
+        self._traces[record.trace] = cost
         self._costs.append((record.picks, cost))
 
     def propose(self) -> Candidate | None:
         """A schedule that has not been tried, or None if no more can be found."""
-        for _ in range(_ATTEMPTS):
+        for attempt in range(_ATTEMPTS):
             mutants = [self._mutant() for _ in range(_MUTANTS)]
             fresh = [picks for picks in mutants if frozenset(picks.items()) not in self._tried]
             if not fresh:
                 continue
-            candidate = self._schedule(min(fresh, key=self._predictor()))
-            if candidate is not None and candidate.trace not in self._traces:
-                self._traces.add(candidate.trace)
+            # Options that change nothing look cheapest, so the model alone would run dry on them.
+            picks = min(fresh, key=self._predictor()) if attempt < _GUIDED_ATTEMPTS else fresh[0]
+            if (candidate := self._schedule(picks)) is None:
+                continue
+            if candidate.trace not in self._traces:
+                self._traces[candidate.trace] = None
                 return candidate
+            if (cost := self._traces[candidate.trace]) is not None:
+                self._repeats.append((picks, cost))
         return None
 
     def _schedule(self, picks: Picks) -> Candidate | None:
@@ -106,14 +115,13 @@ class Search:
 
     def _predictor(self) -> Callable[[Picks], float]:
         """A ridge regression of log time on the options taken."""
-        options = list(dict.fromkeys(item for picks, _ in self._costs for item in picks.items()))
-        features = [
-            [float(picks.get(name) == pick) for name, pick in options] for picks, _ in self._costs
-        ]
+        seen = self._costs + self._repeats
+        options = list(dict.fromkeys(item for picks, _ in seen for item in picks.items()))
+        features = [[float(picks.get(name) == pick) for name, pick in options] for picks, _ in seen]
         effects: dict[tuple[str, int], float] = {}
         if options:
             system = np.vstack([features, _RIDGE * np.eye(len(options))])
-            costs = [*(cost for _, cost in self._costs), *[0.0] * len(options)]
+            costs = [*(cost for _, cost in seen), *[0.0] * len(options)]
             effects = dict(zip(options, np.linalg.lstsq(system, costs)[0], strict=True))
 
         def predict(picks: Picks) -> float:

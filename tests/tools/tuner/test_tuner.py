@@ -307,3 +307,15 @@ def test_a_kernel_is_timed_on_weights_as_cold_as_its_program_leaves_them(tmp_pat
     arrays = [np.ones((32, 32), "float32") for _ in range(3)]
     _Runner(lambda *args: calls.append(tuple(map(id, args))), arrays, []).timer(trial)()
     assert [len(set(column)) for column in zip(*calls, strict=True)] == [1, 3, 1]
+
+
+def test_options_that_change_nothing_do_not_end_the_search(tmp_path):
+    def space(sch):
+        for _ in range(8):
+            sch.sample_categorical([0, 1, 2, 3])
+        j, _ = sch.get_loops(sch.get_block("sums"))
+        sch.split(j, [None, sch.sample_categorical([2, 4, 8, 16])])
+
+    executor = Scripted(ratio_of(lambda trial: 1.5))
+    tenloom.tune(column_sums(), LONG, tmp_path / "log.jsonl", space=space, executor=executor)
+    assert len({trial.trace for trial in executor.trials if trial.trace}) == 4
