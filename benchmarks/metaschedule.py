@@ -60,7 +60,9 @@ def run_tvm(step: str, folder: str) -> None:
     target = tvm.target.Target({"kind": "llvm", "mcpu": cpu, "num-cores": os.cpu_count()})
     func = matmul(tvm.te)
     if step == "tune":
-        meta_schedule.tune_tir(func, target, folder, max_trials_global=10**6, num_trials_per_iter=4)
+        # Its builders import TVM within their time limit, which a slow machine can use up.
+        builder = meta_schedule.builder.LocalBuilder(timeout_sec=120)
+        meta_schedule.tune_tir(func, target, folder, 10**6, num_trials_per_iter=4, builder=builder)
         return
     database = meta_schedule.database.JSONDatabase(work_dir=folder)
     best = meta_schedule.tir_integration.compile_tir(database, func, target)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import random
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -23,7 +23,6 @@ Picks: TypeAlias = dict[str, int]
 _PARENTS = 4
 _MUTANTS = 48
 _ATTEMPTS = 24
-_GUIDED_ATTEMPTS = 4
 _RIDGE = 0.3
 _OPTIMISM = 0.04
 """The gain, in log time, that an option is assumed to bring until it has been tried."""
@@ -68,13 +67,7 @@ class Search:
 
     def propose(self) -> Candidate | None:
         """A schedule that has not been tried, or None if no more can be found."""
-        for attempt in range(_ATTEMPTS):
-            mutants = [self._mutant() for _ in range(_MUTANTS)]
-            fresh = [picks for picks in mutants if frozenset(picks.items()) not in self._tried]
-            if not fresh:
-                continue
-            # Options that change nothing look cheapest, so the model alone would run dry on them.
-            picks = min(fresh, key=self._predictor()) if attempt < _GUIDED_ATTEMPTS else fresh[0]
+        for picks in self._proposals():
             if (candidate := self._schedule(picks)) is None:
                 continue
             if candidate.trace not in self._traces:
@@ -83,6 +76,18 @@ class Search:
             if (cost := self._traces[candidate.trace]) is not None:
                 self._repeats.append((picks, cost))
         return None
+
+    def _proposals(self) -> Iterator[Picks]:
+        """The model's choices, and then each single option that is still untried."""
+        for _ in range(_ATTEMPTS):
+            mutants = [self._mutant() for _ in range(_MUTANTS)]
+            if fresh := list(filter(self._is_fresh, mutants)):
+                yield min(fresh, key=self._predictor())
+        singles = [{name: pick} for name, n in self._questions.items() for pick in range(1, n)]
+        yield from filter(self._is_fresh, singles)
+
+    def _is_fresh(self, picks: Picks) -> bool:
+        return frozenset(picks.items()) not in self._tried
 
     def _schedule(self, picks: Picks) -> Candidate | None:
         self._tried.add(frozenset(picks.items()))

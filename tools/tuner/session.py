@@ -23,6 +23,9 @@ from .trial import Outcome, Trial
 _TURNS = 3
 _CONFIRMING_TURNS = 11
 _LEAST_GAIN = 0.015
+_BUSY = 1.3
+"""A default this much over its best time shows a busy machine, on which other schedules win."""
+_RERUNS = 3
 _COMPILE_SECONDS = 10
 _SLOWEST = 10
 """A candidate that takes this many times the default's time counts as hanging."""
@@ -141,12 +144,19 @@ class Session:
         task.trials += 1
         ratio = statistics.median(outcome.ratios) if outcome.ratios else None
         status: Status = outcome.status
-        if ratio is not None and job.confirms:
+        message = outcome.message
+        is_busy = _is_busy(task, outcome.seconds / ratio) if ratio and outcome.seconds else False
+        if is_busy and job.confirms:
+            status, message = "rejected", "the machine was busy"
+            if task.reruns < _RERUNS and task.contender is None:
+                task.contender, task.is_finished = job.candidate, False
+                task.reruns += 1
+        elif ratio is not None and job.confirms:
             is_whole = len(outcome.ratios) == _CONFIRMING_TURNS
             status = "kept" if is_whole and is_clear_win(outcome.ratios, task.ratio) else "rejected"
             task.ratio = ratio if status == "kept" else task.ratio
         elif ratio is not None and ratio < task.ratio * (1 - _LEAST_GAIN):
-            task.contender, task.is_finished = job.candidate, False
+            task.contender, task.is_finished, task.reruns = job.candidate, False, 0
         record = Record(
             task.kernel.key,
             self._target,
@@ -156,17 +166,24 @@ class Session:
             *job.candidate,
             outcome.seconds,
             ratio,
-            outcome.message,
+            message,
         )
         append_record(self._settings.log, record)
         self._search(task).learn(record)
 
     def _finish_default(self, task: Task, outcome: Outcome) -> None:
         task.is_running, task.default_seconds = False, outcome.seconds
+        task.calm_seconds = outcome.seconds or math.inf
         if outcome.status != "measured":
             task.is_finished, task.failure = True, outcome.message or outcome.status
             if all(each.failure for each in self.tasks):
                 raise TenloomError(f"cannot time kernel '{task.name}': {task.failure}")
+
+
+def _is_busy(task: Task, default_seconds: float) -> bool:
+    """Note the default's time in a race, and say whether that is far over its best."""
+    task.calm_seconds = min(task.calm_seconds, default_seconds)
+    return default_seconds > _BUSY * task.calm_seconds
 
 
 def _priority(task: Task) -> tuple[bool, bool, float, float]:

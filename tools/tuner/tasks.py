@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
@@ -33,6 +34,8 @@ class Task:
     calls: int
     weight_bytes: int
     default_seconds: float | None = None
+    calm_seconds: float = math.inf
+    """The default's best time in any race."""
     ratio: float = 1.0
     """The time of the best schedule that has been kept, over the default's."""
     trials: int = 0
@@ -40,6 +43,8 @@ class Task:
     search: Search | None = None
     contender: Candidate | None = None
     """A schedule that looked faster, and must now prove it in a longer race."""
+    reruns: int = 0
+    """How often the contender's race has been void, as the machine was busy."""
     failure: str = ""
     """Why its default schedule could not be timed."""
     is_running: bool = False

@@ -55,10 +55,12 @@ class Scripted(Executor):
         return future
 
 
-def ratio_of(ratio):
-    return lambda trial: Outcome(
-        "measured", 1e-3, (ratio(trial) if trial.trace else 1.0,) * trial.turns
-    )
+def ratio_of(ratio, default=lambda trial: 1e-3):
+    def answer(trial):
+        measured = ratio(trial) if trial.trace else 1.0
+        return Outcome("measured", default(trial) * measured, (measured,) * trial.turns)
+
+    return answer
 
 
 def statuses(log):
@@ -311,11 +313,21 @@ def test_a_kernel_is_timed_on_weights_as_cold_as_its_program_leaves_them(tmp_pat
 
 def test_options_that_change_nothing_do_not_end_the_search(tmp_path):
     def space(sch):
-        for _ in range(8):
-            sch.sample_categorical([0, 1, 2, 3])
+        for _ in range(12):
+            sch.sample_categorical(range(8))
         j, _ = sch.get_loops(sch.get_block("sums"))
         sch.split(j, [None, sch.sample_categorical([2, 4, 8, 16])])
 
     executor = Scripted(ratio_of(lambda trial: 1.5))
     tenloom.tune(column_sums(), LONG, tmp_path / "log.jsonl", space=space, executor=executor)
     assert len({trial.trace for trial in executor.trials if trial.trace}) == 4
+
+
+@pytest.mark.parametrize(("busy_races", "speedup"), [(2, 2), (100, 1)])
+def test_a_race_on_a_busy_machine_is_run_again(tmp_path, busy_races, speedup):
+    slowed = iter([3e-3] * busy_races)
+    answer = ratio_of(lambda _: 0.5, lambda trial: next(slowed, 1e-3) if trial.turns > 5 else 1e-3)
+    log = tmp_path / "log.jsonl"
+    result = tenloom.tune(column_sums(), LONG, log, space=two_widths, executor=Scripted(answer))
+    assert result.speedup == pytest.approx(speedup)
+    assert [each.message for each in read_log(log)[1:3]] == ["the machine was busy"] * 2
