@@ -23,6 +23,7 @@ Picks: TypeAlias = dict[str, int]
 _PARENTS = 4
 _MUTANTS = 48
 _ATTEMPTS = 24
+_GUIDED = 4
 _RIDGE = 0.3
 _OPTIMISM = 0.04
 """The gain, in log time, that an option is assumed to bring until it has been tried."""
@@ -78,11 +79,14 @@ class Search:
         return None
 
     def _proposals(self) -> Iterator[Picks]:
-        """The model's choices, and then each single option that is still untried."""
-        for _ in range(_ATTEMPTS):
+        """The model's choices, then random ones, then each single option that is still untried.
+
+        Options that change nothing look cheapest, so the model alone would run dry on them.
+        """
+        for attempt in range(_ATTEMPTS):
             mutants = [self._mutant() for _ in range(_MUTANTS)]
             if fresh := list(filter(self._is_fresh, mutants)):
-                yield min(fresh, key=self._predictor())
+                yield min(fresh, key=self._predictor()) if attempt < _GUIDED else fresh[0]
         singles = [{name: pick} for name, n in self._questions.items() for pick in range(1, n)]
         yield from filter(self._is_fresh, singles)
 
