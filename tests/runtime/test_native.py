@@ -106,10 +106,13 @@ def test_memory_is_flat_over_calls_that_succeed_or_fail(kernels):
             with pytest.raises(TenloomError, match="unlucky"):
                 kernels["iota"](1_000_000)
 
-    work(500)
-    before = memory_pages()[1]
-    work(10_000)
-    assert memory_pages()[1] - before < 1000
+    def growth():
+        before = memory_pages()[1]
+        work(10_000)
+        return memory_pages()[1] - before
+
+    # A leak grows in every round. The C allocator may keep one freed buffer, once.
+    assert any(growth() < 1000 for _ in range(3))
 
 
 @linux_only
