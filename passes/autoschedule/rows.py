@@ -66,6 +66,8 @@ def _prefetch_next_row(
     planner: Planner, stages: Sequence[tir.BlockOp], rows: Sequence[tir.ForOp]
 ) -> None:
     """Memory idles while the stages go over one row again, so the busiest fetches the next."""
+    if not any(block.reduce_axes for block in stages):
+        return
     readers = [
         block
         for block in stages
@@ -73,11 +75,12 @@ def _prefetch_next_row(
         and isinstance(load.buffer, BlockArgument)
         and volume(tir.shape_of(load.buffer)) * 4 > planner.target.l2_bytes
     ]
-    if not any(block.reduce_axes for block in stages) or not readers:
+    if not readers:
         return
     busiest = max(readers, key=cost_per_point)
     loops = [loop for loop in own_loops(busiest) if loop.kind == "serial" and loop not in rows]
-    steps = loops[0].extent.constant or 0 if len(loops) == 1 else 0
+    if len(loops) != 1 or (steps := loops[0].extent.constant) is None:
+        return
     is_short = 1 < steps <= _LONGEST_PREFETCH
     if is_short and planner.choices.choose(f"{busiest.label}.prefetch", [True, False]):
         planner.sch.annotate(loops[0], "prefetch", steps)

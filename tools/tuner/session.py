@@ -145,7 +145,11 @@ class Session:
         ratio = statistics.median(outcome.ratios) if outcome.ratios else None
         status: Status = outcome.status
         message = outcome.message
-        is_busy = _is_busy(task, outcome.seconds / ratio) if ratio and outcome.seconds else False
+        is_busy = False
+        if ratio and outcome.seconds:
+            default_seconds = outcome.seconds / ratio
+            task.calm_seconds = min(task.calm_seconds, default_seconds)
+            is_busy = default_seconds > _BUSY * task.calm_seconds
         if is_busy and job.confirms:
             status, message = "rejected", "the machine was busy"
             if task.reruns < _RERUNS and task.contender is None:
@@ -178,12 +182,6 @@ class Session:
             task.is_finished, task.failure = True, outcome.message or outcome.status
             if all(each.failure for each in self.tasks):
                 raise TenloomError(f"cannot time kernel '{task.name}': {task.failure}")
-
-
-def _is_busy(task: Task, default_seconds: float) -> bool:
-    """Note the default's time in a race, and say whether that is far over its best."""
-    task.calm_seconds = min(task.calm_seconds, default_seconds)
-    return default_seconds > _BUSY * task.calm_seconds
 
 
 def _priority(task: Task) -> tuple[bool, bool, float, float]:
