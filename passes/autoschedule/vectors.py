@@ -76,7 +76,7 @@ def _vectorize_totals(
     """Each lane has a result of its own."""
     sch, loop = planner.sch, spatial[-1]
     if not _is_short(planner, block, loop):
-        # The totals no longer fit in registers, but the input is read in long runs.
+        # The totals do not fit in registers, but the input is read in long runs.
         vectors, lanes = split_lanes(
             planner, loop, planner.lanes(widest_dtype(block)) * VECTORS_IN_FLIGHT
         )

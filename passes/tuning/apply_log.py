@@ -46,7 +46,7 @@ class ApplyTuningLog(ModulePass):
 
 
 def _replay(record: Record, func: tir.FuncOp) -> None:
-    """Each step is checked as it is taken, so a trace that no longer fits costs only speed."""
+    """Each step is checked as it is taken, so a trace that does not fit costs only speed."""
     copy = func.clone()
     try:
         Trace.parse(record.trace).apply_to_schedule(Schedule(copy))

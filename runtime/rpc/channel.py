@@ -29,7 +29,7 @@ class Channel:
         secret = key_bytes(key)
         self.address = f"{host}:{port}"
         self.dropped: deque[int] = deque()
-        """Handles that are no longer used. The next request tells the server."""
+        """Released handles. The next request tells the server."""
         self._lock = threading.Lock()
         try:
             stream = socket.create_connection((host, port), HANDSHAKE_SECONDS)

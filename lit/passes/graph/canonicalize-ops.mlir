@@ -12,7 +12,7 @@ relay.func @layer(%x: tensor<2x4xf32>, %w: tensor<3x4xf32>, %b: tensor<2xf32>) {
   relay.return %2
 }
 
-// An operand that only lends its type is no longer read.
+// An operand that only lends its type is not read in the output.
 // CHECK-LABEL: @like(
 // CHECK-NEXT:    %[[C:.*]] = relay.cast(%x, dtype = "int32")
 // CHECK-NEXT:    relay.broadcast_to(%[[C]], shape = [n, 4])
