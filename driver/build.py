@@ -9,6 +9,7 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from ..dialects.text import verify
+from ..frontend import target as tvm_target
 from ..frontend.handles.script_function import GLOBAL_SYMBOL
 from ..frontend.ir.module import IRModule
 from ..frontend.te import schedule as te_schedule
@@ -60,7 +61,7 @@ def build(
     is_graph = any(op.dialect_name() in ("relay", "dataflow") for op in module.ops)
     disabled = [*context.disabled_pass, *(() if is_graph else _DEFAULT_SCHEDULING)]
     with PassContext(context.opt_level, context.required_pass, disabled, context.tuning_log):
-        return compile_module(module, target)
+        return compile_module(module, target or tvm_target.Target.current())
 
 
 def lower(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from . import ndarray
 from .cuda import arrays
 from .cuda.dlpack import ordinal_of
+from .dlpack import Capsule
 from .errors import TenloomError
 from .ndarray import Device, NDArray, cpu
 
@@ -25,7 +26,13 @@ context = device
 
 
 def from_dlpack(tensor: object) -> NDArray:
-    """An array that shares the memory of a DLPack tensor, such as one of PyTorch."""
-    if (ordinal := ordinal_of(tensor)) is not None:
+    """An array that shares the memory of a DLPack tensor or capsule, such as one of PyTorch."""
+    if type(tensor).__name__ == "PyCapsule":
+        tensor = Capsule(tensor)
+    try:
+        ordinal = ordinal_of(tensor)
+    except BufferError as error:
+        raise TenloomError(f"cannot share this tensor's memory: {error}") from None
+    if ordinal is not None:
         return arrays.from_dlpack(tensor, ordinal)
     return ndarray.from_dlpack(tensor)

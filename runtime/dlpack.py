@@ -12,7 +12,7 @@ from .dtypes import DTYPES, numpy_dtype
 _BFLOAT, _UINT = DTYPES["bfloat16"].dlpack, DTYPES["uint16"].dlpack
 # Where the `DLTensor` lies in a `DLManagedTensor` and in a `DLManagedTensorVersioned`.
 _TENSOR_OFFSETS = {b"dltensor": 0, b"dltensor_versioned": 32}
-_CODE_OFFSET = 20
+_DEVICE_OFFSET, _CODE_OFFSET = 8, 20
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
 )
@@ -35,6 +35,20 @@ def to_dlpack(array: np.ndarray, **options: Any) -> object:
     capsule = array.view(np.uint16).__dlpack__(**options)
     _type_code(capsule).value = _BFLOAT
     return capsule
+
+
+class Capsule:
+    """A bare capsule, as older libraries hand them out, with the protocol of a tensor."""
+
+    def __init__(self, capsule: object) -> None:
+        self._capsule = capsule
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self._capsule
+
+    def __dlpack_device__(self) -> tuple[int, ...]:
+        address = tensor_address(self._capsule) + _DEVICE_OFFSET
+        return tuple((ctypes.c_int32 * 2).from_address(address))
 
 
 class _Relabelled:

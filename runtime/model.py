@@ -186,12 +186,12 @@ class Model(FunctionTable):
     def export_library(self, file_name: PathLike, *, cc: str | None = None) -> None:
         """Write a shared library (`.so`) or an object file (`.o`), and a C header beside it.
 
-        `cc` is the C compiler that links it. A name that ends in `.tlm` saves the model instead.
+        `cc` is the C compiler that links it. A name in `.tlm` or `.tar` saves the model instead.
         """
         from .export.library import export_library  # Loading a model should not wait for it.
 
         path = as_path(file_name)
-        if path.suffix == ".tlm":
+        if path.suffix in (".tlm", ".tar"):
             self.save(path)
         elif self.program.needs_gpu:
             raise TenloomError("a model for a GPU cannot be a library", notes=["end it in .tlm"])

@@ -94,6 +94,10 @@ class NDArray:
     def __dlpack__(self, **options: Any) -> Any:
         return dlpack.to_dlpack(np.asarray(self), **options)
 
+    def to_dlpack(self) -> Any:
+        """A DLPack capsule that shares the memory."""
+        return self.__dlpack__()
+
     def __dlpack_device__(self) -> tuple[int, int]:
         return np.asarray(self).__dlpack_device__()
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...frontend import target as tvm_target
 from ...frontend.ir.module import IRModule
 from ...passes.relay.bind import bind_params
 from ...passes.target import Target
@@ -51,6 +52,6 @@ def build(
     arrays = {name: np.asarray(value) for name, value in as_dict(params, "arrays").items()}
     if arrays:
         bind_params(module.op, arrays)
-    model = compile(module, Target.parse(target or target_host))
+    model = compile(module, Target.parse(target or tvm_target.Target.current() or target_host))
     bound = {name: fingerprint(array) for name, array in arrays.items()}
     return GraphExecutorFactory(replace(model.program, bound=bound), model.source, model.listing)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABCMeta
 from collections.abc import Iterator, Mapping
 from typing import Any, Protocol, TypeVar
 
@@ -28,6 +29,16 @@ class FunctionHandle(Protocol):
     def to_op(self, name: str) -> Operation:
         """A new, detached op for the function, with the symbol `name`."""
         ...
+
+
+class AnyGlobalVar(metaclass=ABCMeta):  # noqa: B024
+    """Makes the name of a function. Relay's names and Relax's are both instances of it."""
+
+    def __new__(cls, name_hint: str) -> Any:
+        return GlobalVar(name_hint)
+
+
+AnyGlobalVar.register(Global)
 
 
 class IRModule:

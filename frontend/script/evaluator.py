@@ -11,6 +11,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from ...runtime.errors import TenloomError
+from ..absent import AbsentName
 from .source import Script
 
 OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
@@ -142,6 +143,8 @@ class Evaluator:
         owner = self.evaluate(node.value)
         try:
             return getattr(owner, node.attr)
+        except AbsentName:
+            raise
         except AttributeError:
             known = getattr(owner, "__all__", None) or dir(owner)
             notes = [f"did you mean '{it}'?" for it in get_close_matches(node.attr, known, 1, 0.75)]

@@ -24,8 +24,12 @@ Subscript: TypeAlias = "Operand | Sequence[Operand]"
 
 
 def as_shape(shape: Sizes) -> tuple[Expr, ...]:
-    """A shape from a sequence of sizes, or from one size."""
-    return tuple(map(as_expr, shape if isinstance(shape, Iterable) else [shape]))
+    """A shape from a sequence of sizes, or from one size. `64 / 2` counts as a size."""
+    sizes = shape if isinstance(shape, Iterable) else [shape]
+    return tuple(
+        as_expr(int(size) if isinstance(size, float) and size.is_integer() else size)
+        for size in sizes
+    )
 
 
 class Buffer:

@@ -12,7 +12,7 @@ from xdsl.ir import SSAValue
 from ...dialects.symbolic import Expr, as_expr, fresh_name, symbol
 from ...dialects.tir import AxisKind
 from ...runtime.errors import TenloomError
-from .builder import Size
+from .builder import Size, as_shape
 from .expr import Operand, PrimExpr, as_prim, const
 from .intrinsics import highest, lowest, maximum, minimum
 
@@ -50,7 +50,7 @@ def reduce_axis(dom: Sequence[Size], name: str = "k") -> IterVar:
     """An axis to reduce over, from `dom[0]` up to `dom[1]`."""
     if not isinstance(dom, Sequence) or len(dom) != 2:
         raise TenloomError(f"the domain of a reduction axis is (start, stop), not {dom!r}")
-    start, stop = map(as_expr, dom)
+    start, stop = as_shape(dom)
     return IterVar(name, "reduce", stop - start, start)
 
 

@@ -15,6 +15,7 @@ if _TYPE_CHECKING:
     from .driver.cache import set_cache_dir as set_cache_dir
     from .driver.compile import compile as compile
     from .driver.compile import parse as parse
+    from .error import TVMError as TVMError
     from .frontend.ir.module import IRModule as IRModule
     from .runtime.cuda.arrays import cuda as cuda
     from .runtime.cuda.simulated import simulate_cuda as simulate_cuda
@@ -44,6 +45,7 @@ _HOMES = {
     "context": ".runtime.devices",
     "device": ".runtime.devices",
     "TenloomError": ".runtime.errors",
+    "TVMError": ".error",
     "load": ".runtime.loading",
     "Model": ".runtime.model",
     "cpu": ".runtime.ndarray",
@@ -71,7 +73,7 @@ def __getattr__(name: str) -> object:
         return globals()[name]
     if name.isidentifier() and not name.startswith("_") and _find_spec(f".{name}", __name__):
         return _import_module(f".{name}", __name__)
-    raise AttributeError(f"module 'tenloom' has no attribute '{name}'")
+    return _import_module(".frontend.absent", __name__).absent(__name__)(name)
 
 
 def __dir__() -> list[str]:

@@ -1,5 +1,6 @@
 """Tensor expressions: computations stated element by element, and their schedules."""
 
+from .frontend.absent import absent as _absent
 from .frontend.te import functions as _functions
 from .frontend.te.functions import *  # noqa: F403
 from .frontend.te.scalars import var
@@ -28,3 +29,4 @@ __all__ = [
     "var",
 ]
 __all__ += _functions.__all__
+__getattr__ = _absent(__name__)

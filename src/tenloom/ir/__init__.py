@@ -1,8 +1,21 @@
 """Modules, and comparing programs."""
 
 from ..frontend.ir.equality import assert_structural_equal, structural_equal
+from ..frontend.ir.module import AnyGlobalVar as GlobalVar
 from ..frontend.ir.module import IRModule
 from ..frontend.relay.expr import Op
-from . import module
+from ..frontend.relay.ty import FuncType, TensorType, TupleType
+from . import module, transform
 
-__all__ = ["IRModule", "Op", "assert_structural_equal", "module", "structural_equal"]
+__all__ = [
+    "FuncType",
+    "GlobalVar",
+    "IRModule",
+    "Op",
+    "TensorType",
+    "TupleType",
+    "assert_structural_equal",
+    "module",
+    "structural_equal",
+    "transform",
+]

@@ -2,6 +2,7 @@
 
 from ..driver.adapters.relay_build import build
 from ..driver.adapters.relay_executor import create_executor
+from ..frontend.absent import absent as _absent
 from ..frontend.relay import expr as _expr
 from ..frontend.relay import op as _op
 from ..frontend.relay.expr import *  # noqa: F403
@@ -10,7 +11,7 @@ from ..frontend.relay.scope_builder import ScopeBuilder
 from ..frontend.relay.ty import Any, FuncType, TensorType, TupleType, Type, scalar_type
 from ..frontend.transform.passes import build_config
 from ..runtime.parameters import load_param_dict, save_param_dict
-from . import analysis, build_module, frontend, image, nn, op, transform
+from . import analysis, build_module, expr, frontend, image, nn, op, transform
 
 __all__ = [
     "Any",
@@ -24,6 +25,7 @@ __all__ = [
     "build_config",
     "build_module",
     "create_executor",
+    "expr",
     "frontend",
     "image",
     "load_param_dict",
@@ -35,4 +37,4 @@ __all__ = [
 ]
 __all__ += _expr.__all__
 __all__ += _op.__all__
-__getattr__ = _op.__getattr__
+__getattr__ = _absent(__name__, _op.__getattr__)

@@ -1,6 +1,7 @@
 """Kernels: their handle, their schedules, scalar functions and the IR builder."""
 
 from ..driver.micro_kernels import register_micro_kernel
+from ..frontend.absent import absent as _absent
 from ..frontend.te import functions as _functions
 from ..frontend.te.functions import *  # noqa: F403
 from ..frontend.te.scalars import typed_const as FloatImm
@@ -14,7 +15,7 @@ from ..lowering.te import PrimExpr, comm_reducer, const
 from ..lowering.te import reduce_sum as sum
 from ..passes.micro_kernels import MicroKernel, micro_kernels
 from ..passes.schedule import ScheduleError, Trace
-from . import ir_builder
+from . import ir_builder, schedule
 
 __all__ = [
     "FloatImm",
@@ -36,6 +37,8 @@ __all__ = [
     "ir_builder",
     "micro_kernels",
     "register_micro_kernel",
+    "schedule",
     "sum",
 ]
 __all__ += _functions.__all__
+__getattr__ = _absent(__name__)

@@ -1,0 +1,53 @@
+"""TVM's temporary folders, and its way to link a library."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+import weakref
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...runtime.export.toolchain import LIBRARIES, SHARED_FLAGS, find_compiler, run_tool
+from ...runtime.files import PathLike, as_path
+from ...runtime.host import host_triple
+from ...runtime.loading import load
+
+
+class TempDirectory:
+    """A folder that is removed with this object."""
+
+    def __init__(self) -> None:
+        self.temp_dir = tempfile.mkdtemp(prefix="tenloom-")
+        self.path = Path(self.temp_dir)
+        self.remove = weakref.finalize(self, shutil.rmtree, self.temp_dir, ignore_errors=True)
+
+    def relpath(self, name: str) -> str:
+        """The full path of a file in the folder."""
+        return str(self.path / name)
+
+    def __truediv__(self, name: str) -> Path:
+        return self.path / name
+
+    def listdir(self) -> list[str]:
+        return sorted(each.name for each in self.path.iterdir())
+
+
+def create_shared(
+    output: PathLike,
+    objects: PathLike | Sequence[PathLike],
+    options: Sequence[str] | None = None,
+    cc: str | None = None,
+) -> None:
+    """Link object files, C sources and what `Model.save` wrote into a shared library."""
+    given = objects if isinstance(objects, list | tuple) else [objects]
+    paths = [as_path(each) for each in given]
+    with tempfile.TemporaryDirectory(prefix="tenloom-") as folder:
+        for position, path in enumerate(paths):
+            if zipfile.is_zipfile(path):
+                paths[position] = Path(folder, path.name).with_suffix(".o")
+                load(path).export_library(paths[position], cc=cc)
+        compiler = find_compiler(host_triple(), cc)
+        command = [compiler, "-fPIC", *SHARED_FLAGS, *map(str, paths), *(options or ())]
+        run_tool([*command, *LIBRARIES, "-o", str(as_path(output))], Path.cwd())

@@ -1,0 +1,69 @@
+"""The names of TVM's that are left out on purpose. Using one says so, and names our way."""
+
+from __future__ import annotations
+
+import dis
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from ..runtime.errors import TenloomError
+
+_OTHER_GPUS = "the only GPU target is 'cuda'"
+_LOWERING = "tenloom.lower gives plain loops, and tenloom-opt runs any pass of the pipeline"
+_SCHEDULES = "tenloom.compile and tir.auto_schedule give any kernel a default schedule"
+_STATE = "the handles of a Schedule are the tir ops themselves, and it keeps no other state"
+
+ABSENT: dict[str, dict[str, str]] = {
+    "tenloom": {
+        "cl opencl metal rocm vulkan webgpu hexagon": _OTHER_GPUS,
+        "arith": "sizes and indices simplify as they are built; see tenloom.dialects.symbolic",
+        "micro": "the target 'c' gives portable C source",
+    },
+    "tenloom.contrib": {
+        "cblas cublas cudnn dnnl mkl": "use topi.matmul or topi.nn, or call_packed in te.extern",
+        "tedd": "print tenloom.lower(s, args), or draw the program with `tenloom explore`",
+        "nvcc": "tenloom writes PTX itself, and needs no CUDA toolkit",
+    },
+    "tenloom.relay": {
+        "qnn": "pass precision='int8' to tenloom.compile, or import a quantised model",
+        "Match Clause Constructor TypeData TypeVar prelude": "use tuples, If and recursion",
+        "RefCreate RefRead RefWrite": "pass state= to tenloom.compile",
+        "vm backend": "relay.build compiles control flow and dynamic shapes too",
+    },
+    "tenloom.te": {
+        "hybrid": "write the kernel with T.prim_func, or te.extern and tir.ir_builder",
+        "gradient": "tenloom compiles inference only",
+    },
+    "tenloom.tir": {"ScheduleState StmtSRef BlockScope": _STATE},
+    "tenloom.tir.schedule": {"ScheduleState StmtSRef BlockScope": _STATE},
+    "tenloom.topi": {"x86 arm_cpu": _SCHEDULES},
+}
+"""By module: some names, and what to use in their place."""
+
+
+class AbsentName(TenloomError, AttributeError):
+    """A name that TVM has and tenloom leaves out."""
+
+
+def absent(module: str, fallback: Callable[[str], Any] | None = None) -> Callable[[str], Any]:
+    """The `__getattr__` of a public module. `fallback` finds the names that are not in `ABSENT`."""
+
+    def find(name: str) -> Any:
+        for names, advice in ABSENT[module].items():
+            if name in names.split():
+                error = AbsentName(f"{module}.{name} is left out on purpose", notes=[advice])
+                # `from ... import` would replace an AttributeError with a message of its own.
+                raise ImportError(str(error)) if _is_importing() else error
+        if fallback is None:
+            raise AttributeError(f"module '{module}' has no attribute '{name}'")
+        return fallback(name)
+
+    return find
+
+
+def _is_importing() -> bool:
+    frame = sys._getframe(2)
+    if frame.f_code.co_name == "__getattr__" and frame.f_back is not None:
+        frame = frame.f_back
+    return dis.opname[frame.f_code.co_code[frame.f_lasti]] == "IMPORT_FROM"

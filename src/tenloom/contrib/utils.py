@@ -1,0 +1,5 @@
+"""Temporary folders."""
+
+from ..driver.adapters.files import TempDirectory as tempdir
+
+__all__ = ["tempdir"]
