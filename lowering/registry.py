@@ -103,6 +103,12 @@ _PASSES = {
 }
 """Where each of our passes is. A command imports only those that it runs."""
 
+_COMPLETED = {
+    "lower-affine": "lowering.loops.completed:LowerAffine",
+    "convert-scf-to-cf": "lowering.loops.completed:ConvertScfToCf",
+}
+"""Our subclasses of xDSL's passes. As the names are xDSL's, stock `xdsl-opt` gets none."""
+
 _BACKENDS = {
     "llvm": "lowering.cpu.backend:CPU",
     "cuda": "lowering.cuda.backend:CUDA",
@@ -117,7 +123,11 @@ def backend_of(target: Target) -> Backend:
 
 def own_passes() -> dict[str, PassLoader]:
     """A loader for each of our passes, as xDSL's `get_all_passes` gives for its own."""
-    return {name: partial(resolve_name, f"tenloom.{home}") for name, home in _PASSES.items()}
+    return _loaders(_PASSES)
+
+
+def _loaders(homes: dict[str, str]) -> dict[str, PassLoader]:
+    return {name: partial(resolve_name, f"tenloom.{home}") for name, home in homes.items()}
 
 
 def plugin_passes() -> dict[str, PassLoader]:
@@ -137,7 +147,7 @@ def plugin_passes() -> dict[str, PassLoader]:
 
 def all_passes() -> dict[str, PassLoader]:
     """A loader for every pass that a pipeline can name."""
-    return get_all_passes() | own_passes() | plugin_passes()
+    return get_all_passes() | _loaders(_COMPLETED) | own_passes() | plugin_passes()
 
 
 def find_pass(name: str) -> type[ModulePass]:

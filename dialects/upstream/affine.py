@@ -9,9 +9,7 @@ from typing import Self
 from xdsl.dialects import affine
 from xdsl.dialects.builtin import (
     AffineMapAttr,
-    AffineSetAttr,
     ArrayAttr,
-    DenseIntElementsAttr,
     DenseIntOrFPElementsAttr,
     IndexType,
     IntegerAttr,
@@ -24,11 +22,9 @@ from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
     prop_def,
-    region_def,
     result_def,
     traits_def,
     var_operand_def,
-    var_result_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -37,7 +33,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from .affine_access import LoadOp, StoreOp, VectorLoadOp, VectorStoreOp
 from .affine_syntax import MapReader, print_expressions
-from .extend import extend
+from .extend import derived_op, extend
 from .syntax import (
     parse_body,
     parse_dims_and_symbols,
@@ -84,17 +80,9 @@ class MaxOp(IRDLOperation):
         print_dims_and_symbols(printer, self.operands, self.map.data.num_dims)
 
 
-@irdl_op_definition
-class IfOp(IRDLOperation):
+@derived_op
+class IfOp(affine.IfOp):
     """`affine.if affine_set<(d0) : (d0 - 2 >= 0)>(%i) { ... } else { ... }`"""
-
-    name = "affine.if"
-    args = var_operand_def(IndexType)
-    res = var_result_def()
-    condition = prop_def(AffineSetAttr)
-    then_region = region_def("single_block")
-    else_region = region_def()
-    traits = traits_def(RecursiveMemoryEffect())
 
     def verify_(self) -> None:
         if len(self.args) != self.condition.data.num_dims + self.condition.data.num_symbols:
@@ -129,23 +117,14 @@ class IfOp(IRDLOperation):
         printer.print_op_attributes(self.attributes)
 
 
-@irdl_op_definition
-class ParallelOp(IRDLOperation):
+@derived_op
+class ParallelOp(affine.ParallelOp):
     """`affine.parallel (%i) = (0) to (symbol(%n)) { ... }`
 
     A loop's lower bound is the maximum of its group of results, and its upper bound the minimum.
     """
 
-    name = "affine.parallel"
-    map_operands = var_operand_def(IndexType)
     reductions = prop_def(ArrayAttr[IntegerAttr])
-    lowerBoundsMap = prop_def(AffineMapAttr)
-    lowerBoundsGroups = prop_def(DenseIntElementsAttr)
-    upperBoundsMap = prop_def(AffineMapAttr)
-    upperBoundsGroups = prop_def(DenseIntElementsAttr)
-    steps = prop_def(ArrayAttr[IntegerAttr])
-    res = var_result_def()
-    body = region_def("single_block")
     traits = traits_def(RecursiveMemoryEffect())
 
     def __init__(

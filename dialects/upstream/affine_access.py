@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import Any, ClassVar
 
-from xdsl.dialects.builtin import AffineMapAttr, IndexType, MemRefType, VectorType
-from xdsl.ir import Attribute, SSAValue
+from xdsl.dialects import affine
+from xdsl.dialects.builtin import AffineMapAttr, MemRefType
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.irdl import (
-    AnyAttr,
     IRDLOperation,
-    VarConstraint,
-    irdl_op_definition,
-    operand_def,
     prop_def,
-    result_def,
     traits_def,
-    var_operand_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -25,8 +20,10 @@ from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 from xdsl.utils.exceptions import VerifyException
 
 from .affine_syntax import MapReader, print_expressions
+from .extend import derived_op
 
-_ELEMENT = VarConstraint("T", AnyAttr())
+Map = AffineMap | AffineMapAttr | None
+"""`None` stands for the identity, as in xDSL's constructors."""
 
 
 class Access(IRDLOperation):
@@ -38,11 +35,13 @@ class Access(IRDLOperation):
     map = prop_def(AffineMapAttr)
 
     def __init__(
-        self, operands: Sequence[SSAValue], map: AffineMap, result_types: Sequence[Attribute] = ()
+        self, operands: Sequence[SSAValue], map: Map, result_types: Sequence[Attribute] = ()
     ):
+        if not isinstance(map, AffineMapAttr):
+            map = AffineMapAttr(map or AffineMap.identity(len(operands) - self.STORES - 1))
         # The generic builder would split the operands only to join them again.
-        super(IRDLOperation, self).__init__(
-            operands=operands, result_types=result_types, properties={"map": AffineMapAttr(map)}
+        Operation.__init__(
+            self, operands=operands, result_types=result_types, properties={"map": map}
         )
 
     def verify_(self) -> None:
@@ -55,7 +54,7 @@ class Access(IRDLOperation):
             raise VerifyException("expected an operand for each dimension and symbol of the map")
 
     @classmethod
-    def parse(cls, parser: Parser) -> Self:
+    def parse(cls, parser: Parser) -> Any:
         stored = None
         if cls.STORES:
             stored = parser.parse_unresolved_operand()
@@ -92,35 +91,18 @@ class Access(IRDLOperation):
         printer.print_list(types, printer.print_attribute)
 
 
-@irdl_op_definition
-class LoadOp(Access):
-    """`%x = affine.load %m[%i + symbol(%n)] : memref<?xf32>`"""
-
-    name = "affine.load"
-    memref = operand_def(MemRefType.constr(_ELEMENT))
-    indices = var_operand_def(IndexType)
-    result = result_def(_ELEMENT)
-    traits = traits_def(MemoryReadEffect())
-
-    def __init__(self, memref: SSAValue, indices: Sequence[SSAValue], map: AffineMap):
-        assert isinstance(memref.type, MemRefType)
-        super().__init__([memref, *indices], map, [memref.type.element_type])
-
-
-@irdl_op_definition
-class VectorLoadOp(Access):
-    """`%x = affine.vector_load %m[%i * 4] : memref<64xf32>, vector<4xf32>`"""
-
-    name = "affine.vector_load"
-    ON_VECTORS: ClassVar[bool] = True
-    memref = operand_def(MemRefType.constr(_ELEMENT))
-    indices = var_operand_def(IndexType)
-    result = result_def(VectorType.constr(_ELEMENT))
+class Load(Access):
     traits = traits_def(MemoryReadEffect())
 
     def __init__(
-        self, memref: SSAValue, indices: Sequence[SSAValue], map: AffineMap, type_: Attribute
+        self,
+        memref: SSAValue,
+        indices: Sequence[SSAValue],
+        map: Map = None,
+        result_type: Attribute | None = None,
     ):
+        assert isinstance(memref.type, MemRefType)
+        type_ = memref.type.element_type if result_type is None else result_type
         super().__init__([memref, *indices], map, [type_])
 
 
@@ -129,27 +111,30 @@ class Store(Access):
     traits = traits_def(MemoryWriteEffect())
 
     def __init__(
-        self, value: SSAValue, memref: SSAValue, indices: Sequence[SSAValue], map: AffineMap
+        self, value: SSAValue, memref: SSAValue, indices: Sequence[SSAValue], map: Map = None
     ):
         super().__init__([value, memref, *indices], map)
 
 
-@irdl_op_definition
-class StoreOp(Store):
+@derived_op
+class LoadOp(Load, affine.LoadOp):
+    """`%x = affine.load %m[%i + symbol(%n)] : memref<?xf32>`"""
+
+
+@derived_op
+class VectorLoadOp(Load, affine.VectorLoadOp):
+    """`%x = affine.vector_load %m[%i * 4] : memref<64xf32>, vector<4xf32>`"""
+
+    ON_VECTORS: ClassVar[bool] = True
+
+
+@derived_op
+class StoreOp(Store, affine.StoreOp):
     """`affine.store %x, %m[%i] : memref<4xf32>`"""
 
-    name = "affine.store"
-    value = operand_def(_ELEMENT)
-    memref = operand_def(MemRefType.constr(_ELEMENT))
-    indices = var_operand_def(IndexType)
 
-
-@irdl_op_definition
-class VectorStoreOp(Store):
+@derived_op
+class VectorStoreOp(Store, affine.VectorStoreOp):
     """`affine.vector_store %x, %m[%i * 4] : memref<64xf32>, vector<4xf32>`"""
 
-    name = "affine.vector_store"
     ON_VECTORS: ClassVar[bool] = True
-    value = operand_def(VectorType.constr(_ELEMENT))
-    memref = operand_def(MemRefType.constr(_ELEMENT))
-    indices = var_operand_def(IndexType)

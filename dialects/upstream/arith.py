@@ -1,4 +1,4 @@
-"""`arith` comparisons, selection and casts that take vectors, and two ops that xDSL lacks."""
+"""`arith` comparisons, selection and casts on vectors, and the ops and flags that xDSL lacks."""
 
 from __future__ import annotations
 
@@ -22,21 +22,25 @@ from xdsl.irdl import (
     VarConstraint,
     irdl_op_definition,
     operand_def,
+    opt_prop_def,
     prop_def,
     result_def,
     traits_def,
 )
 from xdsl.parser import Parser
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.printer import Printer
-from xdsl.traits import Pure
+from xdsl.traits import HasCanonicalizationPatternsTrait, Pure
+from xdsl.transforms.canonicalization_patterns.arith import ApplyCmpiPredicateToEqualOperands
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.type import get_element_type_or_self
 
-from .extend import extend
+from . import arith_flags
+from .extend import derived_op, extend
 
 _INTEGERS = container_of(IntegerType)
 _FLOATS = container_of(AnyFloat)
-_NO_FLAGS = arith.FastMathFlagsAttr("none")
+_MAY_WRAP = arith.IntegerOverflowAttr("none")
 
 
 def with_element(type_: Attribute, element: Attribute) -> Attribute:
@@ -55,14 +59,20 @@ class Comparison(IRDLOperation):
 
     predicate = prop_def(IntegerAttr)
     result = result_def()
-    traits = traits_def(Pure())
 
-    def __init__(self, lhs: SSAValue | Operation, rhs: SSAValue | Operation, predicate: str | int):
+    def __init__(
+        self,
+        lhs: SSAValue | Operation,
+        rhs: SSAValue | Operation,
+        predicate: str | int,
+        fastmath: arith.FastMathFlagsAttr | None = None,
+    ):
         code = self.PREDICATES.index(predicate) if isinstance(predicate, str) else predicate
-        super().__init__(
+        IRDLOperation.__init__(
+            self,
             operands=[lhs, rhs],
             result_types=[with_element(SSAValue.get(lhs).type, i1)],
-            properties={"predicate": IntegerAttr(code, 64)},
+            properties={"predicate": IntegerAttr(code, 64), "fastmath": fastmath},
         )
 
     def verify_(self) -> None:
@@ -86,10 +96,9 @@ class Comparison(IRDLOperation):
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
         type_ = parser.parse_type()
-        op = cls(parser.resolve_operand(lhs, type_), parser.resolve_operand(rhs, type_), predicate)
+        lhs, rhs = parser.resolve_operand(lhs, type_), parser.resolve_operand(rhs, type_)
+        op = cls(lhs, rhs, predicate, flags)
         op.attributes |= attributes
-        if flags is not None:
-            op.properties["fastmath"] = flags
         return op
 
     def print(self, printer: Printer) -> None:
@@ -104,41 +113,46 @@ class Comparison(IRDLOperation):
         printer.print_attribute(self.operands[0].type)
 
 
-@irdl_op_definition
-class CmpiOp(Comparison):
-    name = "arith.cmpi"
+class _FoldScalarComparison(ApplyCmpiPredicateToEqualOperands):
+    """xDSL's pattern would give a scalar for a vector."""
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter) -> None:
+        if op.results[0].type == i1:
+            super().match_and_rewrite(op, rewriter)
+
+
+class _CmpiPatterns(HasCanonicalizationPatternsTrait):
+    @classmethod
+    def get_canonicalization_patterns(cls) -> tuple[RewritePattern, ...]:
+        return (_FoldScalarComparison(),)
+
+
+@derived_op
+class CmpiOp(Comparison, arith.CmpiOp):
     PREDICATES: ClassVar = tuple(arith.CMPI_COMPARISON_OPERATIONS)
     T: ClassVar = VarConstraint("T", arith.signlessIntegerLike)
     lhs = operand_def(T)
     rhs = operand_def(T)
+    traits = traits_def(Pure(), _CmpiPatterns())
 
 
-@irdl_op_definition
-class CmpfOp(Comparison):
-    name = "arith.cmpf"
+@derived_op
+class CmpfOp(Comparison, arith.CmpfOp):
     PREDICATES: ClassVar = tuple(arith.CMPF_COMPARISON_OPERATIONS)
     T: ClassVar = VarConstraint("T", arith.floatingPointLike)
     lhs = operand_def(T)
     rhs = operand_def(T)
-    fastmath = prop_def(arith.FastMathFlagsAttr, default_value=_NO_FLAGS)
 
 
-@irdl_op_definition
-class SelectOp(IRDLOperation):
+@derived_op
+class SelectOp(arith.SelectOp):
     """`%r = arith.select %c, %a, %b : vector<4xi1>, vector<4xf32>`"""
 
-    name = "arith.select"
     T: ClassVar = VarConstraint("T", AnyAttr())
     cond = operand_def()
     lhs = operand_def(T)
     rhs = operand_def(T)
     result = result_def(T)
-    traits = traits_def(Pure())
-
-    def __init__(
-        self, cond: SSAValue | Operation, lhs: SSAValue | Operation, rhs: SSAValue | Operation
-    ):
-        super().__init__(operands=[cond, lhs, rhs], result_types=[SSAValue.get(lhs).type])
 
     def verify_(self) -> None:
         if self.cond.type not in (i1, with_element(self.result.type, i1)):
@@ -182,7 +196,7 @@ class Cast(IRDLOperation):
     assembly_format = "$input attr-dict `:` type($input) `to` type($result)"
 
     def __init__(self, value: SSAValue | Operation, result_type: Attribute):
-        super().__init__(operands=[value], result_types=[result_type])
+        IRDLOperation.__init__(self, operands=[value], result_types=[result_type])
 
     def verify_(self) -> None:
         source, result = self.operands[0].type, self.results[0].type
@@ -225,9 +239,9 @@ class FloatToInteger(Cast):
     result = result_def(_INTEGERS)
 
 
-@irdl_op_definition
-class IndexCastOp(IndexCast):
-    name = "arith.index_cast"
+@derived_op
+class IndexCastOp(IndexCast, arith.IndexCastOp):
+    pass
 
 
 @irdl_op_definition
@@ -235,42 +249,54 @@ class IndexCastUIOp(IndexCast):
     name = "arith.index_castui"
 
 
-@irdl_op_definition
-class ExtSIOp(IntegerResize):
-    name = "arith.extsi"
+@derived_op
+class ExtSIOp(IntegerResize, arith.ExtSIOp):
+    pass
 
 
-@irdl_op_definition
-class ExtUIOp(IntegerResize):
-    name = "arith.extui"
+@derived_op
+class ExtUIOp(IntegerResize, arith.ExtUIOp):
+    pass
 
 
-@irdl_op_definition
-class TruncIOp(IntegerResize):
-    name = "arith.trunci"
+@derived_op
+class TruncIOp(IntegerResize, arith.TruncIOp):
     WIDENS: ClassVar[bool] = False
+    overflowFlags = opt_prop_def(arith.IntegerOverflowAttr)
+    assembly_format = (
+        "$input (`overflow` `` $overflowFlags^)? attr-dict `:` type($input) `to` type($result)"
+    )
+
+    def __post_init__(self) -> None:
+        # MLIR's generic form spells out the default, which xDSL's class would refuse.
+        if self.properties and self.overflowFlags == _MAY_WRAP:
+            self.overflowFlags = None
+        super().__post_init__()
 
 
-@irdl_op_definition
-class SIToFPOp(IntegerToFloat):
-    name = "arith.sitofp"
+@derived_op
+class SIToFPOp(IntegerToFloat, arith.SIToFPOp):
+    pass
 
 
-@irdl_op_definition
-class UIToFPOp(IntegerToFloat):
-    name = "arith.uitofp"
+@derived_op
+class UIToFPOp(IntegerToFloat, arith.UIToFPOp):
+    pass
 
 
-@irdl_op_definition
-class FPToSIOp(FloatToInteger):
-    name = "arith.fptosi"
+@derived_op
+class FPToSIOp(FloatToInteger, arith.FPToSIOp):
+    pass
 
 
-@irdl_op_definition
-class FPToUIOp(FloatToInteger):
-    name = "arith.fptoui"
+@derived_op
+class FPToUIOp(FloatToInteger, arith.FPToUIOp):
+    pass
 
 
 _CASTS = [IndexCastOp, IndexCastUIOp, ExtSIOp, ExtUIOp, TruncIOp]
 _CONVERSIONS = [SIToFPOp, UIToFPOp, FPToSIOp, FPToUIOp]
-DIALECT = extend(arith.Arith, [CmpiOp, CmpfOp, SelectOp, RemfOp, *_CASTS, *_CONVERSIONS])
+DIALECT = extend(
+    arith.Arith,
+    [CmpiOp, CmpfOp, SelectOp, RemfOp, *_CASTS, *_CONVERSIONS, *arith_flags.OPERATIONS],
+)

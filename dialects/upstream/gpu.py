@@ -15,7 +15,6 @@ from xdsl.dialects.builtin import (
     IndexType,
     IntegerAttr,
     StringAttr,
-    SymbolRefAttr,
     UnitAttr,
     i1,
     i32,
@@ -34,38 +33,28 @@ from xdsl.ir import (
 )
 from xdsl.irdl import (
     AnyAttr,
-    AttrSizedOperandSegments,
     IRDLOperation,
     VarConstraint,
-    attr_def,
     irdl_attr_definition,
     irdl_op_definition,
     operand_def,
     opt_attr_def,
-    opt_operand_def,
     opt_prop_def,
     prop_def,
-    region_def,
     result_def,
     traits_def,
-    var_operand_def,
 )
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 from xdsl.traits import (
-    HasParent,
-    IsolatedFromAbove,
-    IsTerminator,
-    NoTerminator,
     Pure,
     SymbolOpInterface,
-    SymbolTable,
 )
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.str_enum import StrEnum
 
 from . import gpu_memory
-from .extend import extend
+from .extend import derived_op, extend
 
 KERNEL = "gpu.kernel"
 CONTAINER_MODULE = "gpu.container_module"
@@ -131,15 +120,10 @@ class SelectObjectAttr(ParametrizedAttribute):
     name = "gpu.select_object"
 
 
-@irdl_op_definition
-class ModuleOp(IRDLOperation):
-    name = "gpu.module"
-    sym_name = prop_def(StringAttr)
-    body = region_def("single_block")
-    traits = traits_def(IsolatedFromAbove(), NoTerminator(), SymbolOpInterface(), SymbolTable())
-
+@derived_op
+class ModuleOp(gpu.ModuleOp):
     def __init__(self, name: str, body: Region) -> None:
-        super().__init__(properties={"sym_name": StringAttr(name)}, regions=[body])
+        IRDLOperation.__init__(self, properties={"sym_name": StringAttr(name)}, regions=[body])
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -184,22 +168,17 @@ class BinaryOp(IRDLOperation):
         printer.print_string(f" {self.objects}")
 
 
-@irdl_op_definition
-class FuncOp(IRDLOperation):
+@derived_op
+class FuncOp(gpu.FuncOp):
     """A kernel. Its body takes the parameters, and then the buffers in shared memory.
 
     gpu.func @f(%n: index) workgroup(%s: memref<8xf32, #gpu.address_space<workgroup>>) kernel {
     """
 
-    name = "gpu.func"
-    sym_name = attr_def(StringAttr)
-    function_type = prop_def(FunctionType)
     arg_attrs = opt_prop_def(ArrayAttr[DictionaryAttr])
     known_block_size = opt_prop_def(DenseArrayBase.constr(i32))
     kernel = opt_attr_def(UnitAttr, attr_name=KERNEL)
     workgroup_attributions = opt_attr_def(IntegerAttr)
-    body = region_def()
-    traits = traits_def(IsolatedFromAbove(), HasParent(ModuleOp), SymbolOpInterface())
 
     def __init__(
         self,
@@ -210,7 +189,8 @@ class FuncOp(IRDLOperation):
     ) -> None:
         types, count = body.blocks[0].arg_types, len(parameter_attributes)
         marks = ArrayAttr(map(DictionaryAttr, parameter_attributes))
-        super().__init__(
+        IRDLOperation.__init__(
+            self,
             properties={
                 "function_type": FunctionType.from_lists(types[:count], []),
                 "arg_attrs": marks if any(parameter_attributes) else None,
@@ -280,16 +260,13 @@ class FuncOp(IRDLOperation):
         printer.print_region(self.body, print_entry_block_args=False)
 
 
-@irdl_op_definition
-class ReturnOp(IRDLOperation):
-    name = "gpu.return"
-    traits = traits_def(IsTerminator(), HasParent(FuncOp))
-    assembly_format = "attr-dict"
+@derived_op
+class ReturnOp(gpu.ReturnOp):
+    assembly_format = "attr-dict ($args^ `:` type($args))?"
 
 
-@irdl_op_definition
-class BarrierOp(IRDLOperation):
-    name = "gpu.barrier"
+@derived_op
+class BarrierOp(gpu.BarrierOp):
     assembly_format = "attr-dict"
 
 
@@ -306,7 +283,7 @@ class IdOp(IRDLOperation):
             "dimension": gpu.DimensionAttr(gpu.DimensionEnum(dimension)),
             "upper_bound": None if upper_bound is None else IntegerAttr(upper_bound, IndexType()),
         }
-        super().__init__(result_types=[IndexType()], properties=properties)
+        IRDLOperation.__init__(self, result_types=[IndexType()], properties=properties)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -320,14 +297,14 @@ class IdOp(IRDLOperation):
             printer.print_string(f" upper_bound {self.upper_bound.value.data}")
 
 
-@irdl_op_definition
-class ThreadIdOp(IdOp):
-    name = "gpu.thread_id"
+@derived_op
+class ThreadIdOp(IdOp, gpu.ThreadIdOp):
+    pass
 
 
-@irdl_op_definition
-class BlockIdOp(IdOp):
-    name = "gpu.block_id"
+@derived_op
+class BlockIdOp(IdOp, gpu.BlockIdOp):
+    pass
 
 
 @irdl_op_definition
@@ -352,36 +329,21 @@ class ShuffleOp(IRDLOperation):
         )
 
 
-@irdl_op_definition
-class LaunchFuncOp(IRDLOperation):
+@derived_op
+class LaunchFuncOp(gpu.LaunchFuncOp):
     """`gpu.launch_func @m::@f blocks in (%a, %b, %c) threads in (%d, %e, %f) args(%n : index)`
 
     The operands that have no syntax here are there for MLIR's generic form, and must be absent.
     """
-
-    name = "gpu.launch_func"
-    asyncDependencies = var_operand_def(gpu.AsyncTokenType)
-    gridSizeX = operand_def(IndexType)
-    gridSizeY = operand_def(IndexType)
-    gridSizeZ = operand_def(IndexType)
-    blockSizeX = operand_def(IndexType)
-    blockSizeY = operand_def(IndexType)
-    blockSizeZ = operand_def(IndexType)
-    clusterSizeX = opt_operand_def(IndexType)
-    clusterSizeY = opt_operand_def(IndexType)
-    clusterSizeZ = opt_operand_def(IndexType)
-    dynamicSharedMemorySize = opt_operand_def(i32)
-    kernelOperands = var_operand_def()
-    asyncObject = opt_operand_def()
-    kernel = prop_def(SymbolRefAttr)
-    irdl_options = (AttrSizedOperandSegments(as_property=True),)
 
     def __init__(
         self, kernel: Attribute, sizes: Sequence[SSAValue], arguments: Sequence[SSAValue]
     ) -> None:
         """`sizes` are the three of the grid, and the three of a block."""
         operands = [(), *sizes, (), (), (), (), arguments, ()]
-        super().__init__(operands=operands, properties={"kernel": kernel})
+        IRDLOperation.__init__(
+            self, operands=operands, result_types=[()], properties={"kernel": kernel}
+        )
 
     @property
     def grid(self) -> Sequence[SSAValue]:
@@ -392,8 +354,10 @@ class LaunchFuncOp(IRDLOperation):
         return self.blockSizeX, self.blockSizeY, self.blockSizeZ
 
     def verify_(self) -> None:
-        if len(self.operands) != 6 + len(self.kernelOperands):
+        if self.results or len(self.operands) != 6 + len(self.kernelOperands):
             raise VerifyException("tokens, clusters and dynamic shared memory are not supported")
+        if any(size.type != IndexType() for size in self.operands[:6]):
+            raise VerifyException("the sizes must be of type index")
         if len(self.kernel.nested_references) != 1:
             raise VerifyException("name the kernel as @module::@function")
 

@@ -1,84 +1,83 @@
-"""The host's `gpu` ops on memory, which xDSL has no syntax for. They take no async tokens."""
+"""The host's `gpu` ops on memory, which xDSL has no syntax for."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, MemRefType
-from xdsl.ir import Attribute, SSAValue
-from xdsl.irdl import (
-    AttrSizedOperandSegments,
-    IRDLOperation,
-    irdl_op_definition,
-    operand_def,
-    result_def,
-    var_operand_def,
+from xdsl.dialects import gpu
+from xdsl.irdl import IRDLOperation
+from xdsl.irdl.declarative_assembly_format import (
+    CustomDirective,
+    ParsingState,
+    PrintingState,
+    TypeDirective,
+    VariadicOperandVariable,
+    irdl_custom_directive,
 )
-from xdsl.utils.exceptions import VerifyException
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+
+from .extend import derived_op
+from .memref import verify_compatible
+
+_ASYNC = "custom<AsyncDependencies>(type($asyncToken), $asyncDependencies)"
 
 
-@irdl_op_definition
-class AllocOp(IRDLOperation):
-    """`%m = gpu.alloc (%n) : memref<?xf32>`. The other operands are for MLIR's generic form."""
+@irdl_custom_directive
+class AsyncDependencies(CustomDirective):
+    """An optional `async`, for an op that gives a token, and `[%tokens]` that it waits for."""
 
-    name = "gpu.alloc"
-    asyncDependencies = var_operand_def(IndexType)
-    dynamicSizes = var_operand_def(IndexType)
-    symbolOperands = var_operand_def(IndexType)
-    memref = result_def(MemRefType)
-    irdl_options = (AttrSizedOperandSegments(as_property=True),)
+    token: TypeDirective
+    dependencies: VariadicOperandVariable
+
+    def parse(self, parser: Parser, state: ParsingState) -> None:
+        is_async = parser.parse_optional_keyword("async")
+        self.token.set(state, [gpu.AsyncTokenType()] if is_async else [])
+        tokens = parser.parse_optional_comma_separated_list(
+            parser.Delimiter.SQUARE, parser.parse_unresolved_operand
+        )
+        self.dependencies.set(state, tokens or [])
+
+    def print(self, printer: Printer, state: PrintingState, op: IRDLOperation) -> None:
+        if self.token.get(op):
+            printer.print_string(" async")
+        if tokens := self.dependencies.get(op):
+            with printer.delimited(" [", "]"):
+                printer.print_list(tokens, printer.print_operand)
+
+
+class MaybeAsync(IRDLOperation):
+    custom_directives = (AsyncDependencies,)
+
+
+@derived_op
+class AllocOp(MaybeAsync, gpu.AllocOp):
+    """`%m = gpu.alloc (%n) : memref<?xf32>`"""
+
     assembly_format = (
-        "(`[` $asyncDependencies^ `]`)? ` ` `(` $dynamicSizes `)` (`[` $symbolOperands^ `]`)? "
-        "attr-dict `:` type($memref)"
+        f"{_ASYNC} (`host_shared` $hostShared^)? ` ` `(` $dynamicSizes `)` "
+        "(`[` $symbolOperands^ `]`)? attr-dict `:` type($result)"
     )
 
-    def __init__(self, type_: Attribute, sizes: Sequence[SSAValue]) -> None:
-        super().__init__(operands=[(), sizes, ()], result_types=[type_])
 
-    def verify_(self) -> None:
-        count = self.memref.type.get_shape().count(DYNAMIC_INDEX)
-        if not len(self.operands) == len(self.dynamicSizes) == count:
-            raise VerifyException(f"expected {count} sizes, and no other operand")
+@derived_op
+class DeallocOp(MaybeAsync, gpu.DeallocOp):
+    irdl_options = ()  # MLIR stores no sizes for the operands.
+    assembly_format = f"{_ASYNC} $buffer attr-dict `:` type($buffer)"
 
 
-@irdl_op_definition
-class DeallocOp(IRDLOperation):
-    name = "gpu.dealloc"
-    memref = operand_def(MemRefType)
-    assembly_format = "$memref attr-dict `:` type($memref)"
-
-    def __init__(self, memref: SSAValue) -> None:
-        super().__init__(operands=[memref])
-
-
-@irdl_op_definition
-class MemcpyOp(IRDLOperation):
+@derived_op
+class MemcpyOp(MaybeAsync, gpu.MemcpyOp):
     """`gpu.memcpy %to, %from : memref<4xf32>, memref<?xf32>`"""
 
-    name = "gpu.memcpy"
-    dst = operand_def(MemRefType)
-    src = operand_def(MemRefType)
-    assembly_format = "$dst `,` $src attr-dict `:` type($dst) `,` type($src)"
-
-    def __init__(self, source: SSAValue, destination: SSAValue) -> None:
-        super().__init__(operands=[destination, source])
+    irdl_options = ()
+    assembly_format = f"{_ASYNC} $dst `,` $src attr-dict `:` type($dst) `,` type($src)"
 
     def verify_(self) -> None:
-        source, target = self.src.type, self.dst.type
-        assert isinstance(source, MemRefType) and isinstance(target, MemRefType)
-        sizes = zip(source.get_shape(), target.get_shape(), strict=False)
-        if (
-            source.element_type != target.element_type
-            or source.get_num_dims() != target.get_num_dims()
-            or any(a != b and DYNAMIC_INDEX not in (a, b) for a, b in sizes)
-        ):
-            raise VerifyException("expected the same shape and type of element")
+        verify_compatible(self.src.type, self.dst.type)
 
 
-@irdl_op_definition
-class WaitOp(IRDLOperation):
-    name = "gpu.wait"
-    assembly_format = "attr-dict"
+@derived_op
+class WaitOp(MaybeAsync, gpu.WaitOp):
+    assembly_format = f"{_ASYNC} attr-dict"
 
 
 OPERATIONS = (AllocOp, DeallocOp, MemcpyOp, WaitOp)

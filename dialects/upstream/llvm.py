@@ -31,17 +31,16 @@ from xdsl.irdl import (
     opt_prop_def,
     prop_def,
     result_def,
-    successor_def,
     traits_def,
     var_operand_def,
 )
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
-from xdsl.traits import IsTerminator, Pure
+from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from .arith import with_element
-from .extend import extend
+from .extend import derived_op, extend, rules_of
 
 LOOP_ANNOTATION = "loop_annotation"
 
@@ -106,38 +105,36 @@ def unroll_annotation(
     return LoopAnnotationAttr(LoopUnrollAttr(DictionaryAttr(options)))
 
 
-@irdl_op_definition
-class BrOp(IRDLOperation):
-    name = "llvm.br"
-    arguments = var_operand_def()
-    successor = successor_def()
+@derived_op
+class BrOp(llvm.BrOp):
     loop_annotation = opt_prop_def(LoopAnnotationAttr)
-    traits = traits_def(IsTerminator())
     irdl_options = (ParsePropInAttrDict(),)
-    assembly_format = "$successor (`(` $arguments^ `:` type($arguments) `)`)? attr-dict"
 
 
-@irdl_op_definition
-class GEPOp(IRDLOperation):
+@derived_op
+class GEPOp(llvm.GEPOp):
     """`%q = llvm.getelementptr inbounds %p[%i] : (!llvm.ptr, i64) -> !llvm.ptr, f32`
 
     Unlike xDSL's, it takes vectors of indices and stores `inbounds` where MLIR does.
     """
 
-    name = "llvm.getelementptr"
     INBOUNDS: ClassVar[int] = 3
 
-    base = operand_def(llvm.LLVMPointerType)
-    dynamic_indices = var_operand_def(container_of(IntegerType))
-    res = result_def()
-    rawConstantIndices = prop_def(DenseArrayBase.constr(i32))
-    elem_type = prop_def()
+    ptr = operand_def(llvm.LLVMPointerType)
+    ssa_indices = var_operand_def(container_of(IntegerType))
+    result = result_def()
     noWrapFlags = prop_def(IntegerAttr, default_value=IntegerAttr(0, i32))
     traits = traits_def(Pure())
 
+    def __post_init__(self) -> None:
+        if self.properties.pop("inbounds", None) is not None:
+            self.properties["noWrapFlags"] = IntegerAttr(self.INBOUNDS, i32)
+        super().__post_init__()
+
     def verify_(self) -> None:
+        rules_of(llvm.GEPOp)(self)
         dynamic = self.rawConstantIndices.get_values().count(llvm.GEP_USE_SSA_VAL)
-        if dynamic != len(self.dynamic_indices):
+        if dynamic != len(self.ssa_indices):
             raise VerifyException(f"expected {dynamic} dynamic indices")
 
     @classmethod
@@ -160,9 +157,9 @@ class GEPOp(IRDLOperation):
 
     def print(self, printer: Printer) -> None:
         printer.print_string(" inbounds " if self.noWrapFlags.value.data & 1 else " ")
-        printer.print_operand(self.base)
+        printer.print_operand(self.ptr)
         indices = self.rawConstantIndices.iter_values()
-        print_dynamic_index_list(printer, llvm.GEP_USE_SSA_VAL, self.dynamic_indices, indices)
+        print_dynamic_index_list(printer, llvm.GEP_USE_SSA_VAL, self.ssa_indices, indices)
         printer.print_string(" : ")
         printer.print_function_type(self.operand_types, self.result_types)
         printer.print_string(f", {self.elem_type}")
@@ -196,15 +193,17 @@ class AddrSpaceCastOp(llvm.GenericCastOp):
     name = "llvm.addrspacecast"
 
 
-@irdl_op_definition
-class TruncOp(IRDLOperation):
+@derived_op
+class TruncOp(llvm.TruncOp):
     """Unlike xDSL's, it stores its overflow flags as the number that MLIR does."""
 
-    name = "llvm.trunc"
-    arg = operand_def(container_of(IntegerType))
-    res = result_def(container_of(IntegerType))
     overflowFlags = prop_def(IntegerAttr, default_value=IntegerAttr(0, i32))
     traits = traits_def(Pure())
+
+    def __post_init__(self) -> None:
+        if isinstance(flags := self.properties.get("overflowFlags"), llvm.OverflowAttr):
+            self.properties["overflowFlags"] = IntegerAttr(flags.to_int(), i32)
+        super().__post_init__()
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -235,16 +234,13 @@ class ExtractElementOp(IRDLOperation):
     assembly_format = "$vector `[` $position `:` type($position) `]` attr-dict `:` type($vector)"
 
 
-@irdl_op_definition
-class FCmpOp(IRDLOperation):
-    name = "llvm.fcmp"
+@derived_op
+class FCmpOp(llvm.FCmpOp):
     T: ClassVar = VarConstraint("T", container_of(AnyFloat))
     lhs = operand_def(T)
     rhs = operand_def(T)
     res = result_def(container_of(i1))
-    predicate = prop_def(IntegerAttr)
     fastmathFlags = opt_prop_def(llvm.FastMathAttr)
-    traits = traits_def(Pure())
 
     def verify_(self) -> None:
         if not 0 <= self.predicate.value.data < len(llvm.ALL_FCMP_FLAGS):
@@ -272,18 +268,13 @@ class FCmpOp(IRDLOperation):
         printer.print_string(f" : {self.lhs.type}")
 
 
-@irdl_op_definition
-class SelectOp(IRDLOperation):
-    name = "llvm.select"
+@derived_op
+class SelectOp(llvm.SelectOp):
     T: ClassVar = VarConstraint("T", AnyAttr())
     cond = operand_def(container_of(i1))
     lhs = operand_def(T)
     rhs = operand_def(T)
-    res = result_def(T)
     fastmathFlags = opt_prop_def(llvm.FastMathAttr)
-    traits = traits_def(Pure())
-    irdl_options = (ParsePropInAttrDict(),)
-    assembly_format = "$cond `,` $lhs `,` $rhs attr-dict `:` type($cond) `,` type($res)"
 
 
 DIALECT = extend(

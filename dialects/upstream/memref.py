@@ -9,14 +9,12 @@ from xdsl.dialects import memref
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     I32,
-    I64,
     BoolAttr,
     DenseIntOrFPElementsAttr,
     IndexType,
     IntegerAttr,
     MemRefType,
     StringAttr,
-    SymbolNameConstraint,
     TensorType,
     UnitAttr,
 )
@@ -27,19 +25,20 @@ from xdsl.irdl import (
     operand_def,
     opt_prop_def,
     prop_def,
-    result_def,
     traits_def,
     var_operand_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, Pure, SymbolOpInterface
+from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.type import get_element_type_or_self
 
-from .extend import extend
+from .extend import derived_op, extend, rules_of
 
 
-def _verify_compatible(first: Attribute, second: Attribute) -> None:
+def verify_compatible(first: Attribute, second: Attribute) -> None:
+    """Require two memrefs that may hold the same data."""
     assert isinstance(first, MemRefType) and isinstance(second, MemRefType)
     pairs = zip(first.get_shape(), second.get_shape(), strict=False)
     if (
@@ -50,13 +49,10 @@ def _verify_compatible(first: Attribute, second: Attribute) -> None:
         raise VerifyException(f"{first} and {second} differ in shape or element type")
 
 
-@irdl_op_definition
-class CastOp(IRDLOperation):
+@derived_op
+class CastOp(memref.CastOp):
     """`%r = memref.cast %m : memref<4xf32> to memref<?xf32>`"""
 
-    name = "memref.cast"
-    source = operand_def(MemRefType)
-    dest = result_def(MemRefType)
     traits = traits_def(Pure())
     assembly_format = "$source attr-dict `:` type($source) `to` type($dest)"
 
@@ -64,24 +60,22 @@ class CastOp(IRDLOperation):
         super().__init__(operands=[source], result_types=[result_type])
 
     def verify_(self) -> None:
-        _verify_compatible(self.source.type, self.dest.type)
+        source, dest = self.source.type, self.dest.type
+        kinds = (type(source), type(dest))
+        if kinds == (MemRefType, MemRefType):
+            verify_compatible(source, dest)
+        elif MemRefType not in kinds or len(set(map(get_element_type_or_self, (source, dest)))) > 1:
+            raise VerifyException(f"cannot cast {source} to {dest}")
 
 
-@irdl_op_definition
-class CopyOp(IRDLOperation):
+@derived_op
+class CopyOp(memref.CopyOp):
     """`memref.copy %from, %to : memref<4xf32> to memref<?xf32>`"""
 
-    name = "memref.copy"
-    source = operand_def(MemRefType)
-    destination = operand_def(MemRefType)
-    traits = traits_def(MemoryReadEffect(), MemoryWriteEffect())
     assembly_format = "$source `,` $destination attr-dict `:` type($source) `to` type($destination)"
 
-    def __init__(self, source: SSAValue, destination: SSAValue):
-        super().__init__(operands=[source, destination])
-
     def verify_(self) -> None:
-        _verify_compatible(self.source.type, self.destination.type)
+        verify_compatible(self.source.type, self.destination.type)
 
 
 @irdl_op_definition
@@ -151,20 +145,14 @@ class PrefetchOp(IRDLOperation):
         printer.print_attribute(self.memref.type)
 
 
-@irdl_op_definition
-class GlobalOp(IRDLOperation):
+@derived_op
+class GlobalOp(memref.GlobalOp):
     """`memref.global "private" constant @table : memref<2xi32> = dense<[1, 2]>`"""
 
-    name = "memref.global"
-    sym_name = prop_def(SymbolNameConstraint())
     sym_visibility = opt_prop_def(StringAttr)
-    type = prop_def(MemRefType)
-    initial_value = prop_def(UnitAttr | DenseIntOrFPElementsAttr)
-    constant = opt_prop_def(UnitAttr)
-    alignment = opt_prop_def(IntegerAttr[I64])
-    traits = traits_def(SymbolOpInterface())
 
     def verify_(self) -> None:
+        rules_of(memref.GlobalOp)(self)
         shape, value = self.type.get_shape(), self.initial_value
         if DYNAMIC_INDEX in shape:
             raise VerifyException("a global needs a static shape")

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import IndexType, i1
-from xdsl.ir import Operation, Region, SSAValue
+from xdsl.dialects.builtin import IndexType, UnitAttr, i1
+from xdsl.ir import Region, SSAValue
 from xdsl.irdl import (
-    AttrSizedOperandSegments,
     IRDLOperation,
     irdl_op_definition,
     operand_def,
+    prop_def,
     region_def,
     traits_def,
     var_operand_def,
-    var_region_def,
     var_result_def,
 )
 from xdsl.parser import Parser, UnresolvedOperand
@@ -25,79 +23,15 @@ from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
-from .extend import extend
+from .extend import derived_op, extend, rules_of
 from .syntax import parse_body, parse_result_types, print_result_types
 
-
-@irdl_op_definition
-class ReduceOp(IRDLOperation):
-    """Ends a parallel body, and folds each operand into a result with the matching region."""
-
-    name = "scf.reduce"
-    args = var_operand_def()
-    reductions = var_region_def("single_block")
-    traits = traits_def(IsTerminator(), RecursiveMemoryEffect())
-    assembly_format = "(`(` $args^ `:` type($args) `)`)? $reductions attr-dict"
-
-    def __init__(self, args: Sequence[SSAValue] = (), reductions: Sequence[Region] = ()):
-        super().__init__(operands=[args], regions=[reductions])
-
-    def verify_(self) -> None:
-        if len(self.args) != len(self.reductions):
-            raise VerifyException("expected a region for each operand")
-        for type_, region in zip(self.args.types, self.reductions, strict=True):
-            last = region.block.last_op
-            returns = isinstance(last, ReduceReturnOp) and last.result.type == type_
-            if region.block.arg_types != (type_, type_) or not returns:
-                raise VerifyException(f"expected a region that combines two {type_} into one")
+_UNSIGNED = "unsignedCmp"
 
 
-@irdl_op_definition
-class ReduceReturnOp(IRDLOperation):
-    name = "scf.reduce.return"
-    result = operand_def()
-    traits = traits_def(IsTerminator(), Pure())
-    assembly_format = "$result attr-dict `:` type($result)"
-
-
-@irdl_op_definition
-class ParallelOp(IRDLOperation):
+@derived_op
+class ParallelOp(scf.ParallelOp):
     """`scf.parallel (%i) = (%lower) to (%upper) step (%one) { ... }`"""
-
-    name = "scf.parallel"
-    lowerBound = var_operand_def(IndexType)
-    upperBound = var_operand_def(IndexType)
-    step = var_operand_def(IndexType)
-    initVals = var_operand_def()
-    res = var_result_def()
-    body = region_def("single_block")
-    irdl_options = (AttrSizedOperandSegments(as_property=True),)
-    traits = traits_def(RecursiveMemoryEffect())
-
-    def __init__(
-        self,
-        lower_bounds: Sequence[SSAValue | Operation],
-        upper_bounds: Sequence[SSAValue | Operation],
-        steps: Sequence[SSAValue | Operation],
-        body: Region,
-        init_vals: Sequence[SSAValue] = (),
-    ):
-        super().__init__(
-            operands=[lower_bounds, upper_bounds, steps, init_vals],
-            regions=[body],
-            result_types=[[value.type for value in init_vals]],
-        )
-
-    def verify_(self) -> None:
-        rank, last = len(self.step), self.body.block.last_op
-        if not rank or len(self.lowerBound) != rank or len(self.upperBound) != rank:
-            raise VerifyException("expected a lower bound, an upper bound and a step for each loop")
-        if self.body.block.arg_types != (IndexType(),) * rank:
-            raise VerifyException("expected an index argument for each loop")
-        if last is None or last.name != ReduceOp.name:
-            raise VerifyException("the body must end in scf.reduce")
-        if not last.operand_types == self.initVals.types == self.result_types:
-            raise VerifyException("the initial values, reductions and results must match")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -117,7 +51,7 @@ class ParallelOp(IRDLOperation):
                 parser.Delimiter.PAREN, parser.parse_unresolved_operand
             )
         initial = parser.resolve_operands(inits, parse_result_types(parser), start)
-        body = parse_body(parser, [name.resolve(IndexType()) for name in names], ReduceOp)
+        body = parse_body(parser, [name.resolve(IndexType()) for name in names], scf.ReduceOp)
         op = cls(lower, upper, steps, body, initial)
         op.attributes |= parser.parse_optional_attr_dict()
         return op
@@ -157,15 +91,60 @@ class IfSyntax(scf.IfOp):
         return scf.IfOp(condition, types, then, otherwise, parser.parse_optional_attr_dict())
 
 
+@derived_op
+class UnsignedYieldOp(scf.YieldOp):
+    """Ends an unsigned loop, in which xDSL's yield refuses to be."""
+
+    traits = traits_def(IsTerminator(), Pure())
+
+
+@irdl_op_definition
+class UnsignedForOp(IRDLOperation):
+    """`scf.for unsigned %i = %lower to %upper step %one : i8 { ... }`
+
+    It does not derive from xDSL's loop, whose passes would then take its bounds as signed.
+    """
+
+    name = "scf.for"
+    lb = operand_def(scf.ForOp.T)
+    ub = operand_def(scf.ForOp.T)
+    step = operand_def(scf.ForOp.T)
+    iter_args = var_operand_def()
+    res = var_result_def()
+    unsignedCmp = prop_def(UnitAttr)
+    body = region_def("single_block")
+    traits = traits_def(RecursiveMemoryEffect())
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for block in (block for region in self.regions for block in region.blocks):
+            if type(block.last_op) is scf.YieldOp:
+                block.last_op.__class__ = UnsignedYieldOp
+
+    def verify_(self) -> None:
+        if not isinstance(self.body.block.last_op, scf.YieldOp):
+            raise VerifyException("the body must end in scf.yield")
+        rules_of(scf.ForOp)(self)
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" unsigned")
+        scf.ForOp.print(cast(scf.ForOp, self), printer)
+
+
 class ForSyntax(scf.ForOp):
-    """Also reads one result type without parentheses. The ops that it makes are xDSL's."""
+    """Also reads one result type without parentheses. The signed loops that it makes are xDSL's."""
 
     @classmethod
     def create(cls, **parts: Any) -> Any:
-        return scf.ForOp.create(**parts)
+        attributes, properties = dict(parts.get("attributes", {})), parts.get("properties", {})
+        if _UNSIGNED in attributes:
+            properties = {_UNSIGNED: attributes.pop(_UNSIGNED), **properties}
+        kind = UnsignedForOp if _UNSIGNED in properties else scf.ForOp
+        return kind.create(**parts | {"attributes": attributes, "properties": properties})
 
     @classmethod
     def parse(cls, parser: Parser) -> Any:
+        properties = {_UNSIGNED: UnitAttr()} if parser.parse_optional_keyword("unsigned") else {}
         start, (counter, lower) = parser.pos, _parse_assignment(parser)
         values = [lower]
         for keyword in ("to", "step"):
@@ -181,9 +160,13 @@ class ForSyntax(scf.ForOp):
         operands = parser.resolve_operands(values, [index] * 3 + types, start)
         arguments = [name.resolve(type_) for (name, _), type_ in zip(carried, types, strict=True)]
         body = parse_body(parser, [counter.resolve(index), *arguments], scf.YieldOp)
-        op = scf.ForOp(operands[0], operands[1], operands[2], operands[3:], body)
-        op.attributes |= parser.parse_optional_attr_dict()
-        return op
+        return cls.create(
+            operands=operands,
+            result_types=types,
+            properties=properties,
+            regions=[body],
+            attributes=parser.parse_optional_attr_dict(),
+        )
 
 
 class WhileSyntax(scf.WhileOp):
@@ -224,4 +207,4 @@ def _parse_assignments(parser: Parser) -> list[Assignment]:
     return parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parse) or []
 
 
-DIALECT = extend(scf.Scf, [IfSyntax, ForSyntax, WhileSyntax, ParallelOp, ReduceOp, ReduceReturnOp])
+DIALECT = extend(scf.Scf, [IfSyntax, ForSyntax, WhileSyntax, ParallelOp])

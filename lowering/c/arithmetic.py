@@ -25,6 +25,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 
 from ...dialects.upstream.arith import CmpfOp, CmpiOp
+from ...dialects.upstream.arith_flags import require_default_rounding
 from ...runtime.errors import TenloomError
 from ..to_llvm.types import element, lanes
 from . import expressions as c
@@ -275,6 +276,7 @@ def _cmpf(op: Scalar, a: Expr, b: Expr) -> Expr:
 
 
 def _resize_float(op: Scalar, x: Expr) -> Expr:
+    require_default_rounding(op.op)
     is_cast = {op.source, op.result} == {f32, f64} or op.result == f64
     return c.cast(op.file.language.type_of(op.result), x) if is_cast else x
 

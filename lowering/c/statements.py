@@ -33,7 +33,8 @@ def _share(writer: Writer, values: Sequence[SSAValue], holders: Sequence[SSAValu
 
 
 def _for(writer: Writer, op: Operation) -> None:
-    assert isinstance(op, scf.ForOp)
+    if not isinstance(op, scf.ForOp):
+        raise TenloomError("an unsigned scf.for cannot be printed as C")
     counter, *carried = op.body.block.args
     targets = writer.variables(carried)
     writer.transfer(targets, op.iter_args)

@@ -287,7 +287,7 @@ class ScalarLowering:
 
     def _scf_loop(self, op: tir.ForOp, body: Block, parallel: bool) -> Operation:
         start, stop, step = self.emit_all([ZERO, op.extent, ONE])
-        body.add_op(upstream_scf.ReduceOp() if parallel else scf.YieldOp())
+        body.add_op(scf.ReduceOp() if parallel else scf.YieldOp())
         if parallel:
             return upstream_scf.ParallelOp([start], [stop], [step], Region(body))
         return scf.ForOp(start, stop, step, [], body)

@@ -139,7 +139,7 @@ def _lower_parallel(build: IndexBuilder, op: upstream_affine.ParallelOp) -> Sequ
         for kind, type_ in zip(op.reductions, op.result_types, strict=True)
     ]
     combiners = [combiner for _, combiner in reductions]
-    body = _take_body(op, op.body, lambda *values: upstream_scf.ReduceOp(values, combiners))
+    body = _take_body(op, op.body, lambda *values: scf.ReduceOp(values, combiners))
     initial = [identity for identity, _ in reductions]
     return _swap(op, upstream_scf.ParallelOp(lower, upper, steps, body, initial))
 
@@ -177,7 +177,7 @@ def _reduction(op: Operation, kind: str, type_: Attribute) -> tuple[SSAValue, Re
         raise error_at(op, f"cannot reduce {type_} with '{kind}'")
     block = Block(arg_types=[type_, type_])
     combined = combine(block.args[0], block.args[1])
-    block.add_ops([combined, upstream_scf.ReduceReturnOp.create(operands=combined.results)])
+    block.add_ops([combined, scf.ReduceReturnOp(combined)])
     return insert_before(op, arith.ConstantOp(identity)).results[0], Region(block)
 
 

@@ -15,6 +15,7 @@ from xdsl.passes import ModulePass
 from ...dialects.text import error_at
 from ...dialects.upstream.arith import CmpiOp
 from ...dialects.upstream.llvm import LOOP_ANNOTATION, LoopAnnotationAttr
+from ...dialects.upstream.scf import UnsignedForOp
 from .editing import defined_functions, device_functions, integer_constant, substitute, terminator
 
 Values = Sequence[SSAValue]
@@ -23,6 +24,7 @@ MAX_UNROLLED = 4096
 """How many copies of a body the annotations of a loop nest may ask LLVM for."""
 
 _NO_WRAP = arith.IntegerOverflowAttr([arith.IntegerOverflowFlag.NSW])
+_MAY_WRAP = arith.IntegerOverflowAttr("none")
 
 
 class ScfToCf(ModulePass):
@@ -89,17 +91,21 @@ class _Flattener:
     ) -> Values:
         """A counted loop. `body` maps the counter and the carried values to the next ones."""
         lower, upper, step = bounds
-        if (constant := integer_constant(step)) is not None and constant < 1:
+        is_unsigned = isinstance(op, UnsignedForOp)
+        constant = integer_constant(step)
+        if constant == 0 or (constant is not None and constant < 0 and not is_unsigned):
             raise error_at(op, f"the step of a loop must be positive, not {constant}")
         header = Block(arg_types=[value.type for value in (lower, *initial)])
         inside, after = Block(), Block()
         self.jump(header, [lower, *initial])
         counter, *carried = self.enter(header)
-        self.branch(self.add(CmpiOp(counter, upper, "slt")).results[0], inside, after)
+        below = CmpiOp(counter, upper, "ult" if is_unsigned else "slt")
+        self.branch(self.add(below).results[0], inside, after)
         self.enter(inside)
-        with self.unrolling(op, bounds):
+        with self.unrolling(op, () if is_unsigned else bounds):
             updated = body(counter, carried)
-        advanced = self.add(arith.AddiOp(counter, step, overflow=_NO_WRAP)).results[0]
+        flags = _MAY_WRAP if is_unsigned else _NO_WRAP
+        advanced = self.add(arith.AddiOp(counter, step, overflow=flags)).results[0]
         _annotate(self.jump(header, [advanced, *updated]), op)
         self.enter(after)
         return carried

@@ -20,6 +20,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects.upstream import llvm as upstream
 from ...dialects.upstream.arith import CmpfOp, CmpiOp, with_element
+from ...dialects.upstream.arith_flags import require_default_rounding
 from ...runtime.errors import TenloomError
 from . import bfloat16
 from .builder import integer
@@ -187,6 +188,7 @@ def _extend_float(frame: Frame, op: Operation) -> SSAValue:
 
 
 def _truncate_float(frame: Frame, op: Operation) -> SSAValue:
+    require_default_rounding(op)
     if bfloat16.is_bfloat16(op.results[0]):
         return bfloat16.truncate(frame, frame.get(op.operands[0]))
     return conversion(llvm.FPTruncOp, frame, op)

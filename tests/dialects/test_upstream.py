@@ -26,6 +26,9 @@ REJECTED_BY_XDSL = {
     " : memref<?xf32>, vector<4xi1>, vector<4xf32>",
     "arith.cmpi": '%0 = "arith.cmpi"(%n, %n) <{predicate = 0}>'
     " : (vector<4xi32>, vector<4xi32>) -> vector<4xi1>",
+    "arith.divsi": "%0 = arith.divsi %l, %l exact : i64",
+    "arith.divui": "%0 = arith.divui %l, %l exact : i64",
+    "arith.extf": "%0 = arith.extf %x fastmath<nnan> : f32 to f64",
     "arith.extsi": "%0 = arith.extsi %n : vector<4xi32> to vector<4xi64>",
     "arith.extui": "%0 = arith.extui %n : vector<4xi32> to vector<4xi64>",
     "arith.fptosi": "%0 = arith.fptosi %f : vector<4xf32> to vector<4xi8>",
@@ -34,7 +37,10 @@ REJECTED_BY_XDSL = {
     "arith.index_castui": "%0 = arith.index_castui %i : index to i32",
     "arith.remf": "%0 = arith.remf %x, %x : f32",
     "arith.select": "%0 = arith.select %k, %f, %f : vector<4xi1>, vector<4xf32>",
+    "arith.shrsi": "%0 = arith.shrsi %l, %l exact : i64",
+    "arith.shrui": "%0 = arith.shrui %l, %l exact : i64",
     "arith.sitofp": "%0 = arith.sitofp %n : vector<4xi32> to vector<4xf32>",
+    "arith.truncf": "%0 = arith.truncf %x downward : f32 to f16",
     "arith.trunci": "%0 = arith.trunci %n : vector<4xi32> to vector<4xi8>",
     "arith.uitofp": "%0 = arith.uitofp %n : vector<4xi32> to vector<4xf32>",
     "gpu.alloc": "%0 = gpu.alloc (%i) : memref<?xf32>",
@@ -83,8 +89,6 @@ MISREAD_BY_XDSL = {
     "affine.vector_load": "%0 = affine.vector_load %m[%i] : memref<?xf32>, vector<4xf32>",
     "affine.vector_store": "affine.vector_store %f, %m[%i] : memref<?xf32>, vector<4xf32>",
 }
-# xDSL's insist on being inside its own scf.parallel.
-FOLLOW_SCF_PARALLEL = {"scf.reduce", "scf.reduce.return"}
 
 
 def in_function(body):
@@ -109,7 +113,16 @@ def test_every_replacement_is_listed():
         for op in load().operations
         if op.__module__.startswith("tenloom")
     }
-    assert ours == {*REJECTED_BY_XDSL, *MISREAD_BY_XDSL, *FOLLOW_SCF_PARALLEL}
+    assert ours == {*REJECTED_BY_XDSL, *MISREAD_BY_XDSL}
+
+
+def test_every_replacement_derives_from_the_op_that_it_replaces():
+    theirs = get_all_dialects()
+    for name in DIALECTS.keys() & theirs.keys():
+        originals = {op.name: op for op in theirs[name]().operations}
+        for op in DIALECTS[name]().operations:
+            if op.name != "vector.print":
+                assert issubclass(op, originals.get(op.name, op)), op.name
 
 
 @pytest.mark.parametrize("name", REJECTED_BY_XDSL)

@@ -38,3 +38,34 @@ func.func @vectors(%m: memref<?xf32>, %i: index, %v: vector<4xf32>) {
   vector.scatter %m[%i] [%lanes], %mask, %chosen : memref<?xf32>, vector<4xindex>, vector<4xi1>, vector<4xf32>
   return
 }
+
+// CHECK-LABEL: @flags
+func.func @flags(%a: i32, %x: f32) {
+  // CHECK-NEXT: arith.divsi %a, %a exact : i32
+  %0 = arith.divsi %a, %a exact : i32
+  // CHECK-NEXT: arith.shrui %a, %a exact : i32
+  %1 = "arith.shrui"(%a, %a) <{isExact}> : (i32, i32) -> i32
+  // CHECK-NEXT: arith.trunci %a overflow<nuw> : i32 to i8
+  %2 = arith.trunci %a overflow<nuw> : i32 to i8
+  // CHECK-NEXT: arith.trunci %a : i32 to i8
+  %3 = "arith.trunci"(%a) <{overflowFlags = #arith.overflow<none>}> : (i32) -> i8
+  // CHECK-NEXT: arith.truncf %x toward_zero fastmath<nnan> : f32 to f16
+  %4 = arith.truncf %x fastmath<nnan> {roundingmode = 3 : i32} : f32 to f16
+  // CHECK-NEXT: arith.extf %x fastmath<nnan> : f32 to f64
+  %5 = arith.extf %x fastmath<nnan> : f32 to f64
+  // CHECK-NEXT: scf.for unsigned %i = %a to %a step %a : i32 {
+  scf.for unsigned %i = %a to %a step %a : i32 {
+  }
+  return
+}
+
+// CHECK-LABEL: @tokens
+func.func @tokens(%n: index, %host: memref<?xf32>) {
+  // CHECK-NEXT: %start = gpu.wait async
+  %start = gpu.wait async
+  // CHECK-NEXT: %m, %ready = gpu.alloc async [%start] (%n) : memref<?xf32>
+  %m, %ready = gpu.alloc async [%start] (%n) : memref<?xf32>
+  // CHECK-NEXT: gpu.memcpy [%ready] %m, %host : memref<?xf32>, memref<?xf32>
+  gpu.memcpy [%ready] %m, %host : memref<?xf32>, memref<?xf32>
+  return
+}

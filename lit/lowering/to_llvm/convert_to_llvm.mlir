@@ -64,3 +64,11 @@ func.func @structured(%c: i1) {
   }
   return
 }
+
+// -----
+
+func.func @rounding(%x: f32) -> f16 {
+  // expected-error @below {{cannot compile 'arith.truncf' with rounding mode upward}}
+  %y = arith.truncf %x upward : f32 to f16
+  return %y : f16
+}

@@ -155,7 +155,7 @@ class _Device(ScalarLowering):
 
     def finish(self, name: str, threads: Sequence[int]) -> tuple[gpu.FuncOp, list[SSAValue]]:
         """The kernel, and the host's values that it takes."""
-        self.entry.add_op(gpu.ReturnOp())
+        self.entry.add_op(gpu.ReturnOp(()))
         erase_unused(self.entry)
         arguments = [
             it for it, arg in zip(self.arguments, self.entry.args, strict=False) if arg.first_use

@@ -109,8 +109,16 @@ def _address(frame: Frame, pointer: SSAValue) -> SSAValue:
     return frame.emit(llvm.PtrToIntOp, (pointer,), i64)
 
 
+def _require_synchronous(op: AllocOp | DeallocOp | MemcpyOp | WaitOp) -> None:
+    if op.asyncToken is not None or op.asyncDependencies:
+        raise TenloomError(f"cannot compile '{op.name}' with async tokens")
+
+
 def _alloc(frame: Frame, op: AllocOp) -> Descriptor:
-    type_ = op.memref.type
+    _require_synchronous(op)
+    type_ = op.result.type
+    if op.hostShared is not None or op.symbolOperands:
+        raise TenloomError("gpu.alloc takes neither host_shared nor symbols")
     if static_strides(type_) is not None:
         raise TenloomError("gpu.alloc gives device memory with the default layout")
     element = scalar_type(type_.element_type)
@@ -121,10 +129,12 @@ def _alloc(frame: Frame, op: AllocOp) -> Descriptor:
 
 
 def _dealloc(frame: Frame, op: DeallocOp) -> None:
-    _call(frame, "free", _address(frame, frame.memref(op.memref).pointer))
+    _require_synchronous(op)
+    _call(frame, "free", _address(frame, frame.memref(op.buffer).pointer))
 
 
 def _memcpy(frame: Frame, op: MemcpyOp) -> None:
+    _require_synchronous(op)
     source, target = frame.memref(op.src), frame.memref(op.dst)
     places = is_on_host(op.src), is_on_host(op.dst)
     if places not in _DIRECTIONS:
@@ -143,6 +153,7 @@ def _memcpy(frame: Frame, op: MemcpyOp) -> None:
 
 
 def _wait(frame: Frame, op: WaitOp) -> None:
+    _require_synchronous(op)
     _call(frame, "wait")
 
 

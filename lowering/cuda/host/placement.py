@@ -102,7 +102,7 @@ def _protect_state(function: func.FuncOp) -> None:
             map(_viewed, written)
         )
         if writes and not isinstance(op.prev_op, WaitOp):
-            insert_before(op, WaitOp())
+            insert_before(op, WaitOp.create())
 
 
 def _place(op: Operation) -> None:
@@ -125,7 +125,7 @@ def _place_access(op: Operation) -> None:
         insert_before(op, DeallocOp(op.memref))
         replace(op)
     elif op.name == "memref.copy":
-        insert_before(op, MemcpyOp(*op.operands))
+        insert_before(op, MemcpyOp(op.operands[0], op.operands[1]))
         replace(op)
     elif isinstance(op, memref.LoadOp) and _is_control(op, op.res):
         word, element = _staged_element(op, op.memref, op.indices)
@@ -201,7 +201,7 @@ def _stage(call: func.CallOp, signature: Signature) -> None:
                 insert_before(call, MemcpyOp(value, copy))
             else:
                 insert_before(after, MemcpyOp(copy, value))
-    insert_before(call, WaitOp())
+    insert_before(call, WaitOp.create())
     for result in call.results:
         if isinstance(result.type, MemRefType):
             users = list(result.uses)

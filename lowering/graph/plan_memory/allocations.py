@@ -28,7 +28,6 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ....dialects.relay import Tensor
 from ....dialects.symbolic import ArithEmitter, Expr, as_expr, maximum, minimum, product, symbol
 from ....dialects.text import located
-from ....dialects.upstream.arith import CmpiOp
 from ...kernel.memory import ALIGNMENT
 from ..bufferize.values import SIZES, UNPLANNED, alloc_op
 from .arena import Lifetime, plan_arena
@@ -78,7 +77,7 @@ class _Sizes:
         """A dimension is a symbol, and so is a value once it is asserted not to be negative."""
         if isinstance(op, memref.DimOp):
             self._exprs[op.result] = self._symbol(op.result)
-        elif isinstance(op, cf.AssertOp) and isinstance(test := op.arg.owner, CmpiOp):
+        elif isinstance(op, cf.AssertOp) and isinstance(test := op.arg.owner, arith.CmpiOp):
             value, bound = test.operands
             is_sign_test = test.predicate.value.data == _SGE and self._expr(bound) == 0
             is_on_every_path = (

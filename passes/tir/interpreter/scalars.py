@@ -18,6 +18,7 @@ from xdsl.ir import Attribute, Operation
 
 from ....dialects.dtypes import dtype_of
 from ....dialects.text import error_at
+from ....dialects.upstream.arith_flags import require_default_rounding
 
 Scalar: TypeAlias = int | np.floating
 
@@ -36,6 +37,7 @@ def normalise(number: Any, type_: Attribute) -> Scalar:
 
 def evaluate(op: Operation, operands: Sequence[Any]) -> Scalar:
     """The result of an `arith` or `math` op."""
+    require_default_rounding(op)
     if op.name in _PLAIN:
         result = _PLAIN[op.name](*operands)
     elif op.name in _UNSIGNED:
