@@ -28,9 +28,18 @@ Handler = ctypes.CFUNCTYPE(
 NEXT_DRAW = "tenloom.next_draw"
 """Gives two uint64: how often it was called before, and the time. Compiled code has its own."""
 
+PRINT = "tenloom.print"
+"""Takes the bytes of a format, and the tensors to print."""
+
+
+def _print(text: np.ndarray, *values: np.ndarray) -> None:
+    print(text.tobytes().decode().format(*values) if text.size else " ".join(map(str, values)))
+
+
 _draws = itertools.count()
 _registry: dict[str, Callable[..., object]] = {
-    NEXT_DRAW: lambda: np.array([next(_draws), time.monotonic_ns()], np.uint64)
+    NEXT_DRAW: lambda: np.array([next(_draws), time.monotonic_ns()], np.uint64),
+    PRINT: _print,
 }
 
 # Native code passes errors as addresses of messages. An exception travels as an address in this

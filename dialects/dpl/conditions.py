@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from xdsl.dialects.builtin import StringAttr
+from xdsl.dialects.builtin import StringAttr, UnitAttr
 from xdsl.ir import Attribute
 from xdsl.irdl import (
     irdl_op_definition,
     operand_def,
+    opt_prop_def,
     prop_def,
     var_operand_def,
 )
@@ -27,12 +28,16 @@ class HasShapeOp(SizesOp):
 
 @irdl_op_definition
 class HasTypeOp(NodeOp):
-    """A value of this type, whose `?`s may be anything: `%y = dpl.has_type %x : tensor<?xf32>`."""
+    """A value of this type, whose `?`s may be anything: `%y = dpl.has_type %x : tensor<?xf32>`.
+
+    With `binding` after the operand, each symbol stands for any one size throughout the match.
+    """
 
     name = "dpl.has_type"
     pattern = operand_def(NODE)
     type = prop_def(Attribute)
-    assembly_format = "$pattern attr-dict `:` $type"
+    binding = opt_prop_def(UnitAttr)
+    assembly_format = "$pattern (`binding` $binding^)? attr-dict `:` $type"
 
 
 @irdl_op_definition

@@ -22,7 +22,6 @@ from .functions import graph_functions as graph_functions
 from .operator import OPERATORS as OPERATORS
 from .operator import Fusion as Fusion
 from .operator import Operator as Operator
-from .operator import find_operator as find_operator
 from .ops import ConstantOp as ConstantOp
 from .ops import IfOp as IfOp
 from .ops import ItemOp as ItemOp
@@ -30,6 +29,7 @@ from .ops import LetOp as LetOp
 from .ops import TupleOp as TupleOp
 from .ops import YieldOp as YieldOp
 from .requirements import Requirement as Requirement
+from .spellings import find_operator as find_operator
 from .types import ANY as ANY
 from .types import UNKNOWN as UNKNOWN
 from .types import Shape as Shape

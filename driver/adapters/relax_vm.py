@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...dialects.relay import graph_functions
 from ...frontend.ir.module import IRModule
 from ...passes.target import Target
 from ...runtime import ndarray
@@ -16,7 +17,14 @@ from ..compile import compile
 
 
 def build(mod: IRModule, target: str | Target = "llvm") -> Model:
-    """The same as `tenloom.compile`."""
+    """The same as `tenloom.compile`, but that a module of one private function offers it."""
+    if (
+        isinstance(mod, IRModule)
+        and len(graphs := graph_functions(mod.op)) == 1
+        and graphs[0].is_private
+    ):
+        mod = mod.clone()
+        graph_functions(mod.op)[0].sym_visibility = None
     return compile(mod, target)
 
 

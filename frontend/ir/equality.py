@@ -8,12 +8,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr
+from xdsl.dialects.builtin import ArrayAttr, FloatAttr, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
 from xdsl.rewriter import Rewriter
 
 from ...dialects import relay, symbolic, tir
-from ...dialects.relay.attributes import substitute_sizes
+from ...dialects.relay.attributes import encode, substitute_sizes
 from ...dialects.relay.detached import FnExprOp, LetExprOp, VarOp
 from ...dialects.relay.relations import bare_symbol, is_graph_type, paired_dims, substitute
 from ...dialects.text import print_module
@@ -25,7 +25,7 @@ from ...runtime.errors import TenloomError
 
 T = TypeVar("T")
 
-_NAMES = frozenset({"sym_name", "param_names", "var_name", "relay.name"})
+_NAMES = frozenset({"sym_name", "param_names", "var_name", "relay.name", "global_symbol"})
 
 
 class _Difference(Exception):
@@ -156,11 +156,15 @@ class _Comparison:
         for key in sorted(ours.keys() | theirs.keys()):
             one, other = ours.get(key), theirs.get(key)
             place = f"{key} = {one} on {left.name}"
+            if isinstance(left, relay.Operator) and key in left.attribute_defs:
+                default = left.attribute_defs[key].default
+                if isinstance(default, float):
+                    one, other = one or encode(default), other or encode(default)
             if one is None or other is None:
                 _require(False, place, other)
             elif key in ("result_type", "annotation"):
                 self._types(one, other)
-            else:
+            elif not _is_same_float(one, other):
                 renamed = substitute_sizes(other, self._sizes)
                 _require(substitute_sizes(one, {}) == renamed, place, other)
 
@@ -194,6 +198,15 @@ class _Comparison:
 def _paired(left: Sequence[T], right: Sequence[T], *owners: object) -> Iterator[tuple[T, T]]:
     yield from zip(left, right, strict=False)
     _require(len(left) == len(right), *owners)
+
+
+def _is_same_float(left: Attribute, right: Attribute) -> bool:
+    """Whether one number is the other as a float32 constant holds it."""
+    if not (isinstance(left, FloatAttr) and isinstance(right, FloatAttr)):
+        return False
+    one, other = left.value.data, right.value.data
+    with np.errstate(over="ignore"):
+        return one != other and (float(np.float32(one)) == other or float(np.float32(other)) == one)
 
 
 def _same_plain(left: Any, right: Any) -> bool:

@@ -12,14 +12,15 @@ from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
 
 from ...dialects import dataflow, relay, symbolic
 from ...dialects.relay.attributes import decode, symbols_in
-from ...dialects.relay.detached import VarOp
+from ...dialects.relay.detached import AssertExprOp, VarOp
 from ...dialects.relay.relations import parts, symbols_of
+from ...dialects.relay.spellings import spelling_of
 from ...dialects.text import error_at
 from ...passes.patterns.subjects import LITERALS, inside_block, is_local, variable_name
 from ...runtime.dtypes import is_float
 from ...runtime.names import Names
 from .python import INDENT, decorator_text, identifier, size_text, tuple_text
-from .relax_spelling import spelling_of, type_text
+from .relax_spelling import type_text
 
 _RESERVED = ("R", "T", "I", "cls", "Module", "float")
 _TYPED = (*LITERALS, dataflow.DestinationPassingOp, dataflow.CallPackedOp, dataflow.MatchCastOp)
@@ -104,6 +105,8 @@ class _Spelling:
                 return f"R.TupleGetItem({args[0]}, {op.index})"
             case relay.LetOp():
                 return args[0]
+            case AssertExprOp():
+                return self.expression(dataflow.AssertOp.create(properties=dict(op.assertion.data)))
             case relay.GlobalOp():
                 return f"cls.{identifier(op.symbol_name)}"
             case relay.CallOp():
@@ -126,6 +129,7 @@ class _Spelling:
             is_stated = value != defaults[name] if name in defaults else name in op.properties
             if is_stated:
                 args.append(f"{keywords.get(name, name)}={self.literal(value)}")
+        args += [spelling.printed] if spelling.printed else []
         return f"R.{spelling.name or op.short_name}({', '.join(args)})"
 
     def _constant(self, op: relay.ConstantOp) -> str:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
 from xdsl.ir import Operation
 
 from ...dialects import dataflow
+from ...dialects.relay.operators.creation import SizesOp
 from ...dialects.text import locate_at_caller
 from ...runtime.callers import as_list, misuse
+from ...runtime.packed import PRINT
 from ..handles.expression import Global
 from .expr import (
     Call,
@@ -16,9 +19,12 @@ from .expr import (
     ExprLike,
     ExternFunc,
     ShapeLike,
+    TupleStructInfo,
     TypeLike,
     as_value,
     as_values,
+    const,
+    plain_argument,
     result_type,
 )
 from .sizes import as_sizes
@@ -97,3 +103,26 @@ def shape_of(expr: Expr) -> Call:
 def tensor_to_shape(expr: Expr) -> Call:
     """The shape whose sizes an int64 vector holds."""
     return _call(dataflow.ToShapeOp(as_value(expr)))
+
+
+def shape_to_tensor(expr: Expr) -> Call:
+    """The int64 vector of a shape's sizes."""
+    return _call(SizesOp.make(values=plain_argument(expr)))
+
+
+def print_values(*values: Expr, format: str = "") -> Call:
+    """Print tensors when the function runs, in the places of the `{}` in `format`."""
+    text = const(np.frombuffer(format.encode(), "uint8"))
+    return call_packed(PRINT, text, *values, sinfo_args=TupleStructInfo([]))
+
+
+Call.builders |= {
+    "relax.call_tir": lambda args, _, types: call_tir(args[0], args[1], types, *args[2:]),
+    "relax.call_tir_inplace": lambda args, attrs, types: call_tir_inplace(
+        args[0], args[1], attrs.get("inplace_indices"), types, *args[2:]
+    ),
+    "relax.call_dps_packed": lambda args, _, types: call_dps_packed(args[0], args[1], types),
+    "dataflow.call_packed": lambda args, _, types: call_pure_packed(*args, sinfo_args=types),
+    "dataflow.shape_of": lambda args, *_: shape_of(*args),
+    "dataflow.to_shape": lambda args, *_: tensor_to_shape(*args),
+}

@@ -6,7 +6,16 @@ from collections import ChainMap
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 
-from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue, SSAValues
+from xdsl.ir import (
+    Attribute,
+    Block,
+    BlockArgument,
+    Operation,
+    OpResult,
+    Region,
+    SSAValue,
+    SSAValues,
+)
 from xdsl.utils.exceptions import VerifyException
 
 from ...dialects import dataflow, relay
@@ -206,7 +215,7 @@ def check_annotation(name: str, stated: Attribute, found: Attribute) -> None:
         raise misuse("'{}' is declared as {}, but its value is {}".format(name, *types))
 
 
-def add_parameter(block: Block, name: str, type_: Attribute) -> SSAValue:
+def add_parameter(block: Block, name: str, type_: Attribute) -> BlockArgument:
     parameter = block.insert_arg(type_, len(block.args))
     suggest_name(parameter, name)
     return parameter

@@ -8,26 +8,29 @@ from __future__ import annotations
 
 import functools
 import numbers
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from xdsl.dialects.builtin import FunctionType, TupleType, UnitAttr
-from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+from xdsl.dialects.builtin import FunctionType, NameLoc, StringAttr, TupleType, UnitAttr, UnknownLoc
+from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
 from ...dialects import dataflow, relay, symbolic
 from ...dialects.dtypes import canonical_dtype
 from ...dialects.relay import UNKNOWN
 from ...dialects.relay.calls import call_type
 from ...dialects.relay.detached import VarOp
+from ...dialects.relay.operators.creation import SizesOp
+from ...dialects.relay.operators.views import ReshapeOp
 from ...dialects.relay.relations import parts
+from ...dialects.relay.spellings import relax_name, spelling_of
 from ...dialects.relay.types import is_tensor
 from ...dialects.text import locate_at_caller
 from ...passes.patterns import subjects
 from ...passes.patterns.replacement import release
 from ...runtime import ndarray
-from ...runtime.callers import as_list, misuse, require_name, unexpected
+from ...runtime.callers import as_dict, as_list, misuse, require_name, unexpected
 from ..handles.expression import Expression, Global
 from ..printers.relax import expression_text
 from ..printers.relax_spelling import type_text
@@ -45,6 +48,7 @@ __all__ = [
     "FuncStructInfo",
     "GlobalVar",
     "ObjectStructInfo",
+    "PrimValue",
     "ShapeExpr",
     "ShapeStructInfo",
     "StructInfo",
@@ -112,6 +116,16 @@ class Var(Expr):
 
     def __init__(self, name_hint: str, struct_info: TypeLike = None) -> None:
         self._build(VarOp(str(name_hint), None if struct_info is None else type_attr(struct_info)))
+        vars(self._owner(VarOp))["declaration"] = NameLoc(StringAttr(str(name_hint)), UnknownLoc())
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Var) and (declaration := declaration_of(self.ssa)) is not None:
+            return declaration is declaration_of(other.ssa)
+        return super().__eq__(other)
+
+    def __hash__(self) -> int:
+        declaration = declaration_of(self.ssa)
+        return super().__hash__() if declaration is None else id(declaration)
 
     @property
     def name_hint(self) -> str:
@@ -121,6 +135,13 @@ class Var(Expr):
 
     def __repr__(self) -> str:
         return self.name_hint
+
+
+def declaration_of(value: SSAValue) -> NameLoc | None:
+    """What a `Var` shares with the parameters made of it: their location, which copies keep."""
+    if isinstance(value, BlockArgument):
+        return value.location if isinstance(value.location, NameLoc) else None
+    return vars(value.owner).get("declaration")
 
 
 class DataflowVar(Var):
@@ -149,6 +170,7 @@ class ExternFunc(Expr):
     """A function that the host registers with `register_func`."""
 
     _op_types = (dataflow.ExternOp,)
+    is_pure = False
 
     def __init__(self, global_symbol: str) -> None:
         require_name(global_symbol, "a function")
@@ -172,8 +194,30 @@ class Constant(Expr):
         return ndarray.array(self._owner(relay.ConstantOp).array)
 
 
-def const(value: ArrayLike | ndarray.NDArray, dtype: DTypeLike | None = None) -> Constant:
+class PrimValue(Expr):
+    """A number or a size. It is an attribute where an operator takes one, and else a scalar."""
+
+    def __init__(self, value: object) -> None:
+        number = value.value if isinstance(value, PrimValue) else value
+        self.value = subjects.plain_value(number)
+        if isinstance(self.value, symbolic.Expr):
+            sizes = SizesOp.make(values=[self.value])
+            self._build(ReshapeOp.make(sizes, newshape=()))
+        elif isinstance(self.value, int | float):
+            self.ssa = const(self.value, "int64" if type(self.value) is int else None).ssa
+        else:
+            raise unexpected(value, "a number or a size")
+
+    def __repr__(self) -> str:
+        return f"R.prim_value({self.value})"
+
+
+def const(
+    value: ArrayLike | ndarray.NDArray, dtype: DTypeLike | TensorStructInfo | None = None
+) -> Constant:
     """A constant. Python's numbers default to float32 and int32, and arrays keep their dtype."""
+    if isinstance(dtype, TensorStructInfo):
+        dtype = dtype.dtype or None
     return Constant.of(relay_expr.const(value, dtype).ssa)
 
 
@@ -216,14 +260,18 @@ class Tuple(Expr):
     _op_types = (relay.TupleOp,)
 
     def __init__(self, fields: Iterable[ExprLike]) -> None:
-        self._build(relay.TupleOp([as_value(field) for field in as_list(fields, "fields")]))
+        self._given = as_list(fields, "fields")
+        self._build(relay.TupleOp(list(map(as_value, self._given))))
 
     @property
     def fields(self) -> list[Expr]:
+        given = getattr(self, "_given", [])
+        if given and all(isinstance(field, PrimValue) for field in given):
+            return list(given)
         return list(map(wrap, self._owner(relay.TupleOp).fields))
 
     def __getitem__(self, index: int) -> Expr:
-        return wrap(self._owner(relay.TupleOp).fields[index])
+        return self.fields[index]
 
     def __len__(self) -> int:
         return len(self._owner(relay.TupleOp).fields)
@@ -252,6 +300,9 @@ class TupleGetItem(Expr):
 class Call(Expr):
     """A call of an operator, a global or registered function, or a function value."""
 
+    builders: ClassVar[dict[str, Callable[..., Expr]]] = {}
+    """By an `Op`'s name in the IR, what makes a call of it if it is not one operator."""
+
     def __init__(
         self,
         op: Op | Expr,
@@ -259,22 +310,14 @@ class Call(Expr):
         attrs: Mapping[str, object] | Attrs | None = None,
         sinfo_args: TypeLike = None,
     ) -> None:
-        """`sinfo_args` is the type of a registered function's result."""
-        if isinstance(op, Op | str):
-            self.ssa = relay_expr.Call(op, args, attrs).ssa
-            return
-        values = [as_value(arg) for arg in as_list(args, "arguments")]
-        if isinstance(op, ExternFunc):
-            self._build(dataflow.CallPackedOp(op.global_symbol, values, result_type(sinfo_args)))
-            return
-        function = as_value(op)
-        name = op.name_hint if isinstance(op, Global) else "the function"
-        type_ = call_type(name, function.type, [value.type for value in values])
-        if isinstance(op, Global):
-            impure = getattr(op, "is_impure", False)
-            self._build(relay.CallOp(name, values, type_, impure=impure))
+        """`sinfo_args` is the type of the result, for a callee that does not tell it."""
+        args = as_list(args, "arguments")
+        if isinstance(op, Op) and op.ir_name in self.builders:
+            self.ssa = self.builders[op.ir_name](args, as_dict(attrs, "attributes"), sinfo_args).ssa
+        elif isinstance(op, Op | str):
+            self.ssa = _operator_call(op, args, as_dict(attrs, "attributes"))
         else:
-            self._build(relay.ApplyOp(function, values, type_, impure=_is_impure(function)))
+            self._build(_function_call(op, list(map(as_value, args)), result_type(sinfo_args)))
 
     def _spelling(self) -> tuple[subjects.Subject, Sequence[subjects.Subject]]:
         call = self._owner(Operation)
@@ -284,7 +327,12 @@ class Call(Expr):
 
     @property
     def op(self) -> Any:
-        return wrap_subject(self._spelling()[0], False)
+        callee, call = wrap_subject(self._spelling()[0], False), self._owner(Operation)
+        if isinstance(call, dataflow.CallPackedOp):
+            callee.is_pure = not call.impure
+        elif isinstance(call, relay.CallOp):
+            callee.is_impure = bool(call.impure)
+        return callee
 
     @property
     def args(self) -> list[Any]:
@@ -294,7 +342,53 @@ class Call(Expr):
     @property
     def attrs(self) -> Attrs | None:
         call = self._owner(Operation)
+        if isinstance(call, dataflow.CallTirOp) and call.updating is not None:
+            return Attrs(inplace_indices=call.updated)
         return Attrs(**call.attrs) if isinstance(call, relay.Operator) else None
+
+    @property
+    def sinfo_args(self) -> list[StructInfo]:
+        return [] if isinstance(self._owner(Operation), relay.Operator) else [self.struct_info]
+
+
+def _operator_call(op: Op, args: list[Any], attrs: dict[str, object]) -> SSAValue:
+    """Relax's arguments may be a tuple of the operands, or have attributes among them."""
+    if isinstance(op, Op) and (kind := relay.find_operator(op.ir_name)) is not None:
+        names = (spelling_of(kind.short_name).arguments or "").split()
+        if len(kind.operand_defs) < len(args) <= len(names):
+            given = dict(zip(names, map(plain_argument, args), strict=False))
+            args = [given.pop(it.name) for it in kind.operand_defs]
+            attrs |= given
+        elif kind.is_variadic and len(args) == 1:
+            args = as_values(args[0])
+    return relay_expr.Call(op, args, attrs).ssa
+
+
+def plain_argument(argument: object) -> object:
+    """Shapes and `PrimValue`s as the attributes that operators take, and "void" as None."""
+    if isinstance(argument, PrimValue):
+        return argument.value
+    if isinstance(argument, Tuple | list | tuple):
+        has_numbers = any(isinstance(it, PrimValue) for it in argument)
+        return list(map(plain_argument, argument)) if has_numbers else argument
+    if isinstance(argument, Expr) and isinstance(argument.ssa.type, relay.ShapeType):
+        sizes = as_sizes(argument)
+        if sizes is None or relay.ANY in sizes:
+            raise misuse("the sizes of this shape are unknown", "name them with match_cast")
+        return sizes
+    return None if isinstance(argument, str) and argument == "void" else argument
+
+
+def _function_call(callee: Expr, values: list[SSAValue], stated: Attribute) -> Operation:
+    if isinstance(callee, ExternFunc):
+        return dataflow.CallPackedOp(callee.global_symbol, values, stated, pure=callee.is_pure)
+    function = as_value(callee)
+    name = callee.name_hint if isinstance(callee, Global) else "the function"
+    type_ = call_type(name, function.type, [value.type for value in values])
+    type_ = stated if type_ == UNKNOWN else type_
+    if isinstance(callee, Global):
+        return relay.CallOp(name, values, type_, impure=getattr(callee, "is_impure", False))
+    return relay.ApplyOp(function, values, type_, impure=_is_impure(function))
 
 
 def _is_impure(function: SSAValue) -> bool:
@@ -335,13 +429,17 @@ def wrap_subject(subject: object, expand: bool) -> Any:
         case SSAValue():
             return wrap(subject, expand)
         case subjects.OpName():
-            return Op(subject.name, subjects.relax_name(subject.name))
+            return Op(subject.name, relax_name(subject.name))
         case subjects.GlobalName():
             return GlobalVar(subject.name)
         case subjects.ExternName():
             return ExternFunc(subject.name)
         case subjects.Sizes():
             return ShapeExpr(subject.dims)
+        case subjects.Setting(value=tuple() as items):
+            return Tuple(map(PrimValue, items))
+        case subjects.Setting():
+            return PrimValue(subject.value)
         case subjects.Fields():
             release(fields := relay.TupleOp(subject.values))
             return Tuple.of(fields.result)

@@ -12,12 +12,12 @@ from typing import TypeVar
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...dialects import dataflow, relay
-from ...dialects.relay.attributes import decode, encode
+from ...dialects.relay.attributes import decode
 from ...dialects.text import locate_at_caller, verify
 from ...passes.patterns import subjects
-from ...runtime.callers import as_dict, as_list, misuse, unexpected
+from ...runtime.callers import as_list, misuse, unexpected
 from ..handles.script_function import GLOBAL_SYMBOL, ScriptFunction
-from ..relay.expr import Attrs
+from ..relay.expr import Attrs, encoded
 from .emitter import Emitter, add_parameter, check_annotation, make_if, returned_type
 from .expr import (
     DataflowVar,
@@ -26,6 +26,7 @@ from .expr import (
     TypeLike,
     Var,
     as_value,
+    declaration_of,
     type_attr,
     wrap,
     wrap_subject,
@@ -191,6 +192,7 @@ def bind_parameters(emitter: Emitter, params: Iterable[Var]) -> list[str]:
             param.ssa, argument := add_parameter(emitter.block, param.name_hint, param.ssa.type)
         )
         emitter.bind(argument, argument)
+        argument.location = declaration_of(param.ssa) or argument.location
     if len(set(params)) < len(params):
         raise misuse("a variable is listed twice among the parameters")
     return [param.name_hint for param in params]
@@ -198,7 +200,7 @@ def bind_parameters(emitter: Emitter, params: Iterable[Var]) -> list[str]:
 
 def set_attributes(op: relay.FunctionOp, attrs: Mapping[str, object] | Attrs | None) -> None:
     """Annotate a function. A `global_symbol` that is just its name is not recorded twice."""
-    op.attributes |= {str(key): encode(it) for key, it in as_dict(attrs, "attributes").items()}
+    op.attributes |= encoded(attrs)
     if op.attributes.get(GLOBAL_SYMBOL) == op.properties.get("sym_name"):
         op.attributes.pop(GLOBAL_SYMBOL, None)
 

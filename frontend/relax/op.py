@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 
 from ...dialects.relay import tensor_parts
 from ...dialects.relay.operators.validation import resolve_axes
+from ...dialects.relay.spellings import COMPOSED
 from ...runtime.errors import TenloomError
 from ..relay import op as relay_op
 from . import image, nn
@@ -21,8 +22,10 @@ from .calls import (
     call_tir,
     call_tir_inplace,
     shape_of,
+    shape_to_tensor,
     tensor_to_shape,
 )
+from .calls import print_values as print
 from .expr import Call, Expr, ExprLike, as_value, as_values, wrap
 from .operators import find_function, operator_names
 
@@ -93,6 +96,73 @@ def expand_dims(x: Expr, axis: int | Sequence[int], num_newaxis: int = 1) -> Exp
     return functools.reduce(find_function("expand_dims"), positions, x)
 
 
+def gather_elements(data: Expr, indices: Expr, axis: int = 0) -> Call:
+    """For each index, the element that is there along `axis` and at its own place on the others."""
+    return find_function("gather")(data, indices, axis)
+
+
+def gather_nd(data: Expr, indices: Expr, batch_dims: int = 0, *, coordinate_axis: int = -1) -> Call:
+    """The slices of `data` at the points that lie along the last axis of `indices`."""
+    return find_function("gather_nd")(data, _points_first(indices, coordinate_axis), batch_dims)
+
+
+def scatter_nd(
+    data: Expr,
+    indices: Expr,
+    updates: Expr,
+    reduction: str = "update",
+    *,
+    coordinate_axis: int = -1,
+    mode: str | None = None,
+) -> Call:
+    """`data` with `updates` where `gather_nd` would read. `mode` is Relay's `reduction`."""
+    points = _points_first(indices, coordinate_axis)
+    return find_function("scatter_nd")(data, points, updates, mode or reduction)
+
+
+def _points_first(indices: Expr, coordinate_axis: int) -> Expr:
+    """`indices` with its coordinates along the first axis, as the operators take them."""
+    if coordinate_axis == 0:
+        return indices
+    if (shape := tensor_parts(as_value(indices).type)[0]) is None:
+        raise TenloomError("the rank of the indices must be known")
+    (axis,) = resolve_axes((coordinate_axis,), len(shape))
+    order = [axis, *(other for other in range(len(shape)) if other != axis)]
+    return find_function("permute_dims")(indices, order) if axis else indices
+
+
+def masked_fill(x: Expr, mask: Expr, value: Expr) -> Call:
+    """`x` with `value` where `mask` is true."""
+    return find_function("where")(mask, full_like(x, value), x)
+
+
+def zeros_like(x: Expr, dtype: DTypeLike | None = None) -> Call:
+    """Zeros in the shape of `x`."""
+    return find_function("zeros_like")(_as_dtype(x, dtype))
+
+
+def ones_like(x: Expr, dtype: DTypeLike | None = None) -> Call:
+    """Ones in the shape of `x`."""
+    return find_function("ones_like")(_as_dtype(x, dtype))
+
+
+def full_like(x: Expr, fill_value: Expr, dtype: DTypeLike | None = None) -> Call:
+    """`fill_value` in the shape of `x`."""
+    return find_function("full_like")(_as_dtype(x, dtype), fill_value)
+
+
+def _as_dtype(x: Expr, dtype: DTypeLike | None) -> Expr:
+    return x if dtype in (None, "void") else x.astype(dtype)
+
+
+def _composed(name: str) -> Callable[..., Call]:
+    function = getattr(nn, name[3:]) if name.startswith("nn.") else globals()[name]
+    return lambda args, attrs, _: function(*args, **attrs)
+
+
+Call.builders |= {f"relax.{name}": _composed(name) for name in COMPOSED}
+
+
 def __getattr__(name: str) -> Callable[..., Call]:
     return find_function(name)
 
@@ -105,10 +175,14 @@ __all__ = [
     "call_tir_inplace",
     "ewise_fma",
     "flatten",
+    "gather_elements",
     "image",
     "linear",
+    "masked_fill",
     "nn",
+    "print",
     "shape_of",
+    "shape_to_tensor",
     "square",
     "std",
     "tensor_to_shape",

@@ -5,13 +5,12 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
-from ...dialects.relay import ANY, OPERATORS, ShapeType
+from ...dialects.relay import OPERATORS, find_operator
+from ...dialects.relay.spellings import spelling_of
 from ...runtime.callers import misuse
-from ..printers.relax_spelling import RENAMED, spelling_of
 from ..relay.namespace import names_under
 from ..relay.operator_function import operator_function
-from .expr import Call, Expr
-from .sizes import as_sizes
+from .expr import Call, plain_argument
 
 
 def operator_names(prefix: str) -> list[str]:
@@ -25,10 +24,9 @@ def find_function(name: str) -> Callable[..., Call]:
 
     An internal operator has one too, since a script that has been printed must read back.
     """
-    operator = RENAMED.get(name, name)
-    if operator not in OPERATORS:
+    if (operator := find_operator(name)) is None:
         raise AttributeError(f"Relax has no operator '{name}'")
-    return _function(operator)
+    return _function(operator.short_name)
 
 
 @functools.cache
@@ -36,8 +34,14 @@ def _function(operator: str) -> Callable[..., Call]:
     build, spelling = operator_function(OPERATORS[operator]), spelling_of(operator)
     name = spelling.name or operator
 
+    operands = [it.name for it in OPERATORS[operator].operand_defs]
+    # Relax calls a lone operand `x`, and two of a kind `x1` and `x2`.
+    aliases = zip(["x"] if "x" not in operands else [], operands, strict=False)
+    pair = zip(["x2", "x1"], reversed(operands), strict=False)
+    keywords = {**dict(aliases), **dict(pair), **spelling.keywords}
+
     def function(*args: object, **kwargs: object) -> Call:
-        named = [(spelling.keywords.get(key, key), value) for key, value in kwargs.items()]
+        named = [(keywords.get(key, key), value) for key, value in kwargs.items()]
         if spelling.positional is not None:
             order = spelling.positional.split()
             if len(args) > len(order):
@@ -46,22 +50,13 @@ def _function(operator: str) -> Callable[..., Call]:
         named = [
             (spelling.opposites[key], not value) if key in spelling.opposites else (key, value)
             for key, value in named
+            if key not in spelling.ignored.split()
         ]
         if len(dict(named)) < len(named):
             raise misuse(f"{name} is given one argument twice")
-        given = {**spelling.defaults, **{key: _plain(value) for key, value in named}}
-        return Call.of(build(*map(_plain, args), **given).ssa)
+        given = {**spelling.defaults, **{key: plain_argument(value) for key, value in named}}
+        return Call.of(build(*map(plain_argument, args), **given).ssa)
 
     function.__name__ = function.__qualname__ = name.rpartition(".")[2]
     function.__doc__ = build.__doc__
     return function
-
-
-def _plain(argument: object) -> object:
-    """A shape value as the attribute that operators take, and TVM's unset dtype as None."""
-    if isinstance(argument, Expr) and isinstance(argument.ssa.type, ShapeType):
-        sizes = as_sizes(argument)
-        if sizes is None or ANY in sizes:
-            raise misuse("the sizes of this shape are unknown", "name them with match_cast")
-        return sizes
-    return None if isinstance(argument, str) and argument == "void" else argument

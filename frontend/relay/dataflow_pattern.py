@@ -10,14 +10,15 @@ from xdsl.ir import Operation, OpResult, Region, SSAValue
 from ...dialects import relay
 from ...dialects.relay.detached import FnExprOp, IfExprOp, LetExprOp, VarOp
 from ...passes.patterns import DFPattern, Rule, RuleSet, subjects
-from ...passes.patterns.matcher import Pattern
-from ...passes.patterns.matchings import pattern_bindings
+from ...passes.patterns.matcher import Matcher, Pattern
+from ...passes.patterns.matchings import matched_ops, pattern_bindings
 from ...passes.patterns.nodes import require_patterns
 from ...passes.patterns.replacement import release
 from ...passes.patterns.rules import Bindings, replacements
 from ...passes.relay.gather import gather, is_detached, variable_name
 from ...passes.relay.scatter import scatter_function
 from ...runtime.callers import misuse
+from .construction import operator_named
 from .expr import Expr, GlobalVar, Op, Tuple, unwrap, wrap
 
 
@@ -39,6 +40,11 @@ def _(handle: Expr) -> tuple[subjects.Subject, subjects.Wrap]:
     return handle.ssa, _wrap_subject
 
 
+@subjects.unwrap.register
+def _(handle: Op) -> tuple[subjects.Subject, subjects.Wrap]:
+    return subjects.OpName(handle.ir_name, operator_named(handle.ir_name)), _wrap_subject
+
+
 class _Gathered:
     """An expression as the body of a function of its free variables, where it can be edited."""
 
@@ -47,6 +53,8 @@ class _Gathered:
         self.function = relay.FuncOp("main", Region(gathered.block), [], impure=True)
         self._free = dict(zip(gathered.free, gathered.block.args, strict=True))
         self.function.set_names(list(map(variable_name, self._free)))
+        constants = (op for op in _detached_ops(expr.ssa) if isinstance(op, relay.ConstantOp))
+        self._constants = {id(op.value): op for op in constants}
         self._params: dict[SSAValue, SSAValue] = {}
         if isinstance(op := expr.ssa.owner, FnExprOp):
             copy = self.function.returned.owner
@@ -79,6 +87,9 @@ class _Gathered:
         scattered = scatter_function(self.function)
         for param, variable in zip(list(scattered.params), self._free, strict=True):
             param.replace_all_uses_with(variable)
+        for op in _detached_ops(scattered.body):
+            if isinstance(op, relay.ConstantOp) and id(op.value) in self._constants:
+                op.result.replace_all_uses_with(self._constants[id(op.value)].result)
         scattered.drop_all_references()
         return wrap(scattered.body)
 
@@ -86,8 +97,7 @@ class _Gathered:
 @subjects.edit_copy.register
 def _(handle: Expr, edit: Callable[[Operation, subjects.Wrap], object]) -> Expr:
     gathered = _Gathered(handle)
-    edit(gathered.function, _wrap_subject)
-    return gathered.expression()
+    return gathered.expression() if edit(gathered.function, _wrap_subject) else handle
 
 
 class DFPatternCallback:
@@ -136,17 +146,32 @@ def _detached_ops(value: SSAValue) -> set[Operation]:
 
 
 def rewrite(callbacks: DFPatternCallback | Sequence[DFPatternCallback], expr: Expr) -> Expr:
-    """A copy of `expr` on which the callbacks have run until none changes it.
+    """A copy of `expr` on which the callbacks have run until none changes it, or else `expr`.
 
     Those that are `rewrite_once` each go over it one time, before the others.
     """
     listed = list(callbacks) if isinstance(callbacks, Sequence) else [callbacks]
     gathered = _Gathered(expr)
     rules = {_rule(it, gathered): getattr(it, "rewrite_once", False) for it in listed}
-    for rule in (it for it, once in rules.items() if once):
-        RuleSet(rule).apply(gathered.function, once=True)
-    RuleSet(it for it, once in rules.items() if not once).apply(gathered.function)
-    return gathered.expression()
+    changes = sum(_apply_once(rule, gathered.function) for rule, once in rules.items() if once)
+    changes += RuleSet(it for it, once in rules.items() if not once).apply(gathered.function)
+    return gathered.expression() if changes else expr
+
+
+def _apply_once(rule: Rule, function: Operation) -> int:
+    """Rewrite the matches that there are now. Of two that overlap, the later one is taken."""
+    roots: set[Operation] = set()
+    inside: set[Operation] = set()
+    for op in reversed([it for it in function.walk() if it.results]):
+        if op not in inside:
+            found = Matcher(op.results[0]).first_match(rule.start, op.results[0], {})
+            roots |= {op} if found else set()
+            inside |= matched_ops(found or {})
+
+    def at_roots(bindings: Bindings) -> Mapping[OpResult, SSAValue] | None:
+        return rule.replace(bindings) if bindings[rule.start].op in roots else None
+
+    return RuleSet(Rule(rule.name, rule.pattern, at_roots)).apply(function, once=True)
 
 
 def match(pattern: DFPattern, expr: Expr) -> bool:

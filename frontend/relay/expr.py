@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from types import SimpleNamespace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...dialects import relay
 from ...dialects.dtypes import canonical_dtype
 from ...dialects.relay import UNKNOWN, Operator
 from ...dialects.relay.attributes import decode, encode
 from ...dialects.relay.detached import FnExprOp, IfExprOp, LetExprOp, VarOp
+from ...dialects.relay.spellings import COMPOSED
 from ...dialects.text import error_at
-from ...passes.patterns.subjects import full_op_name
+from ...passes.patterns.subjects import full_op_name, plain_value
 from ...passes.relay.gather import gather_function, variable_name
 from ...passes.relay.scatter import scatter_function
 from ...runtime import ndarray
@@ -114,6 +115,8 @@ class Op:
     def get(name: str) -> Op:
         """The operator called `nn.conv2d`, `relax.permute_dims` or `relax.call_tir`."""
         require_name(name, "an operator")
+        if name.startswith("relax.") and name.removeprefix("relax.") in COMPOSED:
+            return Op(name, name)
         if name.startswith("relax."):
             return Op(full_op_name(name), name)
         return Op(operator_named(name).name)
@@ -150,6 +153,18 @@ class Attrs(SimpleNamespace):
         return vars(self).get(name, default)
 
 
+def encoded(attrs: Mapping[str, object] | Attrs | None) -> dict[str, Attribute]:
+    """The attributes that a user gives a function or a call, as the IR holds them."""
+    return {str(key): encode(plain_value(it)) for key, it in as_dict(attrs, "attributes").items()}
+
+
+def make_node(type_key: str, **fields: object) -> Attrs:
+    """A set of attributes. No other kind of node is made by name."""
+    if not type_key.endswith("Attrs"):
+        raise misuse(f"cannot make a '{type_key}' by name", "call its class")
+    return Attrs(**fields)
+
+
 class Call(Expr):
     """A call of an operator, a global function or a function value."""
 
@@ -160,15 +175,21 @@ class Call(Expr):
         op: Op | Expr,
         args: Sequence[Operand],
         attrs: Mapping[str, object] | Attrs | None = None,
+        type_args: object = None,
+        span: object = None,
     ) -> None:
+        """Types are inferred and the caller's line is recorded, so the last two are not read."""
         operands = as_list(args, "arguments")
         if isinstance(op, Op):
             kind = operator_named(op.ir_name)
+            if kind.is_variadic and len(operands) == 1 and isinstance(operands[0], Tuple):
+                operands = operands[0].fields
             self._build(operator_op(kind, operands, as_dict(attrs, "attributes")))
         elif isinstance(op, str):
             raise unexpected(op, "an operator or a function", f"use Op.get({op!r})")
         else:
-            self._build(call_op(op, operands))
+            self._build(call := call_op(op, operands))
+            call.attributes |= encoded(attrs)
 
     @property
     def op(self) -> Op | Expr:
@@ -186,7 +207,15 @@ class Call(Expr):
 
     @property
     def attrs(self) -> Attrs | None:
-        return Attrs(**call.attrs) if isinstance(call := self.ssa.owner, Operator) else None
+        if isinstance(call := self._owner(Operation), Operator):
+            return Attrs(**call.attrs)
+        return (
+            Attrs(**{key: decode(it) for key, it in call.attributes.items()})
+            if call.attributes
+            else None
+        )
+
+    type_args: ClassVar = ()
 
 
 class Tuple(Expr):
@@ -288,7 +317,7 @@ class Function(Expr):
             raise misuse("a function cannot have type parameters", note)
         variables = [_variable(param) for param in as_list(params, "parameters")]
         op = FnExprOp(variables, unwrap(body), type_attr(ret_type))
-        op.attributes |= {key: encode(it) for key, it in as_dict(attrs, "attributes").items()}
+        op.attributes |= encoded(attrs)
         self._build(op)
         if len(set(variables)) < len(variables):
             raise error_at(op, "a variable is listed twice among the function's parameters")
@@ -318,7 +347,7 @@ class Function(Expr):
         """A function like this one, with one more attribute or several."""
         added = {key: value} if isinstance(key, str) else as_dict(key, "attributes")
         op = self._owner(FnExprOp).clone()
-        op.attributes.update({name: encode(item) for name, item in added.items()})
+        op.attributes |= encoded(added)
         return self.of(op.result)
 
     @classmethod

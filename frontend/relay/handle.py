@@ -23,6 +23,7 @@ class Expr(Expression["Expr"]):
     """An expression. Two handles are equal if they stand for the same node."""
 
     _classes: ClassVar = {}
+    span: ClassVar = None
 
     def __init__(self, ssa: SSAValue) -> None:
         self.ssa = ssa

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import RewritePattern
@@ -21,7 +22,51 @@ Transform = Callable[[IRModule], IRModule]
 PassLike = ModulePass | type[ModulePass] | str
 
 
-class Pass:
+class PassInfo(NamedTuple):
+    """What a `PassContext` and its instruments know a pass by."""
+
+    opt_level: int
+    name: str
+
+
+class BasePass:
+    """A function from a module to a new one, which the current context's instruments watch."""
+
+    name: str
+    opt_level: int
+
+    @property
+    def info(self) -> PassInfo:
+        return PassInfo(self.opt_level, self.name)
+
+    def __call__(self, module: IRModule) -> IRModule:
+        if not isinstance(module, IRModule):
+            raise TenloomError(
+                f"a pass takes an IRModule, not {type(module).__name__}",
+                notes=["make one with IRModule.from_expr"],
+            )
+        context = PassContext.current()
+        if self.name not in context.required_pass and not all(self._ask("should_run", module)):
+            return module
+        self._ask("run_before_pass", module)
+        result = self._run(module)
+        if not isinstance(result, IRModule):
+            raise unexpected(result, f"{self.name} to return an IRModule")
+        self._ask("run_after_pass", result)
+        return result
+
+    def _ask(self, event: str, module: IRModule) -> list[object]:
+        instruments = PassContext.current().instruments
+        return [getattr(it, event)(module, self.info) for it in instruments if hasattr(it, event)]
+
+    def _run(self, module: IRModule) -> IRModule:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"Pass({self.name!r})"
+
+
+class Pass(BasePass):
     """Applies an xDSL pass, or a pipeline such as `"infer-types,cse"`, to a copy of a module.
 
     Called directly it always runs. In a `Sequential` it runs if the current `PassContext` enables
@@ -38,19 +83,11 @@ class Pass:
         for known in (self.name, *(it.name for it in self.passes)):
             declare_pass(known)
 
-    def __call__(self, module: IRModule) -> IRModule:
-        if not isinstance(module, IRModule):
-            raise TenloomError(
-                f"a pass takes an IRModule, not {type(module).__name__}",
-                notes=["make one with IRModule.from_expr"],
-            )
+    def _run(self, module: IRModule) -> IRModule:
         result = module.clone()
         verify(result.op)
         run_passes(self.passes, result.op, [verify_after])
         return result
-
-    def __repr__(self) -> str:
-        return f"Pass({self.name!r})"
 
 
 def _instance(given: object) -> ModulePass:
@@ -73,7 +110,7 @@ def _accepts(function: Callable[..., object], *args: object) -> bool:
     return True
 
 
-class Sequential:
+class Sequential(BasePass):
     """Applies in order those of `passes` that the current `PassContext` enables.
 
     Each is a `Pass`, an xDSL pass, a pass's name, or any function from module to module.
@@ -90,7 +127,7 @@ class Sequential:
         self.name = name
         declare_pass(name)
 
-    def __call__(self, module: IRModule) -> IRModule:
+    def _run(self, module: IRModule) -> IRModule:
         context = PassContext.current()
         require_optional([*context.required_pass, *context.disabled_pass])
         for transform in filter(_is_enabled, self.passes):
@@ -107,7 +144,7 @@ class Sequential:
 def _transform(given: Transform | PassLike) -> Transform:
     if isinstance(given, type) or not isinstance(given, Callable):
         return Pass(given)
-    makes_pass = inspect.signature(given).return_annotation in (Pass, "Pass")
+    makes_pass = inspect.signature(given).return_annotation in (Pass, "Pass", "BasePass")
     if makes_pass or not _accepts(given, None):
         name = getattr(given, "__name__", "it")
         message = f"{name} is not a function from a module to a module"
@@ -116,7 +153,7 @@ def _transform(given: Transform | PassLike) -> Transform:
 
 
 def _is_enabled(transform: Transform) -> bool:
-    if not isinstance(transform, Pass | Sequential):
+    if not isinstance(transform, BasePass):
         return True
     context = PassContext.current()
     if isinstance(transform, Pass) and any(context.disables(it.name) for it in transform.passes):

@@ -10,6 +10,8 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ...dialects import tir
+from ...dialects.relay import ItemOp, TupleOp
+from ...dialects.relay.relations import contradicts
 from ...dialects.symbolic import fresh_name
 from ...dialects.text import verify
 from ...passes.manager.collector import collector_paused
@@ -51,6 +53,20 @@ def _rewritten(
         return edit_copy(func, lambda op, _: rules.apply(op))
 
 
+def through_items(values: Replacements) -> Replacements:
+    """Where a new tuple would only be taken apart again, its fields replace the items."""
+    result: dict[OpResult, SSAValue] = {}
+    for old, new in (values or {}).items():
+        users = [use.operation for use in old.uses if use.operation.parent is not None]
+        items = [op for op in users if isinstance(op, ItemOp) and op.parent is old.op.parent]
+        is_unpacked = items and len(items) == len(users) and not contradicts(old.type, new.type)
+        if is_unpacked and isinstance(new.owner, TupleOp) and new is not old:
+            result |= {item.result: new.owner.fields[item.index] for item in items}
+        else:
+            result[old] = new
+    return result
+
+
 def rewrite_call(
     pattern: DFPattern,
     rewriter: Callable[[Expr, Mapping[Pattern, Expr]], ExprLike | None],
@@ -65,7 +81,7 @@ def rewrite_call(
     def replace(bindings: Bindings) -> Replacements:
         root = bindings[pattern]
         new = rewriter(wrap(root, expand=True), Matchings(bindings, wrap_subject))
-        return None if new is None else replacements(root, as_value(new))
+        return None if new is None else through_items(replacements(root, as_value(new)))
 
     return _rewritten(func, rewriter, pattern, replace)
 

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from ...lowering.pipeline import opt_level_of
+from ...passes.patterns import DFPattern
 from ...passes.relay.bind import bind_params
-from ...runtime.callers import as_dict
+from ...runtime.callers import as_dict, as_list, misuse
 from ...runtime.errors import TenloomError
 from ..ir.module import IRModule
 from ..relay.expr import Function
-from .passes import Pass
+from .passes import BasePass, Pass
+from .python_passes import relay_function_pass as function_pass
 
 __all__ = [
     "CanonicalizeOps",
@@ -27,11 +30,13 @@ __all__ = [
     "InferType",
     "Inline",
     "LambdaLift",
+    "MergeComposite",
     "RecognizeOperators",
     "SimplifyExpr",
     "SimplifyInference",
     "ToANormalForm",
     "ToGraphNormalForm",
+    "function_pass",
 ]
 
 _CHANNELS_LAST = ("NWC", "NHWC", "NDHWC")
@@ -107,6 +112,24 @@ def FuseOps(fuse_opt_level: int = -1) -> Pass:
     With a `fuse_opt_level` of 0, nothing is fused.
     """
     return _typed("FuseOps", "fuse-ops{max-ops=1}" if fuse_opt_level == 0 else "fuse-ops")
+
+
+def MergeComposite(pattern_table: Iterable[Sequence[Any]]) -> BasePass:
+    """Make each match a call of a local function whose attribute `Composite` is the pattern's name.
+
+    Each row is a name, a pattern and perhaps a check of the matched expression. Earlier rows
+    pick first.
+    """
+    rows = [as_list(row, "a name, a pattern and a check") for row in as_list(pattern_table, "rows")]
+    if not all(len(row) in (2, 3) and isinstance(row[1], DFPattern) for row in rows):
+        raise misuse("each row must be (name, pattern) or (name, pattern, check)")
+
+    def merge(function: Function, *_: object) -> Function:
+        for name, pattern, *check in rows:
+            function = pattern.partition(function, {"Composite": name}, *check)
+        return function
+
+    return function_pass(merge, opt_level=0, name="MergeComposite")
 
 
 def bind_params_by_name(func: Function, params: Mapping[str, ArrayLike]) -> Function:

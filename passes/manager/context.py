@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextvars import ContextVar
-from typing import Self
+from typing import Any, Self
 
-from ...runtime.callers import as_list, require_name
+from ...runtime.callers import as_dict, as_list, require_name
 from ...runtime.errors import TenloomError
 
 _entered: ContextVar[tuple[PassContext, ...]] = ContextVar("pass_contexts", default=())
-
+_outermost: ContextVar[tuple[Any, ...]] = ContextVar("instruments", default=())
+"""The instruments that watch passes outside any context."""
 
 _RENAMED = {"alteroplayout": "convertlayout", "combineparalleldense": "combineparallelmatmuls"}
 """The passes that TVM knows by another name."""
@@ -51,6 +52,7 @@ class PassContext:
     at most `opt_level`. Outside any block the level is 3, so every optimisation is on.
     `tuning_log` is a file that `tenloom tune` wrote; it defaults to that of the enclosing context.
     So does `precision`, to which the weights of products and embeddings are narrowed.
+    `instruments` watch the passes that are called from Python, and those can read `config`.
     """
 
     def __init__(
@@ -60,7 +62,12 @@ class PassContext:
         disabled_pass: Iterable[str] | None = None,
         tuning_log: str | os.PathLike[str] | None = None,
         precision: str | None = None,
+        *,
+        instruments: Iterable[Any] | None = None,
+        config: Mapping[str, Any] | None = None,
     ) -> None:
+        self.instruments = as_list(instruments or (), "instruments")
+        self.config = as_dict(config, "options")
         if not isinstance(opt_level, int) or opt_level < 0:
             raise TenloomError(f"opt_level must be an integer from 0 upwards, not {opt_level!r}")
         self.opt_level = opt_level
@@ -93,7 +100,24 @@ class PassContext:
     def current() -> PassContext:
         """The innermost context that has been entered, or the default one."""
         entered = _entered.get()
-        return entered[-1] if entered else PassContext()
+        return entered[-1] if entered else _Outermost(instruments=_outermost.get())
+
+    def override_instruments(self, instruments: Iterable[Any]) -> None:
+        """Have the instruments leave this context, and `instruments` enter it."""
+        self._notify("exit_pass_ctx")
+        self.instruments = as_list(instruments, "instruments")
+        self._notify("enter_pass_ctx")
+
+    def _notify(self, event: str) -> None:
+        """If an instrument fails, all are dropped, and those that have just entered leave."""
+        instruments, self.instruments = self.instruments, []
+        for at, instrument in enumerate(instruments):
+            try:
+                _call_each([instrument], event)
+            except Exception:
+                _call_each(instruments[:at] if event == "enter_pass_ctx" else (), "exit_pass_ctx")
+                raise
+        self.instruments = instruments
 
     def disables(self, name: str) -> bool:
         """Whether the pass `name` is in `disabled_pass`."""
@@ -106,11 +130,13 @@ class PassContext:
         return opt_level <= self.opt_level or pass_key(name) in map(pass_key, self.required_pass)
 
     def __enter__(self) -> Self:
+        self._notify("enter_pass_ctx")
         _entered.set((*_entered.get(), self))
         return self
 
     def __exit__(self, *exception: object) -> None:
         _entered.set(_entered.get()[:-1])
+        self._notify("exit_pass_ctx")
 
     def __repr__(self) -> str:
         return (
@@ -118,6 +144,22 @@ class PassContext:
             f"disabled_pass={list(self.disabled_pass)}, tuning_log={self.tuning_log!r}, "
             f"precision={self.precision!r})"
         )
+
+
+class _Outermost(PassContext):
+    """The settings outside any `with` block. Only their instruments can be changed."""
+
+    def override_instruments(self, instruments: Iterable[Any]) -> None:
+        try:
+            super().override_instruments(instruments)
+        finally:
+            _outermost.set(tuple(self.instruments))
+
+
+def _call_each(instruments: Sequence[Any], event: str) -> None:
+    for instrument in instruments:
+        if hasattr(instrument, event):
+            getattr(instrument, event)()
 
 
 def _names(names: Iterable[str] | None) -> tuple[str, ...]:

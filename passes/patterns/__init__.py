@@ -1,6 +1,8 @@
 """The pattern language: node and graph patterns, their one matcher, and rewrite rules."""
 
 from ...runtime.exports import exports as _exports
+from .constants import array_of as array_of
+from .constants import constant as constant
 from .constructors import captures as captures
 from .constructors import dominates as dominates
 from .constructors import has_attr as has_attr
@@ -27,8 +29,6 @@ from .context import PatternSeq as PatternSeq
 from .driver import RuleSet as RuleSet
 from .explanation import Explanation as Explanation
 from .nodes import DFPattern as DFPattern
-from .operators import array_of as array_of
-from .operators import constant as constant
 from .operators import ops as ops
 from .rules import Rule as Rule
 from .rules import rule as rule

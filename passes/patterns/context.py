@@ -199,6 +199,8 @@ def duplicate(nodes: Sequence[Pattern]) -> dict[Pattern, Any]:
         new = copies[pattern] = object.__new__(type(pattern))
         for field in dataclasses.fields(pattern):
             setattr(new, field.name, copied(getattr(pattern, field.name)))
+        if (target := getattr(pattern, "_target", None)) is not None:
+            vars(new)["_target"] = target
         new.may_alias = pattern.may_alias or (pattern not in own and not pattern.children)
         mention(new, always=any(pattern in it._mentioned for it in _OPEN.get()[-1:]))
     return copies

@@ -19,7 +19,8 @@ from ...runtime.callers import misuse, unexpected
 from ...runtime.errors import TenloomError
 from ..manager.collector import collector_paused
 from .index import RuleIndex
-from .matcher import Matcher
+from .matcher import Matcher, Pattern
+from .matchings import pattern_bindings
 from .order import Order
 from .replacement import Replacement, release_drafts
 from .rules import Rule
@@ -130,19 +131,29 @@ def _first_replacement(
     rule: Rule, matcher: Matcher, root: OpResult, order: Order
 ) -> Replacement | None:
     """The rewrite for the first match at `root` that the rule accepts and that can be made."""
+    declined: set[frozenset[Pattern]] = set()
     try:
         for _ in rule.solutions(matcher, root, order):
+            if declined and _alternatives(matcher) in declined:
+                continue
             values = rule.replace(matcher.bindings)
             replacement = Replacement(values, matcher.bindings, order) if values else None
             if replacement is not None and not replacement.is_empty and replacement.plan():
                 return replacement
             release_drafts(matcher.bindings.values())
-            if replacement is not None and replacement.is_empty:
+            if values and all(new is old for old, new in values.items()):
+                declined.add(_alternatives(matcher))
+            elif replacement is not None and replacement.is_empty:
                 break  # It is as the rule wants it. With its operands swapped it would not be.
     except TenloomError as error:
         message = f"cannot apply the rule '{rule.name}': {error.message}"
         raise TenloomError(message, error.location or location_of(root.op), error.notes) from error
     return None
+
+
+def _alternatives(matcher: Matcher) -> frozenset[Pattern]:
+    """What tells the branches of `p | q` apart, but not the orders of commuting operands."""
+    return frozenset(pattern_bindings(matcher.bindings))
 
 
 def _ops_inside(root: Operation) -> list[Operation]:

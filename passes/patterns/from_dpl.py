@@ -18,10 +18,10 @@ from ...dialects.relay.attributes import decode, encode
 from ...dialects.text import error_at, location_of
 from ...runtime.errors import TenloomError
 from . import leaves, nodes, structures
+from .constants import constant_like
 from .graph import Edge, GraphPattern
 from .matcher import Bindings
 from .nodes import DFPattern
-from .operators import constant
 from .rules import Rule, replacements
 from .subjects import full_op_name
 
@@ -116,7 +116,8 @@ class LoadedPattern:
             case dpl.HasShapeOp():
                 return inputs[0].has_shape(op.dims)
             case dpl.HasTypeOp():
-                return inputs[0].has_type(op.type)
+                kind = nodes.StructInfoPattern if op.binding else nodes.TypePattern
+                return kind(inputs[0], op.type)
             case dpl.HasDtypeOp():
                 return inputs[0].has_dtype(dtype_of(op.type))
             case dpl.SameShapeOp():
@@ -214,7 +215,7 @@ class _Values:
 
     def _build(self, op: Operation, kind: type[Operation] | None, default: Attribute) -> SSAValue:
         if isinstance(op, dpl.NumberOp):
-            return constant(decode(op.value), relay.tensor_of(self.operand(op.like, op)).dtype)
+            return constant_like(decode(op.value), self.operand(op.like, op))
         assert isinstance(op, dpl.BuildOp) and kind is not None
         operands = [self.operand(it, op) for it in op.arguments.operands]
         attrs = {

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from xdsl.dialects import arith
 from xdsl.ir import OpResult, SSAValue
 
 from ...dialects import dataflow, relay
 from ...dialects.dtypes import is_float
 from ...dialects.symbolic import Expr
 from ...runtime.callers import require_name, unexpected
+from .constants import array_of
 from .equality import same_value
 from .matcher import FOUND, Feature, Matcher, Search, Spelling
 from .nodes import DFPattern
@@ -125,21 +127,26 @@ class ExternFuncPattern(LeafPattern):
 
 @dataclass(eq=False, repr=False)
 class ConstantPattern(LeafPattern):
-    """A constant tensor. With `value`, one whose every element is that number, sign included."""
+    """A constant tensor or an `arith.constant`. With `value`, all of it is that, sign included."""
 
     value: float | None = None
+
+    is_literal: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         if not isinstance(self.value, int | float | np.number | np.bool_ | None):
             raise unexpected(self.value, "a number")
 
     def accepts(self, subject: Subject) -> bool:
-        if not isinstance(op := _op(subject), relay.ConstantOp):
+        if not isinstance(op := _op(subject), relay.ConstantOp | arith.ConstantOp):
             return False
-        return self.value is None or _is_filled_with(op.array, self.value)
+        if self.value is None:
+            return True
+        array = array_of(op.results[0])
+        return array is not None and _is_filled_with(array, self.value)
 
     def needs(self) -> list[frozenset[Feature]]:
-        return [frozenset({(0, relay.ConstantOp.name)})]
+        return [frozenset({(0, relay.ConstantOp.name), (0, arith.ConstantOp.name)})]
 
     def spelling(self) -> Spelling:
         return Spelling("constant", properties={"filled": self.value})
@@ -166,6 +173,8 @@ class ExprPattern(LeafPattern):
     """One given expression, or another that computes the same from the same variables."""
 
     expr: object
+
+    is_literal: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         unwrap(self.expr)

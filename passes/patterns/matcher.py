@@ -12,6 +12,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
+from xdsl.dialects import arith
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ...dialects import dataflow, relay
@@ -27,6 +28,8 @@ Feature = tuple[int, str]
 
 
 Bindings = Mapping[Hashable, Any]
+
+_SEEN_ANYWHERE = (*LITERALS, relay.FnOp, arith.ConstantOp)
 
 
 class Spelling(NamedTuple):
@@ -48,6 +51,9 @@ class Pattern:
 
     is_structural: ClassVar[bool] = False
     """Whether it looks into the op that defines its subject."""
+
+    is_literal: ClassVar[bool] = False
+    """Whether a constant that it matches is part of the match, and not an input."""
 
     dpl_op: ClassVar[str | None] = None
     """Its op in the `dpl` dialect, if that holds the children and nothing else."""
@@ -75,6 +81,16 @@ class Pattern:
     def inputs(self) -> Sequence[Pattern]:
         """The children that every match binds to operands of the subject."""
         return ()
+
+    @property
+    def capture(self) -> str | None:
+        """The name that it binds, if it is a capture."""
+        return None
+
+    @functools.cached_property
+    def operators(self) -> Mapping[str, Pattern] | None:
+        """The ops that it chooses among as a callee, by name, if that is all that it does."""
+        return None
 
     def needs(self) -> list[frozenset[Feature]]:
         """Sets of features, of each of which anything that matches has one."""
@@ -131,6 +147,8 @@ class Matcher:
         """In a graph match, the block outside which ops are opaque."""
         self.nodes: Mapping[Pattern, Pattern] = {}
         """In a graph match, the node that each pattern describes. No two may share a value."""
+        self.recursions: dict[tuple[Pattern, Subject], Bindings | None] = {}
+        """The match of each pattern that refers to itself, at each subject that it was tried on."""
         self._claims: dict[SSAValue, Pattern] = {}
         self._postponed: list[Callable[[], bool]] = []
         self._expression: set[Operation] | None = None
@@ -180,10 +198,14 @@ class Matcher:
 
     def holds(self, pattern: Pattern, subject: Subject, *, isolated: bool = False) -> bool:
         """Whether `pattern` can match, binding nothing. If `isolated`, it sees no bindings."""
+        return self.first_match(pattern, subject, {} if isolated else self.bindings) is not None
+
+    def first_match(self, pattern: Pattern, subject: Subject, given: Bindings) -> Bindings | None:
+        """The bindings of one match that extends `given`. This search's own are left alone."""
         trial = Matcher(self.root)
         trial.block, trial._expression = self.block, self._expression
-        trial.bindings = {} if isolated else dict(self.bindings)
-        return any(True for _ in trial.solutions(pattern, subject))
+        trial.bindings, trial.recursions = dict(given), self.recursions
+        return next((dict(trial.bindings) for _ in trial.solutions(pattern, subject)), None)
 
     def reject(self, pattern: Pattern, subject: Subject, found: object = None) -> Search:
         """The search that fails. `found` says what is there, or is a function that does."""
@@ -199,8 +221,10 @@ class Matcher:
         if not isinstance(subject, OpResult):
             return subject if isinstance(subject, Operation) else None
         op = subject.op
-        is_visible = self.block is None or op.parent is self.block or isinstance(op, LITERALS)
-        return op if is_visible else None
+        if self.block is None or op.parent is self.block or isinstance(op, _SEEN_ANYWHERE):
+            return op
+        scope = op.parent_op()
+        return op if isinstance(scope, relay.FnOp) and not scope.is_ancestor(self.block) else None
 
     def consumers(self, value: SSAValue) -> Iterator[Operation]:
         """The op of each use of `value`, except in expressions that Python has built aside."""
@@ -249,7 +273,7 @@ class Matcher:
 
 
 def _is_shareable(value: SSAValue) -> bool:
-    return isinstance(value.owner, relay.ConstantOp | dataflow.ShapeOp)
+    return isinstance(value.owner, relay.ConstantOp | dataflow.ShapeOp | arith.ConstantOp)
 
 
 def in_turn(count: int, step: Callable[[int], Search]) -> Iterator[None]:

@@ -5,13 +5,26 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from xdsl.ir import Operation, OpResult
+
+from ...dialects.relay import FnOp
 from .matcher import Bindings, Pattern
-from .subjects import Subject, Wrap
+from .subjects import LITERALS, Subject, Wrap
 
 
 def pattern_bindings(bindings: Bindings) -> dict[Any, Subject]:
     """The part of a matcher's bindings that says what each pattern matched."""
     return {key: subject for key, subject in bindings.items() if isinstance(key, Pattern)}
+
+
+def matched_ops(bindings: Bindings) -> set[Operation]:
+    """The ops that a match has looked into, but for literals and functions."""
+    ops: set[Operation] = set()
+    for key, subject in bindings.items():
+        ops.update(bindings.get((key, "between"), ()))  # A dominator's path, or a recursion.
+        if isinstance(key, Pattern) and key.is_structural and isinstance(subject, OpResult):
+            ops.add(subject.op)
+    return {op for op in ops if not isinstance(op, (*LITERALS, FnOp))}
 
 
 class Matchings(Mapping[Any, Any]):

@@ -3,37 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import InitVar, dataclass, field
+from dataclasses import InitVar, dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from numpy.typing import DTypeLike
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.dialects.builtin import UnitAttr
+from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import relay
 from ...dialects.dtypes import canonical_dtype, element_type
 from ...dialects.text import print_module
 from ...runtime.callers import as_dict, as_list, misuse, require_function, require_name, unexpected
+from .calls import Call, match_attributes
 from .context import Chainable, duplicate, mention
-from .dominance import ancestors, ops_between
+from .dominance import match_parent
 from .explanation import Explanation
-from .matcher import FOUND, Feature, Matcher, Pattern, Search, Spelling, fields_of, in_turn
-from .matchings import Matchings
+from .matcher import FOUND, Feature, Matcher, Pattern, Search, Spelling, fields_of
+from .matchings import Matchings, matched_ops
 from .partition import partition_locally
 from .subjects import (
-    MISSING,
-    NOT_CALLS,
     OpName,
     Subject,
-    attribute_of,
     describe_subject,
     edit_copy,
     full_op_name,
-    plain_value,
-    spellings,
     unwrap,
 )
-from .type_tests import implies, pattern_shape, shape_fits, show_shape, type_of
+from .type_tests import (
+    implies,
+    match_binding_sizes,
+    pattern_shape,
+    reject_type,
+    shape_fits,
+    show_shape,
+    type_of,
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -97,8 +102,8 @@ class DFPattern(Pattern, Chainable):
     def has_type(self, type_: object) -> TypePattern:
         return TypePattern(self, type_)
 
-    def has_struct_info(self, struct_info: object) -> TypePattern:
-        return TypePattern(self, struct_info)
+    def has_struct_info(self, struct_info: object) -> StructInfoPattern:
+        return StructInfoPattern(self, struct_info)
 
     def has_dtype(self, dtype: DTypeLike) -> DataTypePattern:
         return DataTypePattern(self, dtype)
@@ -170,9 +175,29 @@ class WildcardPattern(DFPattern):
     """Anything."""
 
     dpl_op = "wildcard"
+    _target: DFPattern | None = None
+
+    def redirect_to(self, pat: DFPattern) -> None:
+        """Stand for a match of `pat`, which may hold this wildcard. Each level binds afresh."""
+        (self._target,) = require_patterns(pat)
 
     def search(self, subject: Subject, matcher: Matcher) -> Search:
-        return FOUND
+        if self._target is None:
+            return FOUND
+        if (key := (self._target, subject)) not in matcher.recursions:
+            matcher.recursions[key] = None  # Coming back here without a step is no match.
+            try:
+                matcher.recursions[key] = matcher.first_match(*key, {})
+            except RecursionError:
+                raise misuse("a recursive pattern is matched too many levels deep") from None
+        if (inner := matcher.recursions[key]) is None:
+            return matcher.reject(self._target, subject)
+        return matcher.bind((self, "between"), matched_ops(inner))
+
+    def spelling(self) -> Spelling:
+        if self._target is not None:
+            raise misuse("a recursive pattern has no spelling in the dpl dialect")
+        return super().spelling()
 
     def __repr__(self) -> str:
         return "*"
@@ -186,6 +211,10 @@ class OpPattern(DFPattern):
 
     def __post_init__(self) -> None:
         self.name = full_op_name(self.name)
+
+    @cached_property
+    def operators(self) -> Mapping[str, Pattern] | None:
+        return {self.name: self}
 
     def checked_attributes(self, attrs: Mapping[str, object]) -> dict[str, Any]:
         """`attrs` in the operator's own form. One that it lacks could never match."""
@@ -213,20 +242,10 @@ class OpPattern(DFPattern):
 
 
 @dataclass(eq=False, repr=False)
-class CallPattern(DFPattern):
-    """An op or a call, with these arguments and at least these attributes.
+class CallPattern(Call, DFPattern):
+    """An op or a call, with these arguments and at least these attributes."""
 
-    With `varg_default_wildcard`, more arguments may follow. The operands of a commutative op
-    match in either order.
-    """
-
-    op: DFPattern
-    args: list[DFPattern]
-    varg_default_wildcard: bool = False
-    attrs: dict[str, Any] = field(default_factory=dict)
     add_constraint: InitVar[bool] = True
-
-    is_structural: ClassVar[bool] = True
 
     def __post_init__(self, add_constraint: bool) -> None:
         if self.args is None:
@@ -234,70 +253,6 @@ class CallPattern(DFPattern):
         self.args = as_list(self.args, "patterns")
         require_patterns(self.op, *self.args)
         mention(self, always=add_constraint)
-
-    @property
-    def inputs(self) -> Sequence[Pattern]:
-        return self.args
-
-    @cached_property
-    def _op_names(self) -> frozenset[str] | None:
-        """The names in the IR of the only ops that can match, if the callee is that definite."""
-        names = _operators(self.op)
-        return frozenset(it.replace("relax.", "dataflow.") for it in names) if names else None
-
-    def search(self, subject: Subject, matcher: Matcher) -> Search:
-        op, names = matcher.definition(subject), self._op_names
-        if op is None or (op.name not in names if names else isinstance(op, NOT_CALLS)):
-            return matcher.reject(self, subject)
-        return self._match_spellings(op, subject, matcher)
-
-    def _match_spellings(self, op: Operation, subject: Subject, matcher: Matcher) -> Search:
-        for callee, args in spellings(op):
-            for _ in self._match_callee(callee, subject, matcher):
-                extra = len(args) - len(self.args)
-                if extra < 0 or (extra and not self.varg_default_wildcard):
-                    matcher.reject(self, subject, f"{len(args)} arguments")
-                    continue
-                for _ in _match_attributes(self, op, subject, matcher) if self.attrs else FOUND:
-                    yield from matcher.match_all(self.args, args)
-
-    def _match_callee(self, callee: Subject, subject: Subject, matcher: Matcher) -> Search:
-        # A message about the whole call says more than one about its op's name.
-        names = _operators(self.op)
-        if names is not None and not (isinstance(callee, OpName) and callee.name in names):
-            return matcher.reject(self, subject)
-        return matcher.match(self.op, callee)
-
-    def needs(self) -> list[frozenset[Feature]]:
-        if self._op_names is None:
-            return []
-        own = [frozenset((0, name) for name in self._op_names)]
-        if isinstance(callee := self.attrs.get("callee"), str):
-            own.append(frozenset({(0, f"@{callee}")}))
-        # A tuple pattern may stand for the operands themselves, and then has no op.
-        below = [it for arg in self.args for it in arg.needs() if (0, "relay.tuple") not in it]
-        shifted = (frozenset((depth + 1, name) for depth, name in it) for it in below)
-        return list(dict.fromkeys([*own, *shifted]))
-
-    def spelling(self) -> Spelling:
-        is_open = self.varg_default_wildcard
-        if isinstance(self.op, OpPattern):
-            return Spelling("op", self.args, {"op_name": repr(self.op)}, self.attrs, is_open)
-        return Spelling("call", [self.op, *self.args], attrs=self.attrs, is_open=is_open)
-
-    def __repr__(self) -> str:
-        args = [repr(arg) for arg in self.args]
-        if self.varg_default_wildcard:
-            args.append("...")
-        attrs = [f"{name}={value!r}" for name, value in self.attrs.items()]
-        return f"{self.op}({', '.join(args + attrs)})"
-
-
-def _operators(callee: Pattern) -> Mapping[str, Pattern] | None:
-    """The ops that a callee pattern chooses among, by name, if that is all that it does."""
-    if isinstance(callee, OrPattern):
-        return callee.operators
-    return {callee.name: callee} if isinstance(callee, OpPattern) else None
 
 
 @dataclass(eq=False, repr=False)
@@ -320,7 +275,7 @@ class OrPattern(PairPattern):
     @cached_property
     def operators(self) -> Mapping[str, Pattern] | None:
         """If this is a choice among ops, each by its name, so that a long one costs one lookup."""
-        left, right = _operators(self.left), _operators(self.right)
+        left, right = self.left.operators, self.right.operators
         return {**right, **left} if left and right else None
 
     def search(self, subject: Subject, matcher: Matcher) -> Iterator[None]:
@@ -407,6 +362,10 @@ class NamedPattern(RefinedPattern):
         require_name(self.name, "a capture")
         super().__post_init__()
 
+    @property
+    def capture(self) -> str | None:
+        return self.name
+
     def refine(self, subject: Subject, matcher: Matcher) -> Search:
         if matcher.bindings.get(self.name, subject) != subject:
             return matcher.reject(self, subject, f"another value than the first {self.name}")
@@ -434,36 +393,13 @@ class AttrPattern(RefinedPattern):
         owner = subject if isinstance(subject, OpName) else matcher.definition(subject)
         if owner is None:
             return matcher.reject(self, subject) if self.attrs else FOUND
-        return _match_attributes(self, owner, subject, matcher)
+        return match_attributes(self, self.attrs, owner, subject, matcher)
 
     def spelling(self) -> Spelling:
         return Spelling("has_attr", [self.pattern], attrs=self.attrs)
 
     def __repr__(self) -> str:
         return f"{self.pattern}.has_attr({self.attrs})"
-
-
-def _match_attributes(
-    pattern: CallPattern | AttrPattern,
-    owner: Operation | OpName,
-    subject: Subject,
-    matcher: Matcher,
-) -> Search:
-    wanted = list(pattern.attrs.items())
-
-    def step(index: int) -> Search:
-        name, expected = wanted[index]
-        value = attribute_of(owner, name)
-        if value is MISSING:
-            return matcher.reject(pattern, subject, f"no attribute '{name}'")
-        if isinstance(expected, NamedPattern):
-            if matcher.bindings.get(expected.name, value) == value:
-                return matcher.bind(expected.name, value)
-        elif value == plain_value(expected):
-            return FOUND
-        return matcher.reject(pattern, subject, lambda: f"{name}={value!r}")
-
-    return in_turn(len(wanted), step)
 
 
 class TypeTestPattern(RefinedPattern):
@@ -473,12 +409,7 @@ class TypeTestPattern(RefinedPattern):
         raise NotImplementedError
 
     def refine(self, subject: Subject, matcher: Matcher) -> Search:
-        type_ = type_of(subject)
-        if self.accepts(type_):
-            return FOUND
-        return matcher.reject(
-            self, subject, lambda: f"{describe_subject(subject)} of type {relay.describe(type_)}"
-        )
+        return FOUND if self.accepts(type_of(subject)) else reject_type(self, subject, matcher)
 
 
 @dataclass(eq=False, repr=False)
@@ -504,6 +435,19 @@ class TypePattern(TypeTestPattern):
 
     def __repr__(self) -> str:
         return f"{self.pattern}.has_type({relay.describe(self.attr)})"
+
+
+class StructInfoPattern(TypePattern):
+    """As `TypePattern`, but a symbol stands for any size: the same one throughout a match."""
+
+    def refine(self, subject: Subject, matcher: Matcher) -> Search:
+        return match_binding_sizes(self, self.attr, subject, matcher)
+
+    def spelling(self) -> Spelling:
+        return Spelling("has_type", [self.pattern], {"type": self.attr, "binding": UnitAttr()})
+
+    def __repr__(self) -> str:
+        return f"{self.pattern}.has_struct_info({relay.describe(self.attr)})"
 
 
 @dataclass(eq=False, repr=False)
@@ -597,7 +541,10 @@ class OneUserPattern(RefinedPattern):
 
 @dataclass(eq=False, repr=False)
 class DominatorPattern(DFPattern):
-    """A `child` that every use of a `parent` leads to, through ops that each match `path`."""
+    """A `child` that every use of a `parent` leads to, through ops that each match `path`.
+
+    What else the child and those ops take must be variables or constants.
+    """
 
     parent: DFPattern
     path: DFPattern
@@ -611,16 +558,7 @@ class DominatorPattern(DFPattern):
 
     def search(self, subject: Subject, matcher: Matcher) -> Iterator[None]:
         for _ in matcher.match(self.child, subject):
-            if (child := matcher.definition(subject)) is None:
-                continue
-            for value in ancestors(child, self.path, matcher):
-                for _ in matcher.match(self.parent, value):
-                    between = ops_between(value, child, self.path, matcher)
-                    if isinstance(between, Operation):
-                        found = f"a way from the parent to {describe_subject(between)}"
-                        matcher.reject(self, subject, found)
-                    else:
-                        yield from matcher.bind((self, "between"), between)
+            yield from match_parent(self, self.parent, self.path, subject, matcher)
 
     def needs(self) -> list[frozenset[Feature]]:
         return self.child.needs()

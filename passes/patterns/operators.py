@@ -10,11 +10,11 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from ...dialects import relay
-from ...dialects.dtypes import is_float
 from ...runtime.callers import misuse
+from .constants import constant
 from .leaves import ConstantPattern
 from .nodes import CallPattern, DFPattern, OpPattern
-from .subjects import full_op_name, inside_block
+from .subjects import full_op_name
 
 
 class OperatorFunction:
@@ -35,7 +35,7 @@ class OperatorFunction:
         return member
 
     def __call__(self, *operands: object, **attrs: object) -> Any:
-        kind = relay.find_operator(self._name) or relay.find_operator(full_op_name(self._name))
+        kind = relay.find_operator(full_op_name(self._name))
         if kind is None:
             raise misuse(f"'{self._name}' is not an operator")
         if any(isinstance(it, DFPattern) for it in (*operands, *attrs.values())):
@@ -71,22 +71,3 @@ def as_operands(operands: Sequence[object]) -> list[SSAValue]:
             raise misuse(f"{operand!r} cannot be an operand")
         values.append(operand)
     return values
-
-
-def constant(value: object, dtype: str | None = None) -> SSAValue:
-    """The result of a new constant op. A number must be one that `dtype` can hold."""
-    try:
-        array = np.asarray(value, dtype)
-    except (OverflowError, ValueError):
-        array = None
-    if array is None or (
-        isinstance(value, float) and not is_float(array.dtype.name) and array != value
-    ):
-        raise misuse(f"{value!r} is not a value of {dtype}")
-    return relay.ConstantOp(array).result
-
-
-def array_of(value: SSAValue) -> np.ndarray | None:
-    """The data of a constant, or None if `value` is not one."""
-    op = inside_block(value).owner
-    return op.array if isinstance(op, relay.ConstantOp) else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
@@ -17,9 +17,12 @@ from ...dialects.relay.relations import binders_of, is_graph_type, symbols_of
 from ...dialects.symbol_table import symbol_table
 from ...dialects.symbolic import fresh_name, symbol
 from .matcher import Bindings, Matcher, Pattern
+from .matchings import matched_ops
 from .order import Order
 from .replacement import Replacement
-from .subjects import LITERALS, Wrap, variable_name
+from .subjects import Subject, Wrap, plain_value, variable_name
+
+_PARTITIONED = "PartitionedFromPattern"
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Group:
 
     ops: list[Operation]
     inputs: list[SSAValue]
+    bindings: Bindings
 
     @property
     def root(self) -> OpResult:
@@ -65,31 +69,72 @@ def partition_locally(
     attrs: Mapping[str, object],
     check: Callable[[Any], object] | None,
     wrap: Wrap,
-) -> None:
-    """Make each match in `scope` a call of a local function with `attrs`, as Relay does."""
+) -> int:
+    """Make each match in `scope` a call of a local function with `attrs`, and count them.
+
+    As in Relay, the function takes each input once, and holds the functions that the match calls
+    and the constants that the pattern asks for.
+    """
 
     def accepts(bindings: Bindings) -> bool:
         return check is None or bool(check(wrap(bindings[pattern], True)))
 
     def call(_: Composite, group: Group) -> Operation:
-        outline = Outline.of(group, bind_constants=False)
+        parts = [part for part in pattern.walk() if part in group.bindings]
+        stated = {group.bindings[part] for part in parts if part.is_literal}
+        inputs = _distinct_inputs([group.bindings[part] for part in parts], group)
+        held = [
+            value
+            for value in inputs
+            if isinstance(value.owner, relay.FnOp) or (value in stated and _is_constant(value))
+        ]
+        outline = Outline.of(replace(group, inputs=inputs), held)
+        if group.root.type == relay.UNKNOWN:
+            for param in outline.body.block.args:
+                relay.retype(param, relay.UNKNOWN)  # Inference gives all of them their types.
         function = relay.FnOp(outline.body, outline.names, group.root.type)
-        steps = "".join(op.name.removeprefix("relay.") + "_" for op in group.ops)
-        given = {"PartitionedFromPattern": steps, **attrs}
-        function.attributes.update({key: encode(value) for key, value in given.items()})
+        given = {_PARTITIONED: "".join(map(_step_name, group.ops)), **attrs}
+        function.attributes.update({key: encode(plain_value(it)) for key, it in given.items()})
         return relay.ApplyOp(function.result, outline.arguments, group.root.type)
 
-    _replace_groups(scope, [Composite("", pattern, accepts)], call)
+    return _replace_groups(scope, [Composite("", pattern, accepts)], call)
+
+
+def _distinct_inputs(subjects: Sequence[Subject], group: Group) -> list[SSAValue]:
+    """Each input once, where the pattern first comes to it or to the op that takes it."""
+    met: list[SSAValue] = []
+    for subject in subjects:
+        if isinstance(subject, OpResult) and subject.op in group.ops:
+            met += subject.op.operands
+        elif isinstance(subject, SSAValue):
+            met.append(subject)
+    return [value for value in dict.fromkeys([*met, *group.inputs]) if value in group.inputs]
+
+
+def _step_name(op: Operation) -> str:
+    """What `op` adds to the attribute `PartitionedFromPattern`, which code generators read."""
+    match op:
+        case relay.ItemOp():
+            return f"TupleGetItem{op.index}_"
+        case relay.TupleOp():
+            return "Tuple_"
+        case relay.ApplyOp() if isinstance(callee := op.function.owner, relay.FnOp):
+            return "".join(map(_step_name, callee.block.ops)) + "FunctionCall_"
+        case relay.ApplyOp() | relay.CallOp():
+            return "Call_"
+        case relay.Operator():
+            return f"{'Tuple_' if op.is_variadic else ''}{op.short_name}_"
+    return ""
 
 
 def _replace_groups(
     scope: Operation, composites: Sequence[Composite], call: Callable[[Composite, Group], Operation]
-) -> None:
-    """Replace each group in `scope` by the detached op that `call` gives for it."""
-    order, calls = Order(), set[Operation]()
+) -> int:
+    """Replace each group in `scope` by the detached op that `call` gives for it, and count them."""
+    order, calls, count = Order(), set[Operation](), 0
     for composite in composites:
         for op in reversed([it for it in scope.walk() if len(it.results) == 1]):
-            if op.parent is None or _is_in_composite(op):
+            if not scope.is_ancestor(op) or _is_in_composite(op):
                 continue
             if (group := _find_group(composite, op.results[0], order, calls)) is not None:
                 replacement = Replacement(
@@ -98,11 +143,13 @@ def _replace_groups(
                 if not replacement.is_empty and replacement.plan():
                     replacement.commit(PatternRewriter(op))
                     calls.update(replacement.new_ops)
+                    count += 1
+    return count
 
 
 def _is_in_composite(op: Operation) -> bool:
-    function = op.parent_op()
-    return isinstance(function, relay.FnOp) and "PartitionedFromPattern" in function.attributes
+    parent = op.parent_op()
+    return parent is not None and (_PARTITIONED in parent.attributes or _is_in_composite(parent))
 
 
 def _find_group(
@@ -113,28 +160,21 @@ def _find_group(
     matcher = Matcher(root)
     matcher.block = root.op.parent
     for _ in matcher.solutions(composite.pattern, root):
-        ops = _matched_ops(matcher.bindings)
+        # The body of a function that is called here moves with that function.
+        ops = {op for op in matched_ops(matcher.bindings) if op.parent is root.op.parent}
         if root.op not in ops or not taken.isdisjoint(ops) or not _can_move(ops, root, matcher):
             continue
         if composite.check is None or composite.check(matcher.bindings):
             members = sorted(ops, key=order.rank)
-            return Group(members, _inputs(composite.pattern, matcher.bindings, members))
+            inputs = _inputs(composite.pattern, matcher.bindings, members)
+            return Group(members, inputs, dict(matcher.bindings))
     return None
 
 
-def _matched_ops(bindings: Bindings) -> set[Operation]:
-    ops: set[Operation] = set()
-    for key, subject in bindings.items():
-        ops.update(bindings.get((key, "between"), ()))  # The path of a dominator pattern.
-        if isinstance(key, Pattern) and key.is_structural and isinstance(subject, OpResult):
-            ops.add(subject.op)
-    return {op for op in ops if not isinstance(op, (*LITERALS, relay.FnOp))}
-
-
 def _can_move(ops: set[Operation], root: OpResult, matcher: Matcher) -> bool:
-    """Whether the ops are plain graph ops in one block, and only the root is used outside."""
+    """Whether the ops are plain graph ops, and only the root is used outside."""
     for op in ops:
-        if op.parent is not root.op.parent or op.regions or len(op.results) != 1:
+        if op.regions or len(op.results) != 1:
             return False
         if not is_removable(op) or not is_graph_type(op.results[0].type):
             return False
@@ -167,8 +207,8 @@ class Outline:
     arguments: list[SSAValue]
 
     @staticmethod
-    def of(group: Group, bind_constants: bool) -> Outline:
-        bound = [it for it in group.inputs if bind_constants and _is_constant(it)]
+    def of(group: Group, bound: Sequence[SSAValue]) -> Outline:
+        """The inputs that are `bound` are copied into the body, and not passed to it."""
         arguments = [value for value in group.inputs if value not in bound]
         if sizes := unbound_symbols(group.ops, arguments):
             arguments.append(dataflow.ShapeOp([symbol(name) for name in sizes]).result)
@@ -223,7 +263,8 @@ class _Functions:
             return dataflow.CallTirOp(composite.kernel, group.inputs, result_type)
         if composite.extern is not None:
             return dataflow.CallDpsPackedOp(composite.extern, group.inputs, result_type)
-        outline = Outline.of(group, self._bind_constants)
+        bound = [it for it in group.inputs if self._bind_constants and _is_constant(it)]
+        outline = Outline.of(group, bound)
         key = composite.name, outline.key()
         if key not in self._names:
             self._names[key] = self._add(composite, group, outline)

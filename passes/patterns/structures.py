@@ -8,7 +8,7 @@ from numbers import Integral
 from typing import ClassVar
 
 from xdsl.dialects.builtin import UnitAttr
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, Operation
 
 from ...dialects import relay
 from ...dialects.relay.detached import FnExprOp, IfExprOp, LetExprOp
@@ -16,7 +16,7 @@ from ...dialects.relay.relations import parts
 from ...runtime.callers import as_list, unexpected
 from .matcher import Feature, Matcher, Pattern, Search, Spelling, in_turn
 from .nodes import DFPattern, require_patterns
-from .subjects import Fields, Subject
+from .subjects import Fields, Setting, Subject
 
 
 def _listed(patterns: Sequence[DFPattern] | None) -> list[DFPattern] | None:
@@ -56,13 +56,15 @@ class TuplePattern(DFPattern):
             values = tuple(op.fields)
         elif isinstance(subject, Fields):
             values = subject.values
+        elif isinstance(subject, Setting) and isinstance(subject.value, tuple):
+            values = tuple(map(Setting, subject.value))
         else:
             return matcher.reject(self, subject)
         if self.fields is not None and len(values) != len(self.fields):
             return matcher.reject(self, subject, f"a tuple of {len(values)}")
         return self._match_fields(values, matcher)
 
-    def _match_fields(self, values: Sequence[SSAValue], matcher: Matcher) -> Search:
+    def _match_fields(self, values: Sequence[Subject], matcher: Matcher) -> Search:
         return matcher.match_all(self.inputs, values)
 
     def needs(self) -> list[frozenset[Feature]]:
@@ -78,7 +80,7 @@ class TuplePattern(DFPattern):
 class UnorderedTuplePattern(TuplePattern):
     """A tuple with these fields in some order."""
 
-    def _match_fields(self, values: Sequence[SSAValue], matcher: Matcher) -> Search:
+    def _match_fields(self, values: Sequence[Subject], matcher: Matcher) -> Search:
         free = set(range(len(values)))
         fits = [
             [at for at, value in enumerate(values) if sum(1 for _ in matcher.match(field, value))]
@@ -88,7 +90,7 @@ class UnorderedTuplePattern(TuplePattern):
         def step(index: int) -> Iterator[None]:
             # Without this, fields that compete are found out only after every order of the others.
             if not _can_assign(fits[index:], free):
-                matcher.reject(self, Fields(tuple(values)), "no order in which the fields fit")
+                matcher.reject(self, matcher.bindings[self], "no order in which the fields fit")
                 return
             for at in {values[it]: it for it in fits[index] if it in free}.values():
                 free.remove(at)
@@ -137,6 +139,10 @@ class TupleGetItemPattern(DFPattern):
     @property
     def inputs(self) -> Sequence[Pattern]:
         return (self.tuple_value,)
+
+    @property
+    def tuple(self) -> DFPattern:
+        return self.tuple_value
 
     def search(self, subject: Subject, matcher: Matcher) -> Search:
         if not isinstance(op := matcher.definition(subject), relay.ItemOp):

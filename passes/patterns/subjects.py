@@ -21,6 +21,9 @@ from xdsl.traits import Commutative
 from ...dialects import dataflow, relay
 from ...dialects.relay.attributes import decode
 from ...dialects.relay.detached import FnExprOp, IfExprOp, LetExprOp, VarOp
+from ...dialects.relay.spellings import COMPOSED, RELAX_NAMES, spelling_of
+from ...dialects.relay.types import as_shape
+from ...dialects.symbolic import Expr
 from ...runtime.callers import misuse
 
 
@@ -55,12 +58,19 @@ class Fields:
 
 @dataclass(frozen=True)
 class Sizes:
-    """The `tir_vars` of a call."""
+    """A shape that an op holds: that of a `reshape`, or the `tir_vars` of a call."""
 
     dims: relay.Shape
 
 
-Subject = SSAValue | Operation | OpName | GlobalName | ExternName | Fields | Sizes
+@dataclass(frozen=True)
+class Setting:
+    """An attribute that Relax passes as an argument: a number, or a tuple of them."""
+
+    value: Any
+
+
+Subject = SSAValue | Operation | OpName | GlobalName | ExternName | Fields | Sizes | Setting
 
 MISSING = object()
 """The value of an attribute that a subject does not have."""
@@ -77,20 +87,8 @@ NOT_CALLS = (
 )  # fmt: skip
 """The ops that a call pattern matches only by name, as the languages do not see them as calls."""
 
-RELAX_NAMES = {
-    "astype": "relay.cast",
-    "call_dps_packed": "relax.call_dps_packed",
-    "call_pure_packed": "dataflow.call_packed",
-    "call_tir": "relax.call_tir",
-    "call_tir_inplace": "relax.call_tir_inplace",
-    "concat": "relay.concatenate",
-    "flip": "relay.reverse",
-    "nn.leakyrelu": "relay.nn.leaky_relu",
-    "permute_dims": "relay.transpose",
-    "shape_of": "dataflow.shape_of",
-    "tensor_to_shape": "dataflow.to_shape",
-}
-"""The ops that Relax knows by another name. The calls also take their operands in another form."""
+_SHAPES = ("shape", "newshape", "size")
+"""The attributes that Relax passes as shapes."""
 
 _OWN_PREFIXES = ("relay", "relax", "dataflow", "nn", "image")
 
@@ -99,23 +97,18 @@ def full_op_name(name: str) -> str:
     """The name in the IR of the op called `add`, `relax.add`, `relay.add` or `arith.addi`."""
     if not isinstance(name, str):
         raise misuse(f"an op is named by a string, not by {name!r}")
-    operator, short = relay.find_operator(name), name.removeprefix("relax.")
-    if short in RELAX_NAMES and (operator is None or short != name):
-        return RELAX_NAMES[short]
-    if operator is not None:
+    if (operator := relay.find_operator(name)) is not None:
         return operator.name
+    if (short := name.removeprefix("relax.")) in RELAX_NAMES:
+        return RELAX_NAMES[short]
+    if short in COMPOSED:
+        raise misuse(f"'{name}' is not one operator here", f"it is built as {COMPOSED[short]}")
     known = [op.name for dialect in (relay.Relay, dataflow.Dataflow) for op in dialect.operations]
     if name in known or ("." in name and name.partition(".")[0] not in _OWN_PREFIXES):
         return name
     near = difflib.get_close_matches(short, [*relay.OPERATORS, *RELAX_NAMES, *known], 1)
     notes = [f"did you mean '{it}'?" for it in near]
     raise misuse(f"there is no operator '{name}'", *notes)
-
-
-def relax_name(name: str) -> str:
-    """What Relax calls the op whose name in the IR is `name`."""
-    own = next((short for short, full in RELAX_NAMES.items() if full == name), None)
-    return f"relax.{own or name.partition('.')[2]}"
 
 
 def spellings(op: Operation) -> Iterator[tuple[Subject, Sequence[Subject]]]:
@@ -142,6 +135,32 @@ def spellings(op: Operation) -> Iterator[tuple[Subject, Sequence[Subject]]]:
         yield GlobalName(op.callee_name), operands
     elif isinstance(op, relay.ApplyOp):
         yield op.function, tuple(op.args)
+
+
+def relax_spellings(op: Operation) -> Iterator[tuple[Subject, Sequence[Subject]]]:
+    """The further ways to read an operator whose attributes are arguments in Relax."""
+    if not isinstance(op, relay.Operator) or not (names := spelling_of(op.short_name).arguments):
+        return
+    callee = OpName(op.name, type(op))
+    args = [_relax_argument(op, name) for name in names.split()]
+    yield callee, args
+    if names.endswith("strides") and "strides" not in op.properties:
+        yield callee, args[:-1]
+
+
+def _relax_argument(op: relay.Operator, name: str) -> Subject:
+    if name not in op.attribute_defs:
+        given = dict(zip((it.name for it in op.operand_defs), op.operands, strict=False))
+        return given.get(name, Setting(0))  # Only the value to pad with may be absent.
+    value = getattr(op, name)
+    if name in _SHAPES:
+        # The result's shape has a size for each -1 that was written.
+        shape = relay.shape_of(op.result.type) if name == "newshape" else None
+        return Sizes(as_shape(value) if shape is None or relay.ANY in shape else shape)
+    if value is None and name in ("axes", "strides"):
+        count = len(op.attrs["begin"])
+        value = tuple(range(count)) if name == "axes" else (1,) * count
+    return Setting(plain_value(value))
 
 
 @functools.cache
@@ -198,8 +217,12 @@ def attribute_of(owner: Operation | OpName, name: str) -> Any:
         return int(kind.fusion)
     if isinstance(owner, OpName):
         return MISSING
-    if isinstance(owner, relay.Operator) and name in owner.attribute_defs:
-        return getattr(owner, name)
+    if isinstance(owner, relay.Operator):
+        spelling = spelling_of(owner.short_name)
+        if name in spelling.opposites:
+            return not getattr(owner, spelling.opposites[name])
+        if (own := spelling.keywords.get(name, name)) in owner.attribute_defs:
+            return getattr(owner, own)
     attr = owner.get_attr_or_prop(name)
     if attr is None and name == "global_symbol" and isinstance(owner, relay.GlobalFunctionOp):
         return MISSING if owner.is_private else owner.sym_name.data
@@ -214,6 +237,8 @@ def plain_value(value: object) -> Any:
         value = value.tolist()
     if isinstance(value, enum.IntEnum):
         return int(value)
+    if isinstance(size := getattr(value, "symbolic", value), Expr):
+        return size if size.constant is None else size.constant
     if isinstance(value, list | tuple):
         return tuple(map(plain_value, value))
     return decode(value) if isinstance(value, Attribute) else value
@@ -238,6 +263,8 @@ def describe_subject(subject: Subject) -> str:
             return f"a tuple of {len(subject.values)}"
         case Sizes():
             return f"the sizes {list(subject.dims)}"
+        case Setting():
+            return f"the attribute value {subject.value}"
     return "an erased value"
 
 

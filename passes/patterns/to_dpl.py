@@ -77,4 +77,4 @@ class _Speller:
 
     def _is_bare(self, pattern: Pattern) -> bool:
         """Whether it is a wildcard that only its name refers to, so that one op does for both."""
-        return pattern.dpl_op == "wildcard" and self._holders[pattern] == 1
+        return pattern.spelling().op == "wildcard" and self._holders[pattern] == 1

@@ -2,22 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import relay
-from ...dialects.relay.relations import is_graph_type, parts
+from ...dialects.relay.relations import (
+    bind_symbols,
+    forget_symbols,
+    is_graph_type,
+    parts,
+    substitute,
+)
 from ...dialects.relay.types import as_shape, is_tensor
+from ...dialects.symbolic import Expr
 from ...runtime.callers import misuse
-from .subjects import Fields, Subject
+from .matcher import Bindings, Matcher, Pattern, Search, in_turn
+from .subjects import Fields, Sizes, Subject, describe_subject
 
 
 def type_of(subject: Subject) -> Attribute:
     """The type of a subject, which is unknown for a callee."""
     if isinstance(subject, Fields):
         return relay.tuple_type(value.type for value in subject.values)
+    if isinstance(subject, Sizes):
+        return relay.ShapeType(subject.dims)
     if isinstance(subject, SSAValue):
         return subject.type
     return subject.function_type if isinstance(subject, relay.FunctionOp) else relay.UNKNOWN
@@ -37,6 +48,48 @@ def implies(found: Attribute, wanted: Attribute) -> bool:
     shape = relay.shape_of(wanted)
     fits = shape is None or shape_fits(relay.shape_of(found), shape)
     return fits and all(map(implies, parts(found), parts(wanted)))
+
+
+def reject_type(pattern: Pattern, subject: Subject, matcher: Matcher) -> Search:
+    def found() -> str:
+        return f"{describe_subject(subject)} of type {relay.describe(type_of(subject))}"
+
+    return matcher.reject(pattern, subject, found)
+
+
+def match_binding_sizes(
+    pattern: Pattern, wanted: Attribute, subject: Subject, matcher: Matcher
+) -> Iterator[None]:
+    """Match a type whose symbols each stand for the size that is first found in their place."""
+    found = type_of(subject)
+    if not implies(found, forget_symbols(wanted, lambda _: False)):
+        reject_type(pattern, subject, matcher)
+        return
+    known = bound_sizes(matcher.bindings)
+    sizes = bind_symbols([wanted], [found]).items()
+    new = [(name, size) for name, size in sizes if name not in known]
+    if any(size == relay.ANY for _, size in new):
+        reject_type(pattern, subject, matcher)
+        return
+
+    def check() -> bool:
+        fits = implies(found, substitute(wanted, bound_sizes(matcher.bindings)))
+        return fits or bool(reject_type(pattern, subject, matcher))
+
+    for _ in in_turn(len(new), lambda at: matcher.bind(_Size(new[at][0]), new[at][1])):
+        yield from matcher.postpone(check)
+
+
+@dataclass(frozen=True)
+class _Size:
+    """The key of a symbol among the bindings of a match."""
+
+    name: str
+
+
+def bound_sizes(bindings: Bindings) -> dict[str, Expr]:
+    """The size that a match has found for each symbol of its pattern."""
+    return {key.name: size for key, size in bindings.items() if isinstance(key, _Size)}
 
 
 def shape_fits(found: relay.Shape | None, wanted: relay.Shape) -> bool:

@@ -38,7 +38,7 @@ MISTAKES = [
     ("a list of types", lambda: relay.TupleType(relay.scalar_type("bool"))),
     ("a dict of arrays", lambda: relay.build(MODULE, params=[1])),
     ("'lhs' is missing", lambda: relay.add(None, x)),
-    ("but no 'x1'", lambda: relax.op.add(x1=r, x2=r)),
+    ("but no 'x3'", lambda: relax.op.add(x1=r, x3=r)),
     ("'axis' must be int, not None", lambda: relay.concatenate([x, x], axis=None)),
     ("finite numbers", lambda: relay.arange(0, float("inf"))),
     ("an expression with the free variables %x", lambda: relay.create_executor().evaluate(x + x)),

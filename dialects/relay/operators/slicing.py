@@ -57,13 +57,21 @@ def strided_runs(
     """The run on each axis that `strided_slice` cuts."""
     cut = _cut_axes(axes, len(shape), begin=begin, end=end)
     if slice_mode == "end":
-        columns = zip(cut, begin, end, per_axis(strides or 1, len(cut), "strides"), strict=True)
+        columns = zip(cut, begin, end, _steps(strides, len(cut)), strict=True)
         return {axis: clamped_run(shape[axis], a, b, step) for axis, a, b, step in columns}
     runs: dict[int, Run] = {}
     for axis, first, size in zip(cut, begin, end, strict=True):
         rest = clamped_run(shape[axis], first, shape[axis], 1)
         runs[axis] = rest if size == -1 else Run(rest.start, minimum(size, rest.size))
     return runs
+
+
+def _steps(strides: Sequence[int] | None, count: int) -> tuple[int, ...]:
+    """A stride for each of `count` axes. Those that are left out are 1."""
+    given = tuple(strides or ())
+    if len(given) > count:
+        raise TenloomError(f"'strides' must have at most {count} entries, not {len(given)}")
+    return given + (1,) * (count - len(given))
 
 
 def _cut_axes(axes: Sequence[int] | None, rank: int, **bounds: Sequence[Expr]) -> tuple[int, ...]:
@@ -107,7 +115,7 @@ class StridedSliceOp(SlicingOp):
         return strided_runs(shape, self.begin, self.end, self.strides, self.axes, self.slice_mode)
 
     def compute(self, data: np.ndarray) -> np.ndarray:
-        steps = per_axis(self.strides or 1, len(self.begin), "strides")
+        steps = _steps(self.strides, len(self.begin))
         columns = zip(map(int, self.begin), map(int, self.end), steps, strict=True)
         for axis, (begin, end, step) in zip(self.axes or itertools.count(), columns, strict=False):
             rows = np.moveaxis(data, axis, 0)

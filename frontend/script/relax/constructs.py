@@ -28,6 +28,16 @@ class Tensor(expr.TensorStructInfo):
         super().__init__(shape, dtype, ndim)
 
 
+class Prim(expr.TensorStructInfo):
+    """The type of a number, which is a tensor without axes here: `R.Prim("bool")`."""
+
+    def __init__(self, dtype: DTypeLike = "int64", value: object = None) -> None:
+        if value is not None:
+            note = 'pass a size as a shape: R.Shape(["n"])'
+            raise TenloomError("R.Prim cannot state or bind a value", notes=[note])
+        super().__init__((), dtype)
+
+
 class Tuple(expr.TupleStructInfo):
     """A tuple's type: `R.Tuple(first, second)`."""
 

@@ -202,3 +202,52 @@ dpl.pattern @edge_in_a_node_pattern {
   dpl.used_by %0, %1
   dpl.match %1
 }
+
+// -----
+
+// A constant of `arith` is a constant too, to match and to build.
+// CHECK-LABEL: func.func @scalars
+// CHECK-NEXT:    %[[ONE:.*]] = arith.constant 1 : i32
+// CHECK-NEXT:    %twice = arith.shli %a, %[[ONE]]
+// CHECK-NEXT:    %three = arith.constant 3 : i32
+// CHECK-NEXT:    arith.muli %twice, %three
+dpl.pattern @double_by_shift {
+  %x = dpl.wildcard
+  %two = dpl.constant filled 2
+  %product = dpl.op "arith.muli"(%x, %two)
+  dpl.match %product {
+    %one = dpl.number 1 like %x
+    %0 = dpl.build "arith.shli"(%x, %one)
+    dpl.replace %product with %0
+  }
+}
+func.func @scalars(%a: i32) -> i32 {
+  %two = arith.constant 2 : i32
+  %twice = arith.muli %two, %a : i32
+  %three = arith.constant 3 : i32
+  %0 = arith.muli %twice, %three : i32
+  func.return %0 : i32
+}
+
+// -----
+
+// With `binding`, n is any size, but the same one in both operands.
+// CHECK-LABEL: relay.func @same_size
+// CHECK-NEXT:    relay.maximum(%x, %x)
+// CHECK-NEXT:    relay.add(%{{.*}}, %y)
+dpl.pattern @without_broadcast {
+  %a = dpl.wildcard
+  %b = dpl.wildcard
+  %left = dpl.has_type %a binding : !relay.tensor<[n], f32>
+  %right = dpl.has_type %b binding : !relay.tensor<[n], f32>
+  %sum = dpl.op "add"(%left, %right)
+  dpl.match %sum {
+    %0 = dpl.build "maximum"(%a, %b)
+    dpl.replace %sum with %0
+  }
+}
+relay.func @same_size(%x: tensor<4xf32>, %y: tensor<1xf32>) {
+  %0 = relay.add(%x, %x)
+  %1 = relay.add(%0, %y)
+  relay.return %1
+}

@@ -8,6 +8,7 @@ from ..frontend.transform.relax import (
     rewrite_bindings,
     rewrite_call,
 )
+from ..frontend.transform.rewriter import PatternMatchingRewriter
 from ..passes.patterns.constructors import (
     is_call_dps_packed,
     is_call_packed,
@@ -25,8 +26,7 @@ from ..passes.patterns.leaves import (
     GlobalVarPattern,
     PrimArrPattern,
 )
-from ..passes.patterns.nodes import AndPattern, NotPattern, OrPattern
-from ..passes.patterns.nodes import TypePattern as StructInfoPattern
+from ..passes.patterns.nodes import AndPattern, NotPattern, OrPattern, StructInfoPattern
 from ..passes.patterns.structures import UnorderedTuplePattern
 
 __all__ = [
@@ -38,6 +38,7 @@ __all__ = [
     "NotPattern",
     "OrPattern",
     "PatternContext",
+    "PatternMatchingRewriter",
     "PatternSeq",
     "PrimArrPattern",
     "StructInfoPattern",

@@ -6,15 +6,19 @@ from ..frontend.absent import absent as _absent
 from ..frontend.relay import expr as _expr
 from ..frontend.relay import op as _op
 from ..frontend.relay.expr import *  # noqa: F403
+from ..frontend.relay.expr_functor import ExprFunctor, ExprMutator, ExprVisitor
 from ..frontend.relay.op import *  # noqa: F403
 from ..frontend.relay.scope_builder import ScopeBuilder
 from ..frontend.relay.ty import Any, FuncType, TensorType, TupleType, Type, scalar_type
 from ..frontend.transform.passes import build_config
 from ..runtime.parameters import load_param_dict, save_param_dict
-from . import analysis, build_module, expr, frontend, image, nn, op, transform
+from . import analysis, build_module, expr, expr_functor, frontend, image, nn, op, transform
 
 __all__ = [
     "Any",
+    "ExprFunctor",
+    "ExprMutator",
+    "ExprVisitor",
     "FuncType",
     "ScopeBuilder",
     "TensorType",
@@ -26,6 +30,7 @@ __all__ = [
     "build_module",
     "create_executor",
     "expr",
+    "expr_functor",
     "frontend",
     "image",
     "load_param_dict",

@@ -4,12 +4,14 @@ from ..frontend.relax import op as _op
 from ..frontend.relax.expr import ExternFunc, ShapeExpr, TupleGetItem
 from ..frontend.relax.expr import FuncStructInfo as Callable
 from ..frontend.relax.expr import ObjectStructInfo as Object
+from ..frontend.relax.expr import PrimValue as prim_value
 from ..frontend.relax.expr import ShapeExpr as shape
 from ..frontend.relax.expr import ShapeStructInfo as Shape
 from ..frontend.relax.op import *  # noqa: F403
 from ..frontend.relax.op import __getattr__ as __getattr__
 from ..frontend.script.relax.constructs import Dataflow as dataflow
 from ..frontend.script.relax.constructs import (
+    Prim,
     Tensor,
     Tuple,
     assert_size,
@@ -21,11 +23,13 @@ from ..frontend.script.relax.constructs import (
 )
 from ..frontend.script.relax.constructs import make_tuple as tuple
 from ..frontend.script.relax.parser import function
+from ..frontend.transform.rewriter import rewriter
 
 __all__ = [
     "Callable",
     "ExternFunc",
     "Object",
+    "Prim",
     "Shape",
     "ShapeExpr",
     "Tensor",
@@ -38,6 +42,8 @@ __all__ = [
     "function",
     "match_cast",
     "output",
+    "prim_value",
+    "rewriter",
     "shape",
     "tuple",
     "weight",

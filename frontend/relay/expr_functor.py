@@ -1,0 +1,112 @@
+"""Classes that walk a Relay expression, with a method for each kind of node."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from xdsl.ir import Operation
+
+from ...runtime.callers import unexpected
+from .expr import (
+    Call,
+    Constant,
+    Expr,
+    Function,
+    GlobalVar,
+    If,
+    Let,
+    Op,
+    Tuple,
+    TupleGetItem,
+    Var,
+)
+
+_METHODS: dict[type, str] = {
+    Call: "visit_call",
+    Constant: "visit_constant",
+    Function: "visit_function",
+    GlobalVar: "visit_global_var",
+    If: "visit_if",
+    Let: "visit_let",
+    Op: "visit_op",
+    Tuple: "visit_tuple",
+    TupleGetItem: "visit_tuple_getitem",
+    Var: "visit_var",
+    Expr: "visit_assertion",
+}
+
+
+class ExprFunctor:
+    """`visit` calls `visit_call`, `visit_var` and so on: once for each node, however shared."""
+
+    def __init__(self) -> None:
+        self.memo_map: dict[Any, Any] = {}
+
+    def visit(self, expr: Any) -> Any:
+        if type(expr) not in _METHODS:
+            raise unexpected(expr, "a Relay expression")
+        if expr not in self.memo_map:
+            if not hasattr(self, method := _METHODS[type(expr)]):
+                raise NotImplementedError(f"{type(self).__name__} does not define {method}")
+            self.memo_map[expr] = getattr(self, method)(expr)
+        return self.memo_map[expr]
+
+
+def _parts(expr: Any) -> list[Any]:
+    """What an expression is made of, in the order in which it is visited."""
+    match expr:
+        case Call():
+            return [expr.op, *expr.args]
+        case Function():
+            return [*expr.params, expr.body]
+        case If():
+            return [expr.cond, expr.true_branch, expr.false_branch]
+        case Let():
+            return [expr.var, expr.value, expr.body]
+        case Tuple():
+            return expr.fields
+        case TupleGetItem():
+            return [expr.tuple_value]
+    return []
+
+
+class ExprVisitor(ExprFunctor):
+    """Each method visits the parts of its node."""
+
+    def _descend(self, expr: Any) -> None:
+        for part in _parts(expr):
+            self.visit(part)
+
+    visit_call = visit_function = visit_if = visit_let = visit_tuple = _descend
+    visit_tuple_getitem = visit_constant = visit_global_var = visit_op = _descend
+    visit_var = visit_assertion = _descend
+
+
+class ExprMutator(ExprFunctor):
+    """Each method gives its node again, made of what visiting the parts gives."""
+
+    def _rebuild(self, expr: Any) -> Any:
+        old = _parts(expr)
+        new = list(map(self.visit, old))
+        if new == old:
+            return expr
+        match expr:
+            case Call():
+                rebuilt = Call(new[0], new[1:], expr.attrs if new[0] == old[0] else None)
+            case Function():
+                rebuilt = Function(new[:-1], new[-1], expr.ret_type, None, expr.attrs)
+            case Tuple():
+                rebuilt = Tuple(new)
+            case TupleGetItem():
+                rebuilt = TupleGetItem(new[0], expr.index)
+            case _:
+                rebuilt = type(expr)(*new)
+        before, after = expr._owner(Operation), rebuilt._owner(Operation)
+        after.location = before.location
+        if type(after) is type(before) and "impure" in before.properties:
+            after.properties["impure"] = before.properties["impure"]
+        return rebuilt
+
+    visit_call = visit_function = visit_if = visit_let = visit_tuple = _rebuild
+    visit_tuple_getitem = visit_constant = visit_global_var = visit_op = _rebuild
+    visit_var = visit_assertion = _rebuild
