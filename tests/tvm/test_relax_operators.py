@@ -51,8 +51,14 @@ CASES = {
     ),
     "resize2d": (stretch, DATA[None, None, [0, 1, 2, 2, 3]]),
     "short strides": (lambda x: R.strided_slice(x, [0, 1], [0, 1], [4, 5], [2]), DATA[::2, 1:5]),
-    "pad": (lambda x: R.nn.pad(x, [0, 1, 2, 0], 7.0), np.pad(DATA, [(0, 1), (2, 0)], constant_values=7)),
-    "pad by mode": (lambda x: R.nn.pad(x, [0, 1, 2, 0], "edge"), np.pad(DATA, [(0, 1), (2, 0)], "edge")),
+    "pad": (
+        lambda x: R.nn.pad(x, [0, 1, 2, 0], 7.0),
+        np.pad(DATA, [(0, 1), (2, 0)], constant_values=7),
+    ),
+    "pad by mode": (
+        lambda x: R.nn.pad(x, [0, 1, 2, 0], "edge"),
+        np.pad(DATA, [(0, 1), (2, 0)], "edge"),
+    ),
     "keywords": (lambda x: R.subtract(x2=R.sum(x=x, axis=0), x1=x), DATA - DATA.sum(0)),
     "where": (lambda x: R.where(x > 5, x1=x, x2=-x), np.where(DATA > 5, DATA, -DATA)),
     "masked_fill": (lambda x: R.masked_fill(x, x > 5, R.const(1.0)), np.where(DATA > 5, 1, DATA)),
@@ -60,7 +66,7 @@ CASES = {
     "prim_value": (lambda x: R.clip(x, R.prim_value(2), R.prim_value(9.5)), DATA.clip(2, 9.5)),
     "shape_to_tensor": (lambda x: R.shape_to_tensor(x.struct_info.shape), [4, 6]),
     "causal attention": (attend, causal_attention(DATA / 16)),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("build", "expected"), CASES.values(), ids=CASES)
