@@ -11,7 +11,7 @@ from ..runtime.errors import TenloomError
 
 _OTHER_GPUS = "the only GPU target is 'cuda'"
 _LOWERING = "tenloom.lower gives plain loops, and tenloom-opt runs any pass of the pipeline"
-_SCHEDULES = "tenloom.compile and tir.auto_schedule give any kernel a default schedule"
+_WHOLE_MODELS = "tenloom.tune takes a whole model, and tenloom.compile takes its tuning_log"
 _STATE = "the handles of a Schedule are the tir ops themselves, and it keeps no other state"
 
 ABSENT: dict[str, dict[str, str]] = {
@@ -19,6 +19,13 @@ ABSENT: dict[str, dict[str, str]] = {
         "cl opencl metal rocm vulkan webgpu hexagon": _OTHER_GPUS,
         "arith": "sizes and indices simplify as they are built; see tenloom.dialects.symbolic",
         "micro": "the target 'c' gives portable C source",
+    },
+    "tenloom.auto_scheduler": {"extract_tasks TaskScheduler ApplyHistoryBest": _WHOLE_MODELS},
+    "tenloom.autotvm": {"RPCRunner": "tenloom.tune takes remote=(host, port, key)"},
+    "tenloom.autotvm.task": {"extract_from_program": _WHOLE_MODELS},
+    "tenloom.meta_schedule": {
+        "relax_integration relay_integration": _WHOLE_MODELS,
+        "schedule_rule postproc mutator": "give tune_tir a function of a schedule as its space",
     },
     "tenloom.contrib": {
         "cblas cublas cudnn dnnl mkl": "use topi.matmul or topi.nn, or call_packed in te.extern",
@@ -37,7 +44,6 @@ ABSENT: dict[str, dict[str, str]] = {
     },
     "tenloom.tir": {"ScheduleState StmtSRef BlockScope": _STATE},
     "tenloom.tir.schedule": {"ScheduleState StmtSRef BlockScope": _STATE},
-    "tenloom.topi": {"x86 arm_cpu": _SCHEDULES},
 }
 """By module: some names, and what to use in their place."""
 

@@ -22,6 +22,7 @@ from ...lowering import te
 from ...passes.patterns.equality import same_properties
 from ...passes.patterns.subjects import LITERALS, describe_subject, inside_block
 from ...runtime.errors import TenloomError
+from ..handles.script_function import GLOBAL_SYMBOL
 
 T = TypeVar("T")
 
@@ -242,9 +243,13 @@ def _functions(module: ModuleOp) -> dict[str, Operation]:
 
 
 def _anonymous(kernel: tir.FuncOp) -> tir.FuncOp:
-    """A copy in which parameters, sizes and loops are numbered, and nothing else has a name."""
+    """A copy in which parameters, sizes and loops are numbered, and nothing else has a name.
+
+    It drops `noalias` too, which a schedule adds of its own accord.
+    """
     copy = kernel.clone(clone_name_hints=False)
-    copy.sym_name = StringAttr("kernel")
+    copy.sym_name, copy.restrict = StringAttr("kernel"), None
+    copy.attributes.pop(GLOBAL_SYMBOL, None)
     _number_names(copy)
     for block in copy.walk_blocks():
         for argument in block.args:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -51,12 +51,12 @@ minimum = _extreme(builtins.min, te.minimum, te.reduce_min)
 
 
 def var(name: str | None = None, dtype: DTypeLike = "int32") -> PrimExpr:
-    """A symbolic size. Sizes of one name are one size, and each one without a name is new."""
+    """A symbolic size. Sizes of one name are one size, and each one without a name is new.
+
+    With a dtype that is no integer, it is a number to list among a kernel's arguments.
+    """
     if is_float(dtype := canonical_dtype(dtype)) or dtype == "bool":
-        raise TenloomError(
-            f"a var is an integer, not {dtype}",
-            notes=["pass a scalar of another type as a placeholder of shape ()"],
-        )
+        return te.scalar_input(name or "scalar", dtype)
     return te.var(f"size{next(_SERIAL_NUMBERS)}" if name is None else fresh_name(name))
 
 
@@ -116,3 +116,13 @@ def div(lhs: Operand, rhs: Operand) -> PrimExpr:
 def logical_not(condition: Operand) -> PrimExpr:
     """Whether `condition` is false."""
     return ~te.cast(condition, "bool")
+
+
+def get_const_int(expr: Operand) -> int:
+    """A fixed size as an `int`."""
+    return int(te.as_prim(expr))
+
+
+def get_const_tuple(in_tuple: Iterable[Operand]) -> tuple[int | PrimExpr, ...]:
+    """A shape, with an `int` for each size that is fixed."""
+    return tuple(PrimExpr(it) if it.symbols else int(it) for it in te.as_shape(in_tuple))

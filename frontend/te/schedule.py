@@ -19,7 +19,7 @@ from ...lowering import te
 from ...passes import schedule
 from ...passes.autoschedule.stages import in_storage_order
 from ...passes.schedule import ScheduleError
-from ...passes.schedule.stages import inputs_of
+from ...passes.schedule.stages import block_of, inputs_of
 from ...passes.tir.access import buffers_written
 from ...passes.tir.structure import find_all
 from .threads import ThreadAxis, picks_one_thread
@@ -30,22 +30,36 @@ Computed = te.Tensor | te.Stage
 Factor = int | te.PrimExpr
 
 
+def _tensors(args: Iterable[te.Tensor | te.PrimExpr]) -> list[te.Tensor]:
+    return [arg for arg in args if isinstance(arg, te.Tensor)]
+
+
 class _Replay:
     """One kernel, and the block and loops that each stage has in it."""
 
     def __init__(
-        self, stages: Iterable[Stage], args: Sequence[te.Tensor | te.PrimExpr], name: str
+        self, stages: Sequence[Stage], args: Sequence[te.Tensor | te.PrimExpr], name: str
     ) -> None:
+        # A stage that has moved computes just what its consumers read, so the caller gets a twin.
+        moved = {it.origin for it in stages if it.placements[-1] != "root"}
+        given = {arg.op for arg in args if isinstance(arg, te.Tensor) and arg.op.statements}
+        read = {it.op for op in te.stages_of(_tensors(args)) for it in op.input_tensors}
+        twins = {op: op.duplicate() for op in moved & given & read}
+        args = [
+            twins[arg.op].outputs[arg.value_index]
+            if isinstance(arg, te.Tensor) and arg.op in twins
+            else arg
+            for arg in args
+        ]
         self.func = te.create_func(args, name)
         verify(self.func)
         self.sch = schedule.Schedule(self.func)
         pairs = zip(args, self.func.body.args, strict=True)
         self.params = {arg: param for arg, param in pairs if isinstance(arg, te.Tensor)}
         computed = [op for op in te.stages_of(self.params) if op.statements is not None]
-        nests = [op for op in self.func.body.ops if not isinstance(op, tir.AllocOp)]
-        found = {
-            op: find_all(nest, tir.BlockOp)[0] for op, nest in zip(computed, nests, strict=True)
-        }
+        parts = [part for op in computed for part in op.parts or [op]]
+        blocks = [op for op in find_all(self.func, tir.BlockOp) if block_of(op) is None]
+        found = dict(zip(parts, blocks, strict=True))
         self.blocks = {stage: found[stage.origin] for stage in stages if stage.origin in found}
         self.loops: dict[tuple[Stage, str], tir.ForOp] = {}
 
@@ -87,6 +101,9 @@ class Stage:
         self._reducing_threads: list[ThreadAxis] = []
         self.placements: list[tuple[Stage, te.IterVar] | str] = ["root"]
         """Where the stage has been asked to run. The last request counts."""
+
+    def __repr__(self) -> str:
+        return f"stage({self.op.name})"
 
     def _reshape(
         self, new_axes: Sequence[te.IterVar], step: Callable[..., Any], *axes: te.IterVar
@@ -150,6 +167,11 @@ class Stage:
     def unroll(self, var: te.IterVar) -> None:
         self._mark(schedule.Schedule.unroll, var)
 
+    def pragma(self, var: te.IterVar, pragma_type: str, pragma_value: object = 1) -> None:
+        """Annotate the loop of an axis with `pragma_` and the type."""
+        key = f"pragma_{pragma_type}"
+        self._mark(lambda sch, loop: sch.annotate(loop, key, pragma_value), var)
+
     def bind(self, ivar: te.IterVar, thread_ivar: ThreadAxis) -> None:
         """Run an axis along one of a GPU's, which `te.thread_axis` names."""
         if not isinstance(thread_ivar, ThreadAxis):
@@ -204,15 +226,22 @@ class Schedule:
 
     def __init__(self, outputs: Sequence[te.Stage]) -> None:
         results = [tensor for op in outputs for tensor in op.outputs]
-        self._stages = {op: Stage(self, op) for op in te.stages_of(results)}
+        ops = [each for op in te.stages_of(results) for each in (*op.parts, op)]
+        self.outputs = list(outputs)
+        self._stages = {op: Stage(self, op) for op in ops}
         inputs = [op.outputs[0] for op in self._stages if op.statements is None]
         tensors = list(dict.fromkeys([*inputs, *results]))
-        self._trial_args = [*tensors, *map(te.var, te.unbound_symbols(tensors))]
+        sizes = map(te.var, te.unbound_symbols(tensors))
+        self._trial_args = [*tensors, *sizes, *te.scalar_inputs(tensors)]
         self._additions: list[Request] = []
 
     @property
     def stages(self) -> list[Stage]:
         return list(self._stages.values())
+
+    def normalize(self) -> Schedule:
+        """The schedule itself: its loops always count from zero."""
+        return self
 
     def __getitem__(self, key: Computed) -> Stage:
         op = key.op if isinstance(key, te.Tensor) else key
@@ -233,6 +262,10 @@ class Schedule:
     def to_func(self, args: Sequence[te.Tensor | te.PrimExpr], name: str) -> tir.FuncOp:
         """The scheduled kernel whose parameters are `args`."""
         return self._replay(list(args), name, is_final=True).func
+
+    def trace(self, args: Sequence[te.Tensor | te.PrimExpr]) -> schedule.Trace:
+        """The steps that schedule `te.create_prim_func(args)` in this way."""
+        return self._replay(list(args), "main", is_final=True).sch.trace
 
     def _replay(
         self, args: Sequence[te.Tensor | te.PrimExpr], name: str, is_final: bool
@@ -288,6 +321,7 @@ class Schedule:
             del self._stages[op]
             raise
         op.axis, op.reduce_axis = _axes_of(replay.blocks[stage])
+        op.body = _body_of(replay.blocks[stage])
         te.Tensor(op, tir.buffer_type([axis.extent for axis in op.axis], dtype), name)
         return stage, replay
 
@@ -322,11 +356,11 @@ class Schedule:
 
         old, stage.op = stage.op, te.Stage(stage.op.name, axis=stage.op.axis)
         try:
-            cache, _ = self._add_stage(f"{tensor.name}.{scope}", tensor.dtype, request)
+            cache, replay = self._add_stage(f"{tensor.name}.{scope}", tensor.dtype, request)
         except ScheduleError:
             stage.op = old
             raise
-        cache.op.reduce_axis = old.reduce_axis
+        cache.op.reduce_axis, stage.op.body = old.reduce_axis, _body_of(replay.blocks[stage])
         return cache.op.outputs[0]
 
     def rfactor(self, tensor: te.Tensor, axis: te.IterVar, factor_axis: int = 0) -> te.Tensor:
@@ -350,6 +384,7 @@ class Schedule:
             stage.op, stage.reshapes = old, reshapes
             raise
         stage.op.reduce_axis = _axes_of(replay.blocks[stage])[1]
+        stage.op.body = _body_of(replay.blocks[stage])
         return partial.op.outputs[0]
 
 
@@ -361,10 +396,37 @@ def _axes_of(block: tir.BlockOp) -> tuple[tuple[te.IterVar, ...], ...]:
     )
 
 
+def _body_of(block: tir.BlockOp) -> list[te.PrimExpr]:
+    stores = find_all(block.body, tir.StoreOp)
+    return [te.PrimExpr(store.value, tir.buffer_dtype(store.buffer)) for store in stores]
+
+
+class FinishedSchedule(Schedule):
+    """A schedule whose `steps` are taken on the whole kernel: the default ones, or a tuner's."""
+
+    def __init__(
+        self, ops: Computed | Sequence[Computed], steps: Callable[[schedule.Schedule], object]
+    ) -> None:
+        super().__init__(_stages_in(ops))
+        self._steps = steps
+
+    def attempt(self, requests: list[T], request: T) -> _Replay:
+        note = "start from te.create_schedule to write your own"
+        raise ScheduleError("this schedule was made automatically, and is final", notes=[note])
+
+    def to_func(self, args: Sequence[te.Tensor | te.PrimExpr], name: str) -> tir.FuncOp:
+        self._steps(schedule.Schedule(func := super().to_func(args, name)))
+        return func
+
+
 def create_schedule(ops: Computed | Sequence[Computed]) -> Schedule:
     """A schedule for the stages that `ops` need, in which each has a plain loop nest."""
+    return Schedule(_stages_in(ops))
+
+
+def _stages_in(ops: Computed | Sequence[Computed]) -> list[te.Stage]:
     given = ops if isinstance(ops, Sequence) else [ops]
     stages = [each.op if isinstance(each, te.Tensor) else each for each in given]
     if not stages or not all(isinstance(each, te.Stage) for each in stages):
         raise ScheduleError("create_schedule takes a tensor's op, or a list of them")
-    return Schedule(stages)
+    return stages

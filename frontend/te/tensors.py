@@ -19,10 +19,11 @@ def compute(
     fcompute: Callable[..., te.Operand | Sequence[te.Operand]],
     name: str = "compute",
     tag: str = "",
+    attrs: object = None,
 ) -> Any:
     """The tensor whose elements are `fcompute(*indices)`, or several if that returns a tuple.
 
-    `tag` has no effect: default schedules go by what a stage reads, not by what it is called.
+    `tag` and `attrs` have no effect: default schedules go by what a stage reads.
     """
     try:
         return te.compute(shape, fcompute, name)
@@ -65,8 +66,13 @@ def _common_dtype(inputs: Sequence[te.Tensor]) -> str:
     return dtypes.pop()
 
 
-def create_prim_func(ops: Sequence[te.Tensor | te.PrimExpr]) -> PrimFunc:
-    """The kernel whose parameters are `ops`: its inputs, its outputs and any other sizes."""
+def create_prim_func(
+    ops: Sequence[te.Tensor | te.PrimExpr], index_dtype_override: str | None = None
+) -> PrimFunc:
+    """The kernel whose parameters are `ops`: its inputs, its outputs and any other sizes.
+
+    Indices have 64 bits, whatever `index_dtype_override` says.
+    """
     func = te.create_func([ops] if isinstance(ops, te.Tensor) else as_list(ops, "tensors"))
     verify(func)
     return PrimFunc.from_op(func)

@@ -13,6 +13,7 @@ from .expr import cast as cast
 from .expr import const as const
 from .expr import holds as holds
 from .function import create_func as create_func
+from .function import scalar_inputs as scalar_inputs
 from .function import stages_of as stages_of
 from .function import unbound_symbols as unbound_symbols
 from .intrinsics import absolute as absolute
@@ -75,4 +76,5 @@ from .tensor import Tensor as Tensor
 from .tensor import compute as compute
 from .tensor import imperative as imperative
 from .tensor import placeholder as placeholder
+from .tensor import scalar_input as scalar_input
 from .tensor import var as var

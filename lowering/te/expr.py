@@ -33,7 +33,12 @@ _Method: TypeAlias = "Callable[[PrimExpr, Operand], PrimExpr]"
 
 def _operator_methods(name: str) -> tuple[_Method, _Method]:
     """The method for a binary operator, and its reflection."""
-    return lambda lhs, rhs: binary(name, lhs, rhs), lambda rhs, lhs: binary(name, lhs, rhs)
+
+    def method(lhs: PrimExpr, rhs: Operand) -> PrimExpr:
+        is_tensor = hasattr(type(rhs), "value_index")  # Its own reflection broadcasts `lhs`.
+        return NotImplemented if is_tensor else binary(name, lhs, rhs)
+
+    return method, lambda rhs, lhs: binary(name, lhs, rhs)
 
 
 class PrimExpr:

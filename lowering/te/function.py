@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 from xdsl.dialects.builtin import IndexType, StringAttr
 from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import tir
+from ...dialects.dtypes import dtype_of
 from ...dialects.symbolic import Expr, as_expr, fresh_name
 from ...dialects.text import locate_at_caller
 from ...dialects.tir import scope
 from ...runtime.errors import TenloomError
 from .expr import PrimExpr
-from .tensor import Stage, Tensor
+from .tensor import ScalarInput, Stage, Tensor
 
 
 def stages_of(tensors: Iterable[Tensor]) -> list[Stage]:
@@ -42,6 +44,18 @@ def unbound_symbols(tensors: Sequence[Tensor]) -> list[str]:
     return sorted(used - {extent.name for tensor in tensors for extent in tensor.extents})
 
 
+def scalar_inputs(tensors: Sequence[Tensor]) -> list[PrimExpr]:
+    """The numbers other than sizes that a kernel over `tensors` needs."""
+    used = dict.fromkeys(value for stage in stages_of(tensors) for value in stage.operands)
+    return [PrimExpr(it, dtype_of(it.type)) for it in used if isinstance(it, ScalarInput)]
+
+
+def _stand_in(arg: object) -> SSAValue | None:
+    """What stages use in place of a parameter that is no size."""
+    value = arg.value if isinstance(arg, Tensor) else getattr(arg, "content", None)
+    return value if isinstance(arg, Tensor) or isinstance(value, ScalarInput) else None
+
+
 def create_func(
     args: Sequence[Tensor | PrimExpr | Expr], name: str = "main", *, private: bool = False
 ) -> tir.FuncOp:
@@ -54,17 +68,12 @@ def create_func(
     if len(set(tensors)) != len(tensors):
         raise TenloomError("a tensor is listed twice among the kernel's arguments")
     func = locate_at_caller(tir.FuncOp(name, _params(args), private=private, noalias=True))
-    buffers: dict[SSAValue, SSAValue] = {
-        arg.value: param
-        for arg, param in zip(args, func.body.args, strict=True)
-        if isinstance(arg, Tensor)
-    }
+    pairs = zip(map(_stand_in, args), func.body.args, strict=True)
+    buffers: dict[SSAValue, SSAValue] = {old: new for old, new in pairs if old is not None}
     stages = stages_of(tensors)
     for tensor in (each for stage in stages for each in stage.outputs if each.value not in buffers):
         if tensor.op.statements is None:
-            raise TenloomError(
-                f"the kernel reads '{tensor.name}', which is not among its arguments"
-            )
+            raise _missing(tensor.name)
         func.body.add_op(alloc := tir.AllocOp(tensor.value.type, name=tensor.name))
         buffers[tensor.value] = alloc.buffer
     labels: set[str] = set()
@@ -72,21 +81,30 @@ def create_func(
         for statement in stage.statements.ops if stage.statements is not None else ():
             func.body.add_op(nest := statement.clone(buffers))
             scope.avoid_capture(nest, func.symbols)
-            block = next(op for op in nest.walk() if isinstance(op, tir.BlockOp))
-            if block.label in labels:
-                block.block_name = StringAttr(fresh_name(block.label, labels))
-            labels.add(block.label)
+            for op in scope.walk(nest):
+                for value in op.operands:
+                    if type(value) is ScalarInput:
+                        raise _missing(value.label)
+                if type(op) is tir.BlockOp:
+                    if op.label in labels:
+                        op.block_name = StringAttr(fresh_name(op.label, labels))
+                    labels.add(op.label)
     return func
 
 
+def _missing(name: str) -> TenloomError:
+    return TenloomError(f"the kernel reads '{name}', which is not among its arguments")
+
+
 def _params(args: Sequence[Tensor | PrimExpr | Expr]) -> list[tuple[str, Attribute]]:
-    sizes = [as_expr(arg) for arg in args if not isinstance(arg, Tensor)]
+    sizes = [as_expr(arg) for arg in args if _stand_in(arg) is None]
     taken = {name for size in sizes for name in size.symbols}
     params: list[tuple[str, Attribute]] = []
     for arg in args:
-        if isinstance(arg, Tensor):
-            name = fresh_name(arg.name, taken) if arg.name in taken else arg.name
-            params.append((name, arg.value.type))
+        if (value := _stand_in(arg)) is not None:
+            name = value.label if isinstance(value, ScalarInput) else cast(Tensor, arg).name
+            name = fresh_name(name, taken) if name in taken else name
+            params.append((name, value.type))
             taken.add(name)
         elif (size := as_expr(arg).name) is not None:
             params.append((size, IndexType()))

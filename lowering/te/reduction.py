@@ -79,6 +79,10 @@ class Reduced(PrimExpr):
         self.dtype = reduction.sources[position].dtype
         self.literal = None
 
+    def __repr__(self) -> str:
+        axes = ", ".join(axis.name for axis in self.reduction.axes)
+        return f"{self.reduction.reducer.name}({self.reduction.sources[self.position]}, [{axes}])"
+
     def __getattr__(self, name: str) -> Expr | SSAValue:
         if name != "content":
             raise AttributeError(name)

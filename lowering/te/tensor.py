@@ -3,28 +3,38 @@
 from __future__ import annotations
 
 import inspect
+import itertools
+import operator
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
 
 from numpy.typing import DTypeLike
-from xdsl.ir import Attribute, Block, BlockArgument
+from xdsl.ir import Attribute, Block, BlockArgument, SSAValue
 
 from ...dialects import tir
-from ...dialects.dtypes import canonical_dtype
-from ...dialects.symbolic import Expr, fresh_name, symbol
+from ...dialects.dtypes import canonical_dtype, scalar_type
+from ...dialects.symbolic import ONE, Expr, fresh_name, symbol
 from ...dialects.tir import scope
 from ...runtime.errors import TenloomError
 from .builder import Buffer, KernelBuilder, Sizes, as_shape
 from .expr import Operand, PrimExpr, as_prim
 from .reduction import IterVar, Reduced, Reduction
 
+_Method: TypeAlias = "Callable[[Tensor, Tensor | Operand], Tensor]"
+
 
 class _Storage(BlockArgument):
     """Stands for a tensor's buffer until a function supplies the real one."""
 
     tensor: Tensor
+
+
+class ScalarInput(BlockArgument):
+    """Stands for a number that is no size until a function supplies its parameter."""
+
+    label: str
 
 
 @dataclass(eq=False)
@@ -36,20 +46,69 @@ class Stage:
     axis: tuple[IterVar, ...] = ()
     reduce_axis: tuple[IterVar, ...] = ()
     outputs: list[Tensor] = field(default_factory=list)
+    body: list[PrimExpr] = field(default_factory=list)
+    """What each output's element is, for a stage that `compute` made."""
+    parts: tuple[Stage, ...] = ()
+    """The stages that a scan has taken into its statements, in the order of their blocks."""
+
+    @property
+    def operands(self) -> list[SSAValue]:
+        ops = scope.walk(self.statements) if self.statements is not None else ()
+        return list(dict.fromkeys(value for op in ops for value in op.operands))
 
     @property
     def input_tensors(self) -> list[Tensor]:
-        ops = scope.walk(self.statements) if self.statements is not None else ()
-        buffers = (op.buffer for op in ops if isinstance(op, tir.AccessOp))
-        tensors = (buffer.tensor for buffer in buffers if isinstance(buffer, _Storage))
-        return [tensor for tensor in dict.fromkeys(tensors) if tensor.op is not self]
+        tensors = (each.tensor for each in self.operands if isinstance(each, _Storage))
+        return [tensor for tensor in tensors if tensor.op is not self]
+
+    @property
+    def num_outputs(self) -> int:
+        return len(self.outputs)
 
     def output(self, index: int) -> Tensor:
         return self.outputs[index]
 
+    def duplicate(self) -> Stage:
+        """A stage that computes the same into tensors of its own."""
+        assert self.statements is not None
+        twin = replace(self, statements=(statements := Block()), outputs=[])
+        buffers = {it.value: Tensor(twin, it.value.type, it.name).value for it in self.outputs}
+        statements.add_ops([op.clone(buffers) for op in self.statements.ops])
+        return twin
+
+
+def _elementwise(name: str, function: Callable[[Any, Any], Operand]) -> tuple[_Method, _Method]:
+    """The method for a binary operator on whole tensors, and its reflection."""
+
+    def method(lhs: Tensor | Operand, rhs: Tensor | Operand) -> Tensor:
+        shapes = [each.extents[::-1] for each in (lhs, rhs) if isinstance(each, Tensor)]
+        dims = [set(sizes) - {ONE} for sizes in itertools.zip_longest(*shapes, fillvalue=ONE)]
+        if any(len(sizes) > 1 for sizes in dims):
+            raise TenloomError(f"cannot {name} {lhs} and {rhs}: their shapes do not broadcast")
+
+        def element(operand: Tensor | Operand, index: Sequence[Operand]) -> Operand:
+            if not isinstance(operand, Tensor):
+                return operand
+            pairs = zip(operand.extents, index[len(index) - operand.ndim :], strict=True)
+            return operand[[0 if size == 1 else at for size, at in pairs]]
+
+        shape = [next(iter(sizes), ONE) for sizes in reversed(dims)]
+        return compute(shape, lambda *i: function(element(lhs, i), element(rhs, i)), name)
+
+    return method, lambda rhs, lhs: method(lhs, rhs)
+
 
 class Tensor(Buffer):
-    """The result of a stage."""
+    """The result of a stage. Arithmetic on it makes another stage, and broadcasts."""
+
+    __array_ufunc__ = None
+
+    __add__, __radd__ = _elementwise("add", operator.add)
+    __sub__, __rsub__ = _elementwise("subtract", operator.sub)
+    __mul__, __rmul__ = _elementwise("multiply", operator.mul)
+    __truediv__, __rtruediv__ = _elementwise("divide", operator.truediv)
+    __floordiv__, __rfloordiv__ = _elementwise("floor_divide", operator.floordiv)
+    __mod__, __rmod__ = _elementwise("floor_mod", operator.mod)
 
     def __init__(self, stage: Stage, type_: Attribute, name: str) -> None:
         storage = _Storage(type_, Block(), 0)
@@ -58,6 +117,17 @@ class Tensor(Buffer):
         self.op = stage
         stage.outputs.append(self)
 
+    @property
+    def value_index(self) -> int:
+        """Its position among the outputs of its stage."""
+        return self.op.outputs.index(self)
+
+    def __neg__(self) -> Tensor:
+        return compute(self.extents, lambda *i: -self[i], "negative")
+
+    def astype(self, dtype: DTypeLike) -> Tensor:
+        return compute(self.extents, lambda *i: self[i].astype(dtype), "cast")
+
     def __repr__(self) -> str:
         return f"Tensor({self.name}, shape={list(self.extents)}, dtype={self.dtype})"
 
@@ -65,6 +135,13 @@ class Tensor(Buffer):
 def var(name: str) -> PrimExpr:
     """A symbolic size. Sizes of one name are one size."""
     return PrimExpr(symbol(name))
+
+
+def scalar_input(name: str, dtype: str) -> PrimExpr:
+    """A number that the kernel takes as an argument."""
+    value = ScalarInput(scalar_type(dtype), Block(), 0)
+    value.label = name
+    return PrimExpr(value, dtype)
 
 
 def placeholder(shape: Sizes, dtype: DTypeLike | None = None, name: str = "placeholder") -> Tensor:
@@ -83,7 +160,7 @@ def compute(shape: Sizes, fcompute: Callable[..., Any], name: str = "compute") -
     several = isinstance(returned, Sequence)
     results = [as_prim(each) for each in (returned if several else [returned])]
     reduction = _shared_reduction(results)
-    stage = Stage(name, Block(), axes, reduction.axes if reduction else ())
+    stage = Stage(name, Block(), axes, reduction.axes if reduction else (), body=results)
     dtypes = [each.dtype for each in (reduction.sources if reduction else results)]
     for position, dtype in enumerate(dtypes):
         label = f"{name}_v{position}" if len(dtypes) > 1 else name

@@ -9,6 +9,7 @@ from .broadcast import bitwise_or as bitwise_or
 from .broadcast import bitwise_xor as bitwise_xor
 from .broadcast import broadcast_to as broadcast_to
 from .broadcast import divide as divide
+from .broadcast import elemwise_sum as elemwise_sum
 from .broadcast import equal as equal
 from .broadcast import floor_divide as floor_divide
 from .broadcast import floor_mod as floor_mod

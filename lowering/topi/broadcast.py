@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from ...dialects import symbolic
@@ -148,3 +148,8 @@ def broadcast_to(data: te.Tensor, shape: te.Sizes) -> te.Tensor:
     ):
         raise TenloomError(f"cannot broadcast {list(data.extents)} to {list(target)}")
     return tabulate(target, lambda index: _read(data, index, target), "broadcast_to")
+
+
+def elemwise_sum(xs: Sequence[te.Tensor]) -> te.Tensor:
+    """The sum of several tensors."""
+    return combine(lambda *terms: functools.reduce(operator.add, terms), "elemwise_sum", *xs)

@@ -13,7 +13,7 @@ from ...dialects.tir import scope
 from ..tir.access import buffers_written, users
 from ..tir.structure import find_all, ranges_at
 from .errors import describe, refusal
-from .placement import require_nothing_carried, require_recomputable
+from .placement import may_change, require_nothing_carried, require_recomputable
 from .stages import (
     axis_of_dims,
     block_of,
@@ -55,7 +55,7 @@ def compute_inline(block: tir.BlockOp) -> None:
         run = statements_between(block, reader)
         if len(run) < 2:
             raise refusal(block, f"cannot {action}: its result is read before it runs")
-        if any(within(run, writers(buffer)) for buffer in inputs_of(block)):
+        if any(may_change(block, buffer, run) for buffer in inputs_of(block)):
             raise refusal(block, f"cannot {action}: an input changes before its result is read")
         require_recomputable(block, reader, action)
         require_visible(block, reader, action, moved=[store.buffer])

@@ -63,7 +63,7 @@ def compute_at(block: tir.BlockOp, loop: tir.ForOp, preserve_unit_loops: bool = 
     run = statements_between(block, first)
     crossed = [each for each in run if each is not first or first.is_ancestor(block)]
     for buffer in inputs_of(block):
-        if within(crossed, writers(buffer)):
+        if may_change(block, buffer, crossed):
             raise refusal(
                 block, f"cannot {action}: its input {describe(buffer)} is written in between"
             )
@@ -119,6 +119,24 @@ def reverse_compute_at(
     )
     for buffer in produced:
         privatise(buffer, loop)
+
+
+def may_change(block: tir.BlockOp, buffer: SSAValue, statements: Sequence[Operation]) -> bool:
+    """Whether `statements`, of one body, may write an element of `buffer` that `block` reads.
+
+    They cannot if they keep to other rows, as one step of a recurrence does.
+    """
+    if not within(statements, writers(buffer)):
+        return False
+    ranges = ranges_at(statements[0])
+    touched = [each for op in statements for each in accesses(op, ranges, buffer)]
+    reads = [each for each in touched if block.is_ancestor(each.op)]
+    writes = [each for each in touched if each.is_write]
+    for dim in range(len(tir.shape_of(buffer))):
+        read, written = (enclosing_bounds(each, dim, ranges) for each in (reads, writes))
+        if read and written and ranges.proves_less(read[1], written[0]):
+            return False
+    return True
 
 
 def require_recomputable(block: tir.BlockOp, reader: Operation, action: str) -> None:

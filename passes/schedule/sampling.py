@@ -70,7 +70,7 @@ class Sampling:
                 raise refusal(loop, f"{list(decision)} are not {n} factors of {extent}")
             return list(decision)
         limit = extent if n == 1 or max_innermost_factor < 1 else max_innermost_factor
-        tilings = (factors for factors in _factorings(extent, n) if factors[-1] <= limit)
+        tilings = (factors for factors in factorings(extent, n) if factors[-1] <= limit)
         ranked = sorted(tilings, key=lambda factors: (-factors[-1], sum(factors)))
         return list(self._draw(ranked))
 
@@ -78,10 +78,10 @@ class Sampling:
         return self.choices.choose(f"sample {len(self.choices.asked)}", options)
 
 
-def _factorings(number: int, count: int) -> Iterator[tuple[int, ...]]:
+def factorings(number: int, count: int) -> Iterator[tuple[int, ...]]:
     if count == 1:
         yield (number,)
         return
     small = [factor for factor in range(1, math.isqrt(number) + 1) if number % factor == 0]
     for factor in sorted({*small, *(number // each for each in small)}):
-        yield from ((factor, *rest) for rest in _factorings(number // factor, count - 1))
+        yield from ((factor, *rest) for rest in factorings(number // factor, count - 1))

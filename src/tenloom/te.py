@@ -5,6 +5,7 @@ from .frontend.te import functions as _functions
 from .frontend.te.functions import *  # noqa: F403
 from .frontend.te.scalars import var
 from .frontend.te.scalars import var as size_var
+from .frontend.te.scan import scan
 from .frontend.te.schedule import Schedule, Stage, create_schedule
 from .frontend.te.tensors import compute, create_prim_func, extern
 from .frontend.te.threads import thread_axis
@@ -23,6 +24,7 @@ __all__ = [
     "extern",
     "placeholder",
     "reduce_axis",
+    "scan",
     "size_var",
     "sum",
     "thread_axis",

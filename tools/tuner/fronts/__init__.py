@@ -1,0 +1,1 @@
+"""The one tuner and its log, under the names of TVM's three."""
