@@ -34,7 +34,8 @@ ABSENT: dict[str, dict[str, str]] = {
     },
     "tenloom.relay": {
         "qnn": "pass precision='int8' to tenloom.compile, or import a quantised model",
-        "Match Clause Constructor TypeData TypeVar prelude": "use tuples, If and recursion",
+        "Match Clause Constructor TypeData GlobalTypeVar prelude": "use tuples, If and recursion",
+        "TypeVar": "leave the parameters untyped: the first call gives them their types",
         "RefCreate RefRead RefWrite": "pass state= to tenloom.compile",
         "vm backend": "relay.build compiles control flow and dynamic shapes too",
     },

@@ -1,4 +1,4 @@
-"""TVM's temporary folders, and its way to link a library."""
+"""TVM's temporary folders and downloads, and its way to link a library."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from ...runtime.errors import TenloomError
 from ...runtime.export.toolchain import LIBRARIES, SHARED_FLAGS, find_compiler, run_tool
-from ...runtime.files import PathLike, as_path
+from ...runtime.files import PathLike, as_path, atomic_write
 from ...runtime.host import host_triple
 from ...runtime.loading import load
+from ..cache import get_cache_dir
 
 
 class TempDirectory:
@@ -51,3 +53,18 @@ def create_shared(
         compiler = find_compiler(host_triple(), cc)
         command = [compiler, "-fPIC", *SHARED_FLAGS, *map(str, paths), *(options or ())]
         run_tool([*command, *LIBRARIES, "-o", str(as_path(output))], Path.cwd())
+
+
+def download_testdata(url: str, relpath: str, module: str = "", overwrite: bool = False) -> str:
+    """The path of a copy of `url` under the cache's folder, which is fetched if it is not there."""
+    from urllib.request import urlopen  # Slow to import.
+
+    path = get_cache_dir() / "downloads" / (module or "") / relpath
+    if overwrite or not path.exists():
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with urlopen(url, timeout=60) as response, atomic_write(path) as file:
+                shutil.copyfileobj(response, file)
+        except (OSError, ValueError) as error:
+            raise TenloomError(f"cannot download '{url}': {error}") from None
+    return str(path)

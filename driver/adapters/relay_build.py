@@ -12,11 +12,13 @@ import numpy as np
 from ...frontend import target as tvm_target
 from ...frontend.ir.module import IRModule
 from ...passes.relay.bind import bind_params
+from ...passes.relay.infer_types import infer_types
 from ...passes.target import Target
-from ...runtime.callers import as_dict
+from ...runtime.callers import as_dict, misuse
 from ...runtime.manifest import fingerprint
 from ...runtime.model import Model
 from ..compile import compile
+from ..deferred.open_types import awaits_first_call
 
 
 class GraphExecutorFactory(Model):
@@ -52,6 +54,11 @@ def build(
     arrays = {name: np.asarray(value) for name, value in as_dict(params, "arrays").items()}
     if arrays:
         bind_params(module.op, arrays)
+    if awaits_first_call(module.op):
+        infer_types(module.op)
+    if awaits_first_call(module.op):
+        note = "give each a shape, or use tenloom.compile, which takes types from the first call"
+        raise misuse("the types of some of the parameters of main cannot be inferred", note)
     model = compile(module, Target.parse(target or tvm_target.Target.current() or target_host))
     bound = {name: fingerprint(array) for name, array in arrays.items()}
     return GraphExecutorFactory(replace(model.program, bound=bound), model.source, model.listing)

@@ -15,7 +15,9 @@ from ...dialects.symbolic import Expr, as_expr, maximum, minimum, symbol
 from .lexer import Token, Tokens
 
 _NUMBER = re.compile(r"(\d{1,400}(\.\d*)?([eE][+-]?\d+)?)([a-z]\w*)?")
-_SUFFIXES = {"f": "float32"} | {row.suffix: name for name, row in DTYPES.items() if row.suffix}
+_SUFFIXES = {"f": "float32", "i": "int32"} | {
+    row.suffix: name for name, row in DTYPES.items() if row.suffix
+}
 _CONSTANTS: dict[str, float] = {"True": True, "False": False, "inf": math.inf, "nan": math.nan}
 
 
@@ -23,7 +25,7 @@ def parse_type(tokens: Tokens) -> Attribute:
     """`float32`, `Tensor[(n, ?, 4), int8]`, `Shape[(n)]`, `(a, b)`, `fn (a) -> b` or `?`."""
     start = tokens.next
     with tokens.nested(), tokens.at(start):
-        if tokens.accept("?"):
+        if tokens.accept("?") or tokens.accept("_"):
             return UNKNOWN
         if start.text in DTYPES:
             return tensor_type((), tokens.take().text)
@@ -129,7 +131,9 @@ def _parse_number(tokens: Tokens) -> tuple[bool | int | float, str]:
     if not is_float(dtype) and (fraction or exponent):
         raise tokens.error("an integer cannot have a fraction or an exponent", token)
     number = float(digits) if is_float(dtype) else int(digits)
-    return -number if is_negative else number, dtype
+    number = -number if is_negative else number
+    is_wide = not suffix and dtype == "int32" and not -(2**31) <= number < 2**31
+    return number, "int64" if is_wide else dtype
 
 
 def parse_scalar(tokens: Tokens) -> np.ndarray:

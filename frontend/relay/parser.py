@@ -6,6 +6,7 @@ from collections import ChainMap
 from collections.abc import Callable
 from difflib import get_close_matches
 
+import numpy as np
 from xdsl.dialects.builtin import ModuleOp, TupleType
 from xdsl.ir import Attribute, Operation, SSAValue
 
@@ -44,19 +45,29 @@ def parse_relay(text: str, name: str = "<string>") -> ModuleOp:
     return module
 
 
+def parse_expression(text: str, name: str = "<string>") -> SSAValue:
+    """The detached expression in `text`, whose types have not been checked."""
+    return _Parser(Tokens(text, name)).expression()
+
+
 class _Parser:
     def __init__(self, tokens: Tokens) -> None:
         self._tokens = tokens
         self._free: dict[str, SSAValue] = {}
         self._scope = ChainMap[str, SSAValue]({}, self._free)
-
-    def functions(self) -> list[relay.FuncOp]:
-        tokens = self._tokens
         if tokens.accept("#"):
             for text in ("[", "version", "="):
                 tokens.expect(text)
             tokens.expect_kind("string", "a version")
             tokens.expect("]")
+
+    def expression(self) -> SSAValue:
+        value = self._sequence()
+        self._tokens.expect_kind("end", "the end")
+        return value
+
+    def functions(self) -> list[relay.FuncOp]:
+        tokens = self._tokens
         functions: list[relay.FuncOp] = []
         while start := tokens.accept("def"):
             name = tokens.unquoted(tokens.expect_kind("global", "the name of a function"))
@@ -136,9 +147,11 @@ class _Parser:
                 name, _ = tokens.unquoted(tokens.take()), tokens.take()
                 self._scope[name] = self._expression()
             else:
-                break
+                start, value = tokens.next, self._expression()
+                if tokens.next.text != ";":
+                    break
+                lets.append((start, VarOp("_"), value))
             tokens.expect(";")
-        value = self._expression()
         self._scope = self._scope.parents
         for start, var, bound_value in reversed(lets):
             value = self._located(LetExprOp(var.result, bound_value, value), start)
@@ -182,7 +195,11 @@ class _Parser:
         is_number = start.text == "-" and tokens.after_next()[:1].isdigit()
         if start.text in _PREFIX and not is_number:
             tokens.take()
-            return self._operator(_PREFIX[start.text], start, [self._expression(6)], {})
+            is_literal = start.text == tokens.next.text == "-"
+            operand = self._expression(6)
+            if is_literal and isinstance(operand.owner, relay.ConstantOp):
+                return self._located(relay.ConstantOp(np.asarray(-operand.owner.array)), start)
+            return self._operator(_PREFIX[start.text], start, [operand], {})
         value = self._primary()
         while True:
             if tokens.accept("("):

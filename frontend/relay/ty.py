@@ -94,7 +94,15 @@ class TupleType(Type):
 class FuncType(Type):
     """A function."""
 
-    def __init__(self, arg_types: Iterable[Type], ret_type: Type) -> None:
+    def __init__(
+        self,
+        arg_types: Iterable[Type],
+        ret_type: Type,
+        type_params: Iterable[object] = (),
+        type_constraints: Iterable[object] = (),
+    ) -> None:
+        if type_params or type_constraints:
+            raise TenloomError("a function cannot have type parameters")
         params = map(type_attr, as_list(arg_types, "types"))
         super().__init__(function_type(params, type_attr(ret_type)))
 

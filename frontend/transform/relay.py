@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
 
+from ...dialects.relay import retype
+from ...dialects.relay.detached import FnExprOp
 from ...lowering.pipeline import opt_level_of
 from ...passes.patterns import DFPattern
 from ...passes.relay.bind import bind_params
 from ...runtime.callers import as_dict, as_list, misuse
 from ...runtime.errors import TenloomError
 from ..ir.module import IRModule
-from ..relay.expr import Function
+from ..relay.expr import Expr, Function
+from ..relay.ty import Type
 from .passes import BasePass, Pass
 from .python_passes import relay_function_pass as function_pass
 
 __all__ = [
+    "AnnotateSpans",
     "CanonicalizeOps",
     "CombineParallelDense",
     "ConvertLayout",
@@ -28,6 +33,7 @@ __all__ = [
     "FoldScaleAxis",
     "FuseOps",
     "InferType",
+    "InferTypeLocal",
     "Inline",
     "LambdaLift",
     "MergeComposite",
@@ -76,6 +82,21 @@ def InferType() -> Pass:
     return Pass("infer-types", name="InferType")
 
 
+def InferTypeLocal(expr: Expr) -> Type:
+    """The type of an expression that calls no global function. It becomes its `checked_type`."""
+    main = InferType()(IRModule.from_expr(expr))["main"]
+    type_ = (main if isinstance(expr, Function) else main.body).checked_type
+    retype(expr.ssa, type_.attr)
+    if isinstance(expr.ssa.owner, FnExprOp):
+        expr.ssa.owner.result_type = main.ret_type.attr
+    return type_
+
+
+def AnnotateSpans() -> Pass:
+    """`InferType`, since every op knows its place in the source already."""
+    return Pass("infer-types", name="AnnotateSpans")
+
+
 def ToANormalForm() -> Pass:
     """Bind every intermediate value with a `let`."""
     return Pass("to-a-normal-form", name="ToANormalForm")
@@ -89,15 +110,18 @@ def ToGraphNormalForm() -> Pass:
 def ConvertLayout(desired_layouts: Mapping[str, Sequence[str]] | None = None) -> Pass:
     """Put the channels of convolutions and pools last, and of the ops between them.
 
-    `desired_layouts` is as in TVM, but may ask only for that. Weights keep their layout.
+    `desired_layouts` is as in TVM, but may ask only for that, and for any layout of weights.
     """
+    weights: list[str] = []
     for operator, (layout, *kernel) in as_dict(desired_layouts, "layouts").items():
-        if layout not in _CHANNELS_LAST or kernel not in ([], ["default"]):
+        if layout not in _CHANNELS_LAST:
             raise TenloomError(
                 f"cannot convert {operator} to {[layout, *kernel]}",
-                notes=['data can go channels-last and weights stay: ask for ["NHWC", "default"]'],
+                notes=['data can only go channels-last: ask for ["NHWC", "default"]'],
             )
-    return _typed("ConvertLayout", "convert-layout")
+        weights += [json.dumps(f"{operator}:{it}") for it in kernel if it != "default"]
+    options = f"{{weights={','.join(weights)}}}" if weights else ""
+    return _typed("ConvertLayout", f"convert-layout{options}")
 
 
 def CombineParallelDense(min_num_branches: int = 3) -> Pass:

@@ -2,7 +2,7 @@
 
 Each is wrapped in a pair of transposes. One sweep in program order then moves the second of the
 pair past every op that can work in either layout, until it meets the first of the next pair.
-Weights stay as they are, since kernels repack them.
+Weights stay as they are unless asked, since kernels repack them.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
-from ...dialects.relay import Operator, tensor_of
+from ...dialects.relay import Operator, find_operator, tensor_of
 from ...dialects.relay.operators.activations import DistributionOp, PreluOp
 from ...dialects.relay.operators.arithmetic import BinaryOp
 from ...dialects.relay.operators.casts import CastOp
@@ -29,7 +29,8 @@ from ...dialects.relay.operators.quantization import QuantizationOp
 from ...dialects.relay.operators.reductions import PositionOp, ReductionOp
 from ...dialects.relay.operators.resizing import ResizingOp
 from ...dialects.relay.operators.windows import rearrange
-from ..patterns import RuleSet, captures, is_op, ops, rule
+from ...runtime.errors import TenloomError
+from ..patterns import Rule, RuleSet, captures, is_op, ops, rule
 from .queries import constant_op, optimisable_functions
 from .vocabulary import (
     Axes,
@@ -226,13 +227,41 @@ LAYOUT = RuleSet(
 )
 
 
+def _weight_rule(request: str) -> Rule:
+    """Transposes the weights of one operator to a layout, for a request like `nn.conv2d:HWIO`."""
+    name, _, layout = request.partition(":")
+    kind = find_operator(name)
+    if kind is None or not issubclass(kind, ConvolutionOp):
+        raise TenloomError(f"'{name}' is not a convolution, so it has no layout of weights")
+    if sorted(layout) != sorted(letters := "OI" + kind.spatial):
+        raise TenloomError(f"a layout of the weights of {name} orders {letters}, unlike '{layout}'")
+
+    @rule(any_of(kind)(x, weight))
+    def weight_layout(root: SSAValue, x: SSAValue, weight: SSAValue) -> SSAValue | None:
+        op = operator_of(root)
+        if op.kernel_layout == layout or not are_sized(x, weight):
+            return None
+        axes = rearrange(range(len(layout)), op.kernel_layout, layout)
+        return remade(op, x, permute(weight, axes), kernel_layout=layout)
+
+    return weight_layout
+
+
 @dataclass(frozen=True)
 class ConvertLayout(ModulePass):
-    """Put the channels of convolutions and pools last, and of the ops between them."""
+    """Put the channels of convolutions and pools last, and of the ops between them.
+
+    `weights` gives layouts for the weights of convolutions, such as "nn.conv2d:HWIO".
+    """
 
     name = "convert-layout"
 
+    weights: tuple[str, ...] = ()
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        rules = RuleSet(*map(_weight_rule, self.weights))
         for function in optimisable_functions(op):
             if any(isinstance(inner, (ConvolutionOp, *POOLS)) for inner in function.walk()):
                 LAYOUT.apply(function, once=True)
+            if self.weights:
+                rules.apply(function, once=True)

@@ -28,6 +28,7 @@ from .call_graph import functions_by_name
 from .function_flow import MAX_TUPLE_DEPTH, apply_targets, known_function
 from .sizes import anonymous_symbols, symbols_bound_by, symbols_used_by
 from .trampoline import Task, run
+from .weights import implied_types
 
 _SELF_TYPED = (
     relay.Operator,
@@ -40,7 +41,10 @@ _SELF_TYPED = (
 
 
 class InferTypes(ModulePass):
-    """Infer the type of every value, specialising each untyped function by its first call."""
+    """Infer the type of every value, specialising each untyped function by its first call.
+
+    A weight without a shape gets the one that its layer's data, `units` or `channels` imply.
+    """
 
     name = "infer-types"
 
@@ -167,6 +171,10 @@ class _Inference:
     def _simple(self, op: Operation, scope: _Scope) -> None:
         if isinstance(op, relay.Operator):
             _spread_tuple(op)
+            for weight, type_ in implied_types(op):
+                if not conflict(weight.type, type_):
+                    self._is_provisional = True  # An earlier op may have used it too.
+                    self._set(weight, type_)
         if isinstance(op, relay.Operator | dataflow.ShapeOfOp):
             self._name_operands(op, scope)
         if isinstance(op, _SELF_TYPED):

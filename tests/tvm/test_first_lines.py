@@ -10,6 +10,7 @@ import pytest
 import tenloom
 from tenloom import TenloomError, relax, relay, te
 from tenloom.contrib import cc, utils
+from tenloom.contrib.download import download_testdata
 from tenloom.frontend.absent import ABSENT
 from tenloom.target import Target
 
@@ -89,3 +90,13 @@ def test_an_absent_name_gives_our_way(module):
             assert caught.value.notes == [advice]
             with pytest.raises(ImportError, match="left out on purpose"):
                 exec(f"from {module} import {name}")
+
+
+def test_a_download_is_kept(tmp_path):
+    (source := tmp_path / "labels.txt").write_text("cat")
+    path = download_testdata(source.as_uri(), "labels.txt", module="data")
+    source.unlink()
+    assert Path(download_testdata(source.as_uri(), "labels.txt", module="data")) == Path(path)
+    assert Path(path).read_text() == "cat"
+    with pytest.raises(TenloomError, match="cannot download"):
+        download_testdata(source.as_uri(), "other.txt")

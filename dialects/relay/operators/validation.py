@@ -40,7 +40,10 @@ class Elements(enum.Enum):
         """The dtype of `tensors`, which must be one and the same, and of this class."""
         dtype = tensors[0].dtype
         if any(tensor.dtype != dtype for tensor in tensors):
-            raise TenloomError("the dtypes differ", notes=["cast one of the operands"])
+            notes = ["cast one of the operands"]
+            if narrow := _narrower_twin({tensor.dtype for tensor in tensors}):
+                notes.append(f'a constant keeps its array\'s dtype: write const(array, "{narrow}")')
+            raise TenloomError("the dtypes differ", notes=notes)
         if DTYPES[dtype].kind not in self.value:
             subject = "operand" if role == "operands" and len(tensors) == 1 else role
             raise TenloomError(f"the {subject} must hold {self._words}")
@@ -92,3 +95,9 @@ def resolve_axes(axes: int | Iterable[int] | None, rank: int) -> tuple[int, ...]
 def replaced(items: Sequence[T], axis: int, *new: T) -> tuple[T, ...]:
     """A shape or an index with `new`, which may be nothing, in the place of one axis."""
     return (*items[:axis], *new, *items[axis + 1 :])
+
+
+def _narrower_twin(dtypes: set[str]) -> str | None:
+    """The narrow one of two dtypes, if the other is what NumPy gives such numbers by default."""
+    pairs = {"float32": "float64", "int32": "int64"}
+    return next((narrow for narrow, wide in pairs.items() if dtypes == {narrow, wide}), None)

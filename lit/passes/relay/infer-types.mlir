@@ -78,3 +78,17 @@ relay.func @infinite() {
   %1 = relay.tuple(%0)
   relay.return %1
 }
+
+// -----
+
+// Weights take the shapes that their layers imply, and keep a dtype that they have.
+// CHECK-LABEL: @layers(
+// CHECK-SAME:    %w: tensor<3x3x2x6xf32>, %b: tensor<6xf32>, %d: tensor<5x6xf16>, %free)
+relay.func @layers(%x: tensor<1x4x8x8xf32>, %w, %b, %d: !relay.tensor<*, f16>, %free) {
+  %0 = relay.nn.conv2d(%x, %w, groups = 2, channels = 6, kernel_size = 3, kernel_layout = "HWIO")
+  %1 = relay.nn.bias_add(%0, %b)
+  %2 = relay.cast(%1, dtype = "float16")
+  %3 = relay.nn.dense(%2, %d, units = 5)
+  %4 = relay.nn.dense(%3, %free)
+  relay.return %4
+}

@@ -11,8 +11,21 @@ from ..frontend.relay.op import *  # noqa: F403
 from ..frontend.relay.scope_builder import ScopeBuilder
 from ..frontend.relay.ty import Any, FuncType, TensorType, TupleType, Type, scalar_type
 from ..frontend.transform.passes import build_config
+from ..frontend.transform.text import parse, parse_expr
+from ..frontend.transform.text import parse as fromtext
 from ..runtime.parameters import load_param_dict, save_param_dict
-from . import analysis, build_module, expr, expr_functor, frontend, image, nn, op, transform
+from . import (
+    analysis,
+    build_module,
+    expr,
+    expr_functor,
+    frontend,
+    image,
+    nn,
+    op,
+    testing,
+    transform,
+)
 
 __all__ = [
     "Any",
@@ -31,13 +44,17 @@ __all__ = [
     "create_executor",
     "expr",
     "expr_functor",
+    "fromtext",
     "frontend",
     "image",
     "load_param_dict",
     "nn",
     "op",
+    "parse",
+    "parse_expr",
     "save_param_dict",
     "scalar_type",
+    "testing",
     "transform",
 ]
 __all__ += _expr.__all__
