@@ -95,11 +95,11 @@ class Generator:
         return relay.Let(loop, relay.Function([count, x[0], y[0]], body), start), meaning
 
 
-def random_program(seed):
+def random_program(seed, depth=3):
     """A module, and some pairs of arguments and result."""
     generator = Generator(seed)
     (x, _), (y, _) = inputs = [generator.variable(VECTOR), generator.variable(VECTOR)]
-    body, meaning = generator.expression(inputs, 3)
+    body, meaning = generator.expression(inputs, depth)
     rng = np.random.default_rng(seed)
     arguments = [list(rng.integers(-9, 9, (2, size), np.int32)) for size in (1, 5, 40)]
     cases = [(args, meaning({x: args[0], y: args[1]})) for args in arguments]

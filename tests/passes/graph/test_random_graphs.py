@@ -21,7 +21,6 @@ from tenloom.passes.relay.interpreter import interpret
 from tenloom.relay import nn
 from tenloom.transform import PassContext
 
-DTYPES = ["float32"] * 5 + ["float64", "int32", "int64", "int8", "uint8"]
 SIZES = [1, 2, 3, 4, 5, 8, 16, 17, 33]
 
 
@@ -46,7 +45,7 @@ class Node:
 
     @property
     def is_float(self):
-        return self.dtype.startswith("float")
+        return "float" in self.dtype
 
     def moved(self, expr):
         return Node(expr, self.exact)
@@ -57,6 +56,8 @@ class Node:
 
 class Generator:
     """Grows a program one step at a time. A step that does not fit its operand returns None."""
+
+    dtypes = ("float32",) * 5 + ("float64", "int32", "int64", "int8", "uint8")
 
     def __init__(self, seed):
         self.random, self.numbers = random.Random(seed), np.random.default_rng(seed)
@@ -71,7 +72,7 @@ class Generator:
         for axis, name in ((0, "n"), (-1, "m")):
             if self.random.random() < 0.25:
                 shape[axis] = symbol(name)
-        nodes = [self.parameter(shape, self.choose(DTYPES))]
+        nodes = [self.parameter(shape, self.choose(self.dtypes))]
         self.grow(nodes, self.random.randint(3, 14))
         results = [nodes[-1], *self.random.sample(nodes, self.choose([0, 0, 1]))]
         body = relay.Tuple([it.expr for it in results])
@@ -147,8 +148,8 @@ class Generator:
         return None
 
     def step_cast(self, x, nodes):
-        dtype = self.choose(DTYPES)
-        if x.exact or dtype.startswith("float"):
+        dtype = self.choose(self.dtypes)
+        if x.exact or "float" in dtype:
             return x.moved(relay.cast(x.expr, dtype))
         return None
 
