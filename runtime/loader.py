@@ -17,12 +17,14 @@ from .errors import TenloomError
 from .host import require_runnable
 from .packed import Handler, make_handler
 from .program import Program
+from .signals import INTERPRETER
 from .threads import follow_thread_count
 
 SUPPORT_SYMBOLS = tuple(
     f"tenloom_{name}"
     for name in ("alloc", "release", "set_num_threads", "set_packed_handler", "trim")
 )
+_SET_INTERPRETER = "tenloom_set_interpreter"
 
 
 class Support:
@@ -120,6 +122,10 @@ def link_objects(objects: Iterable[bytes], symbols: Iterable[str], against: str 
 
 @functools.cache
 def _load_support(code: bytes, services: tuple[str, ...]) -> tuple[Support, str]:
-    library = link_objects([code], [*SUPPORT_SYMBOLS, *services])
+    # The support code in a model of an earlier release may lack it.
+    setters = [_SET_INTERPRETER] if _SET_INTERPRETER.encode() in code else []
+    library = link_objects([code], [*SUPPORT_SYMBOLS, *services, *setters])
     library.detach()
+    if setters:
+        CFUNCTYPE(None, c_void_p)(library[_SET_INTERPRETER])(INTERPRETER)
     return Support(library.__getitem__), library.name

@@ -16,6 +16,7 @@ from .arguments import as_array
 from .buffers import CACHE_LINE, view_memory
 from .errors import TenloomError
 from .shapes import format_shape
+from .signals import INTERPRETER, take_exception
 from .signature import Parameter, Signature
 
 Allocate = Callable[[int, int, int], int | None]
@@ -81,6 +82,8 @@ def get_global_func(name: str, allow_missing: bool = False) -> Any:
 
 def exception_for(status: int) -> BaseException:
     """What to raise when a native call gives an error."""
+    if status == INTERPRETER:
+        return take_exception()
     if status in _raised:
         return _raised.pop(status)
     return TenloomError(ctypes.string_at(status).decode(errors="replace"))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numbers
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Protocol
@@ -16,6 +17,7 @@ from .buffers import aligned_copy
 from .errors import TenloomError
 from .program import Entry
 from .shapes import evaluate_dim
+from .signals import signals_deferred
 from .signature import Parameter, Signature
 from .timing import BenchmarkResult, measure
 
@@ -50,6 +52,8 @@ class StatefulFunction:
         self.weights = dict(zip(weights, entry.weights, strict=True))
         self.bare = load(name, replace(entry, signature=_opened(signature)))
         """The function that takes the kept tensors as its last arguments."""
+        # What changes a spare is done again to the state itself, and must not stop half-way.
+        self.uninterrupted = signals_deferred if signature.of_kind("spare") else nullcontext
 
     def __repr__(self) -> str:
         arguments = ", ".join(it.label for it in self.signature.arguments)
@@ -202,7 +206,8 @@ class State:
             was_new, self._is_new, self._spares_differ = self._is_new, False, True
             key = [*(array.shape for array in arrays), self._capacity, *self._sizes.values()]
             try:
-                result = self._function.bare.call_native([*arrays, *self._arrays.values()], key)
+                with self._function.uninterrupted():
+                    result = self._function.bare.call_native([*arrays, *self._arrays.values()], key)
             except TenloomError:
                 self._is_new = was_new
                 raise

@@ -30,7 +30,7 @@ PLAIN_INTRINSICS = {
 }
 """Those that LLVM has code for on any target, with no help from the C library."""
 _CPU_INTRINSICS = PLAIN_INTRINSICS | {
-    f"llvm.{name}" for name in (*mathematics.INTRINSICS.values(), "memmove", "prefetch")
+    f"llvm.{name}" for name in (*mathematics.INTRINSICS.values(), "expect", "memmove", "prefetch")
 }
 
 # The properties that are emitted, or that have no bearing on the code.
@@ -96,7 +96,7 @@ class BodyEmitter:
             raise error_at(op, f"cannot emit '{op.name}' as LLVM IR")
         understood = _UNDERSTOOD | {"volatile_"} if op.name == "llvm.store" else _UNDERSTOOD
         for name in op.properties.keys() - understood:
-            if op.properties[name] != _DEFAULTS.get(name):
+            if op.properties[name] != _DEFAULTS.get(name) and not _is_monotonic(op):
                 raise error_at(op, f"cannot emit '{op.name}' with the property '{name}'")
         try:
             text = emit(self, op)
@@ -143,7 +143,12 @@ def _aligned(text: str, op: Any) -> str:
 
 
 def _load(body: BodyEmitter, op: Operation) -> str:
-    return _aligned(f"load {type_text(op.results[0].type)}, {body.typed(op.operands)}", op)
+    access = f"{type_text(op.results[0].type)}, {body.typed(op.operands)}"
+    return _aligned(f"load atomic {access} monotonic" if _is_monotonic(op) else f"load {access}", op)
+
+
+def _is_monotonic(op: Operation) -> bool:
+    return isinstance(op, llvm.LoadOp) and op.ordering.value.data == 2
 
 
 def _store(body: BodyEmitter, op: llvm.StoreOp) -> str:

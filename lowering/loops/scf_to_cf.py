@@ -17,6 +17,7 @@ from ...dialects.upstream.arith import CmpiOp
 from ...dialects.upstream.llvm import LOOP_ANNOTATION, LoopAnnotationAttr
 from ...dialects.upstream.scf import UnsignedForOp
 from .editing import defined_functions, device_functions, integer_constant, substitute, terminator
+from .polling import POLL, mark_polls
 
 Values = Sequence[SSAValue]
 
@@ -33,6 +34,8 @@ class ScfToCf(ModulePass):
     name = "scf-to-cf"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for function in defined_functions(op):
+            mark_polls(function)
         for function in [*defined_functions(op), *device_functions(op)]:
             for block in list(function.body.blocks):
                 if any(op.name in _LOWERINGS for op in block.ops):
@@ -152,8 +155,9 @@ def _unroll_factor(loop: Operation, bounds: Values) -> int:
 
 
 def _annotate(back_edge: Operation, loop: Operation) -> None:
-    if LOOP_ANNOTATION in loop.attributes:
-        back_edge.attributes[LOOP_ANNOTATION] = loop.attributes[LOOP_ANNOTATION]
+    for name in (LOOP_ANNOTATION, POLL):
+        if name in loop.attributes:
+            back_edge.attributes[name] = loop.attributes[name]
 
 
 def _lower_for(flat: _Flattener, op: scf.ForOp) -> Values:

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from xdsl.dialects import cf, func, llvm
-from xdsl.dialects.builtin import IndexType, IntegerAttr, VectorType, i8, i64
+from xdsl.dialects.builtin import IndexType, IntegerAttr, VectorType, i1, i8, i64
 from xdsl.ir import Attribute, Block, SSAValue
 
 from ...dialects.upstream.llvm import LOOP_ANNOTATION, LoopAnnotationAttr
 from ...runtime.errors import TenloomError
 from ..loops.outline_parallel import GRAIN, PARALLEL
-from .builder import Builder, Values
+from .builder import Builder, Values, integer
 from .builtins import call_builtin
 from .descriptors import Lowered, flat_types, unflatten
 from .frame import Converter, Frame
 from .types import POINTER, byte_size, lanes
+
+_MONOTONIC = {"alignment": integer(8), "ordering": integer(2)}
 
 
 def _edge(frame: Frame, target: Block, values: Sequence[SSAValue]) -> tuple[Block, Values]:
@@ -46,6 +48,18 @@ def _switch(frame: Frame, op: cf.SwitchOp) -> None:
 
 def _assert(frame: Frame, op: cf.AssertOp) -> None:
     frame.require(frame.get(op.arg), op.msg.data)
+
+
+def poll(frame: Frame) -> None:
+    """Fail if a signal has stopped the call. `native/signals.ll` says how it is seen."""
+    link = frame.emit(llvm.LoadOp, [frame.context], POINTER, _MONOTONIC)
+    is_due = frame.intrinsic("expect", [frame.is_null(link), frame.constant(0, i1)], i1)
+    due, rest = Block(), Block()
+    frame.branch(is_due, (due, ()), (rest, ()))
+    frame.enter(due)
+    (status,) = frame.call_external("tenloom_poll", [frame.context], POINTER)
+    frame.branch(frame.is_null(status), (rest, ()), (frame.failure, [status]))
+    frame.enter(rest)
 
 
 def _return(frame: Frame, op: func.ReturnOp) -> None:

@@ -17,6 +17,7 @@ from ...passes.target.attribute import TargetPass
 from ...runtime.errors import TenloomError
 from ..loops.editing import insert_before, replace
 from ..loops.outline_parallel import NOALIAS, is_noalias
+from ..loops.polling import POLL
 from . import arithmetic, bfloat16, control, mathematics, memory, vectors
 from .boundary import converted_parameter_types, entry_point, linked_declaration, packed_call
 from .builtins import is_builtin
@@ -112,6 +113,7 @@ class _ModuleConversion:
         if name in self.recursive:
             (has_room,) = frame.call_external("tenloom_stack_has_room", [frame.context], i1)
             frame.require(has_room, "recursion is too deep: the stack would overflow")
+            control.poll(frame)
         _convert_body(frame, function.body, self.converters)
 
         is_internal = self.calls.is_parallel_body(name) and not is_entry
@@ -148,6 +150,8 @@ def convert_blocks(frame: Frame, body: Region, converters: Mapping[str, Converte
         if block is not order[0]:
             frame.enter(frame.blocks[block])
         for op in block.ops:
+            if POLL in op.attributes:
+                control.poll(frame)
             _convert_op(frame, op, converters.get(op.name))
 
 

@@ -18,9 +18,10 @@ from .types import bit_width, lanes
 _SAME_NAME = (
     *("exp", "exp2", "log", "log2", "log10", "sqrt", "fma", "copysign", "ctpop"),
     *("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh"),
-    *("floor", "ceil", "round", "roundeven", "trunc"),
+    *("floor", "ceil", "round", "trunc"),
 )
-INTRINSICS = {name: name for name in _SAME_NAME} | {"absf": "fabs", "powf": "pow"}
+# Few C libraries have `roundeven`. In the default rounding mode, `rint` is the same.
+INTRINSICS = {it: it for it in _SAME_NAME} | {"absf": "fabs", "powf": "pow", "roundeven": "rint"}
 
 
 def _libm(name: str, frame: Frame, op: Operation) -> SSAValue:

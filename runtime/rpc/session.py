@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import os
 import signal
+import socket
+import threading
+import time
 from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
@@ -35,6 +39,7 @@ def run_session(connection: Connection, key: bytes, folder: Path, limits: Limits
         allow(HANDSHAKE_SECONDS)
         deliver_challenge(connection, key)
         answer_challenge(connection, key)
+        threading.Thread(target=_exit_with_client, args=[connection], daemon=True).start()
         folder.mkdir()
         session = _Session(folder, limits)
         send(connection, {"version": PROTOCOL_VERSION, "limits": asdict(limits)})
@@ -43,6 +48,14 @@ def run_session(connection: Connection, key: bytes, folder: Path, limits: Limits
             request = receive(connection, limits.max_bytes)
             allow(limits.call_seconds)
             send(connection, session.answer(request))
+
+
+def _exit_with_client(connection: Connection) -> None:
+    """End the process once the client has gone, even in the middle of a call."""
+    with suppress(OSError), socket.socket(fileno=os.dup(connection.fileno())) as stream:
+        while stream.recv(1, socket.MSG_PEEK):
+            time.sleep(0.2)
+    os._exit(0)
 
 
 class _Session:

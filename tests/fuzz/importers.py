@@ -153,7 +153,7 @@ class Onnx(Network):
         InstanceNormalization<epsilon = 0.1>($x, $channels, $channels)
         Abs($channels); BatchNormalization<epsilon = 0.1>($x, $channels, $channels, $channels, ^)
         Tanh($x); ReduceSum<keepdims = $flag>(^, [$axis])
-        Tanh($x); ReduceL2(^, [$axis, $axis])
+        Tanh($x); ReduceL2(^, [$axis])
     """
     deciding = """
         Less($x, $earlier); Where(^, $x, $partner)
@@ -181,8 +181,9 @@ class Onnx(Network):
             return None
 
     def imported(self):
-        shape = self.values[0].shape
-        return self.proto(self.layers, [self.random.choice([shape[0], "n"]), *shape[1:]])
+        first, *rest = self.values[0].shape
+        # A symbolic size is taken not to broadcast.
+        return self.proto(self.layers, [self.random.choice([first, "n" if first > 1 else 1]), *rest])
 
     def proto(self, layers, shape):
         from onnx import helper, numpy_helper, parser

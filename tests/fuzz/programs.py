@@ -99,15 +99,15 @@ def check_graph(trial, shown):
     """A graph, from the builder or through either text format, against the interpreter."""
     graph = Graph(trial.seed)
     module = graph.build(trial)
-    shown.append(text := str(module))
-    source = [lambda: module, lambda: tenloom.parse(text), lambda: tenloom.parse(module.mlir())]
+    shown.append(text := module.astext())
+    source = [lambda: module, lambda: tenloom.parse(text), lambda: tenloom.parse(module.mlir(weights=True))]
     model = trial.compile(source[trial.seed % 3](), trial.precision)
     dtypes = [dtype for dtype in DTYPES if dtype in text]
     if trial.precision:
         # The weights are rounded as the pass rounds them, and the other operand to about 8 bits.
         dtypes.append("bfloat16")
         with PassContext(opt_level=trial.opt_level, precision=trial.precision):
-            passes = pipeline("affine", trial.target)
+            passes = pipeline(None, trial.target)
             count = [it.name for it in passes].index("narrow-precision") + 1
             run_passes(passes[:count], module.op)
     for _ in range(2):

@@ -9,7 +9,7 @@ from importlib import resources
 
 from ....passes.target import Target
 
-_PORTABLE = ("context", "memory", "jobs", "pool", "services", "half")
+_PORTABLE = ("context", "memory", "jobs", "pool", "signals", "services", "half")
 
 
 def support_source(target: Target) -> str:
@@ -20,4 +20,7 @@ def support_source(target: Target) -> str:
     else:
         parts += ["linux", "atfork_posix" if "musl" in target.triple else "atfork_glibc"]
     folder = resources.files(__name__)
-    return "\n".join((folder / f"{part}.ll").read_text(encoding="utf-8") for part in parts)
+    # On x86 macOS the float16 routines take and give bits, in an integer register.
+    half = "i16" if target.is_x86 and "linux" not in target.triple else "half"
+    texts = [(folder / f"{part}.ll").read_text(encoding="utf-8") for part in parts]
+    return "\n".join([f"%half = type {half}", *texts])

@@ -2,12 +2,14 @@
 ; one. A call borrows a context from a list and gives it back, so calls share no other state.
 
 %context = type {
-  ptr,        ; 0: the next idle context
+  ptr,        ; 0: the next context that has polled lately; compiled loops test it
   ptr,        ; 1: the blocks in use, newest first
   [33 x ptr], ; 2: the blocks kept for reuse, by the logarithm of their capacity
   i64,        ; 3: the thread whose stack the next two fields describe
   i64,        ; 4: the lowest address that recursion may reach
-  i64         ; 5: the top of the stack
+  i64,        ; 5: the top of the stack
+  i1,         ; 6: whether it is a worker's
+  ptr         ; 7: the next idle context
 }
 
 @idle = internal global ptr null
@@ -46,6 +48,7 @@ define internal void @unlock(ptr %lock) {
 define internal void @after_fork() {
   store ptr null, ptr @idle
   store i32 0, ptr @idle.lock
+  store ptr @polled, ptr @polled
   call void @reset_pool()
   ret void
 }
@@ -80,7 +83,8 @@ entry:
   %none = icmp eq ptr %context, null
   br i1 %none, label %create, label %reuse
 reuse:
-  %next = load ptr, ptr %context
+  %next.field = getelementptr %context, ptr %context, i64 0, i32 7
+  %next = load ptr, ptr %next.field
   store ptr %next, ptr @idle
   call void @unlock(ptr @idle.lock)
   ret ptr %context
@@ -95,7 +99,8 @@ define void @tenloom_leave(ptr %context) {
   call void @reclaim(ptr %context)
   call void @lock(ptr @idle.lock)
   %next = load ptr, ptr @idle
-  store ptr %next, ptr %context
+  %next.field = getelementptr %context, ptr %context, i64 0, i32 7
+  store ptr %next, ptr %next.field
   store ptr %context, ptr @idle
   call void @unlock(ptr @idle.lock)
   ret void

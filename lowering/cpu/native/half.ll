@@ -1,7 +1,8 @@
 ; The float16 conversions that LLVM calls where a CPU has no instruction for them.
+; It passes a float16 as a `%half`, which is the system's choice of type.
 
-define float @__extendhfsf2(half %value) {
-  %narrow = bitcast half %value to i16
+define float @__extendhfsf2(%half %value) {
+  %narrow = bitcast %half %value to i16
   %bits = zext i16 %narrow to i32
   %magnitude = and i32 %bits, u0x7FFF
   %shifted = shl i32 %magnitude, 13
@@ -19,14 +20,14 @@ define float @__extendhfsf2(half %value) {
   ret float %result
 }
 
-define double @__extendhfdf2(half %value) {
-  %single = call float @__extendhfsf2(half %value)
+define double @__extendhfdf2(%half %value) {
+  %single = call float @__extendhfsf2(%half %value)
   %result = fpext float %single to double
   ret double %result
 }
 
 ; Rounds to nearest, with ties to even.
-define half @__truncdfhf2(double %value) {
+define %half @__truncdfhf2(double %value) {
   %magnitude = call double @llvm.fabs(double %value)
   %bits = bitcast double %magnitude to i64
 
@@ -53,12 +54,12 @@ define half @__truncdfhf2(double %value) {
   %sign = and i64 %top, u0x8000
   %signed = or i64 %wide, %sign
   %narrow = trunc i64 %signed to i16
-  %result = bitcast i16 %narrow to half
-  ret half %result
+  %result = bitcast i16 %narrow to %half
+  ret %half %result
 }
 
-define half @__truncsfhf2(float %value) {
+define %half @__truncsfhf2(float %value) {
   %double = fpext float %value to double
-  %result = call half @__truncdfhf2(double %double)
-  ret half %result
+  %result = call %half @__truncdfhf2(double %double)
+  ret %half %result
 }

@@ -7,7 +7,6 @@ declare i32 @__sched_cpucount(i64, ptr)
 declare i32 @madvise(ptr, i64, i32)
 declare i32 @pthread_getattr_np(i64, ptr)
 declare i32 @pthread_attr_getstack(ptr, ptr, ptr)
-declare i32 @pthread_attr_destroy(ptr)
 
 define internal i64 @processor_count() {
   %set = alloca [128 x i64]

@@ -183,12 +183,13 @@ entry:
   call void @lock(ptr @idle.lock)
   br label %next
 next:
-  %link = phi ptr [ @idle, %entry ], [ %context, %drain ]
+  %link = phi ptr [ @idle, %entry ], [ %next.field, %drain ]
   %context = load ptr, ptr %link
   %at_end = icmp eq ptr %context, null
   br i1 %at_end, label %done, label %drain
 drain:
   call void @drain(ptr %context)
+  %next.field = getelementptr %context, ptr %context, i64 0, i32 7
   br label %next
 done:
   call void @unlock(ptr @idle.lock)

@@ -25,6 +25,9 @@
 
 declare ptr @getenv(ptr)
 declare i64 @atol(ptr)
+declare i32 @pthread_attr_init(ptr)
+declare i32 @pthread_attr_setstacksize(ptr, i64)
+declare i32 @pthread_attr_destroy(ptr)
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
 declare i32 @pthread_detach(i64)
 declare i32 @pthread_mutex_init(ptr, ptr)
@@ -165,6 +168,8 @@ entry:
   %number = ptrtoint ptr %argument to i64
   %context.field = getelementptr %share, ptr @shares, i64 %number, i32 2
   %context = load ptr, ptr %context.field
+  %worker.field = getelementptr %context, ptr %context, i64 0, i32 6
+  store i1 true, ptr %worker.field
   br label %wait
 wait:
   %last = phi i64 [ 0, %entry ], [ %job, %look ], [ %job, %work ]
@@ -190,10 +195,28 @@ work:
   br label %wait
 }
 
+; A kernel may put 128 KiB on the stack, which is all that musl gives a thread unasked.
+define internal i1 @start_thread(ptr %routine, ptr %argument) {
+entry:
+  %thread = alloca i64
+  %attributes = alloca [16 x i64]
+  call i32 @pthread_attr_init(ptr %attributes)
+  call i32 @pthread_attr_setstacksize(ptr %attributes, i64 8388608)
+  %status = call i32 @pthread_create(ptr %thread, ptr %attributes, ptr %routine, ptr %argument)
+  call i32 @pthread_attr_destroy(ptr %attributes)
+  %started = icmp eq i32 %status, 0
+  br i1 %started, label %detach, label %done
+detach:
+  %handle = load i64, ptr %thread
+  call i32 @pthread_detach(i64 %handle)
+  br label %done
+done:
+  ret i1 %started
+}
+
 ; Starts the workers that are missing. If the system refuses one, the others take its share.
 define internal void @staff(i64 %threads) {
 entry:
-  %thread = alloca i64
   %ready = load i1, ptr @pool.ready
   br i1 %ready, label %resize, label %initialize
 initialize:
@@ -223,12 +246,9 @@ create:
   %context.field = getelementptr %share, ptr @shares, i64 %number, i32 2
   store ptr %context, ptr %context.field
   %argument = inttoptr i64 %number to ptr
-  %status = call i32 @pthread_create(ptr %thread, ptr null, ptr @worker, ptr %argument)
-  %refused = icmp ne i32 %status, 0
-  br i1 %refused, label %give_up, label %started
+  %accepted = call i1 @start_thread(ptr @worker, ptr %argument)
+  br i1 %accepted, label %started, label %give_up
 started:
-  %handle = load i64, ptr %thread
-  call i32 @pthread_detach(i64 %handle)
   store i64 %number, ptr @pool.workers
   br label %next
 give_up:
@@ -254,7 +274,7 @@ done:
 }
 
 ; Lets no more workers in, and waits for those that are.
-define internal void @close_gate() {
+define internal void @close_gate(ptr %context) {
 entry:
   atomicrmw sub ptr @gate, i64 u0x80000000 monotonic
   br label %look
@@ -263,7 +283,15 @@ look:
   %gate = load atomic i64, ptr @gate acquire, align 8
   %inside = trunc i64 %gate to i32
   %empty = icmp eq i32 %inside, 0
-  br i1 %empty, label %done, label %relax
+  br i1 %empty, label %done, label %poll
+poll:
+  %message = call ptr @tenloom_poll(ptr %context)
+  %go_on = icmp eq ptr %message, null
+  br i1 %go_on, label %relax, label %stop_workers
+stop_workers:
+  %error.field = getelementptr %job, ptr @job, i64 0, i32 4
+  store atomic ptr %message, ptr %error.field monotonic, align 8
+  br label %relax
 relax:
   call void @relax(i64 %spins)
   %more_spins = add i64 %spins, 1
@@ -298,7 +326,7 @@ parallel:
   call void @publish(ptr %task, ptr %closure, i64 %begin, i64 %length, i64 %count)
   call void @open_gate()
   call void @run_job(ptr %context, i64 0)
-  call void @close_gate()
+  call void @close_gate(ptr %context)
   %error.field = getelementptr %job, ptr @job, i64 0, i32 4
   %message = load ptr, ptr %error.field
   call void @unlock(ptr @pool.lock)

@@ -15,7 +15,14 @@ define ptr @tenloom_call_packed(ptr %context, ptr %description, ptr %arguments, 
 entry:
   %handler = load ptr, ptr @packed.handler
   %absent = icmp eq ptr %handler, null
-  br i1 %absent, label %fail, label %call
+  br i1 %absent, label %fail, label %prepare
+prepare:
+  ; What a pending signal raises on entry to the handler, ctypes would drop.
+  %raised = call ptr @handle_signals()
+  %go_on = icmp eq ptr %raised, null
+  br i1 %go_on, label %call, label %stop
+stop:
+  ret ptr %raised
 call:
   %message = call ptr %handler(ptr %context, ptr %description, ptr %arguments, ptr %shapes, ptr %results)
   ret ptr %message

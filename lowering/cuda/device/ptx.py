@@ -29,7 +29,7 @@ _INTRINSICS = {
     "llvm.nvvm.barrier.cta.sync.aligned.all",
     "llvm.nvvm.shfl.sync.bfly.i32",
     *(f"llvm.{name}" for name in ("sqrt", "fma", "fabs", "copysign", "ctpop")),
-    *(f"llvm.{name}" for name in ("floor", "ceil", "round", "roundeven", "trunc")),
+    *(f"llvm.{name}" for name in ("floor", "ceil", "round", "rint", "trunc")),
     *PLAIN_INTRINSICS,
 }
 
