@@ -15,6 +15,7 @@ from ..dialects.plugins import is_extended
 from ..passes.manager.context import PassContext
 from ..passes.target import Target
 from ..runtime.errors import TenloomError
+from ..runtime.files import MAX_FILE_BYTES
 from ..runtime.model import Model
 from ..runtime.program import Source
 from ..runtime.shapes import Shapes
@@ -78,7 +79,7 @@ def model_key(
             Path(path).open("rb") as file,
             mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
         ):
-            if is_extended() or content.find(_EXTERNAL_DATA) >= 0:
+            if is_extended() or len(content) > MAX_FILE_BYTES or content.find(_EXTERNAL_DATA) >= 0:
                 return None
             digest = hashlib.sha256(content).hexdigest()
         context = PassContext.current()

@@ -5,7 +5,6 @@ Each format's reader is imported on first use, so that opening a saved model sta
 
 from __future__ import annotations
 
-import codecs
 import sys
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from ..runtime.errors import TenloomError
+from ..runtime.files import UTF16_MARKS, decode_text, opened, read_limited
 from ..runtime.shapes import Shapes
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
     from ..dialects.state import StateRequest
 
-MAX_TEXT_BYTES = 2 << 30
 _BINARY_SUFFIXES = (".onnx", ".pt2", ".tlm")
 
 
@@ -39,12 +38,9 @@ class SourceFile:
         """The file at `path`, or standard input if `path` is `-`."""
         if path == "-":
             return SourceFile("<stdin>", _read_stdin(sys.stdin.buffer))
-        try:
-            with Path(path).open("rb") as file:
-                is_binary = Path(path).suffix.lower() in _BINARY_SUFFIXES
-                return SourceFile(str(path), None if is_binary else _read_limited(file, str(path)))
-        except OSError as error:
-            raise TenloomError(f"cannot read '{path}': {error.strerror}") from None
+        with opened(path) as file:
+            is_binary = Path(path).suffix.lower() in _BINARY_SUFFIXES
+            return SourceFile(str(path), None if is_binary else read_limited(file, path))
 
     @property
     def is_text(self) -> bool:
@@ -59,16 +55,13 @@ class SourceFile:
         return self.name.lower().endswith(".onnx")
 
     def text(self) -> str:
-        """The content as text. A comment in another encoding does no harm."""
         content = self.content or b""
-        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        if not is_utf16 and b"\0" in content[:4096]:
+        if not content.startswith(UTF16_MARKS) and b"\0" in content[:4096]:
             raise TenloomError(
                 f"'{self.name}' is not a text file",
                 notes=["the name of a model must end in .onnx, .pt2 (from PyTorch) or .tlm"],
             )
-        text = content.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
-        return text.replace("\r\n", "\n").replace("\r", "\n")
+        return decode_text(content)
 
     def module(
         self, ctx: Context | None = None, shapes: Shapes | None = None, state: StateRequest = False
@@ -88,19 +81,7 @@ class SourceFile:
 @lru_cache(maxsize=1)
 def _read_stdin(stream: BinaryIO) -> bytes:
     """A pipe can be read only once, but a command may need its program twice."""
-    return _read_limited(stream, "<stdin>")
-
-
-def _read_limited(file: BinaryIO, name: str) -> bytes:
-    chunks: list[bytes] = []
-    size = 0
-    while chunk := file.read(1 << 24):
-        chunks.append(chunk)
-        if (size := size + len(chunk)) > MAX_TEXT_BYTES:
-            raise TenloomError(f"'{name}' is larger than the limit of {MAX_TEXT_BYTES >> 30} GiB")
-        if b"\0\0\0\0" in chunks[0][:4096]:
-            break  # It is not text, so there is no need to see the rest.
-    return b"".join(chunks)
+    return read_limited(stream, "<stdin>")
 
 
 def parse_text(text: str, name: str = "<string>", ctx: Context | None = None) -> ModuleOp:

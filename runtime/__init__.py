@@ -3,6 +3,7 @@
 The names below are imported on first use, since every other layer imports this package.
 """
 
+import sys as _sys
 from importlib import import_module as _import_module
 from time import time_ns as _time_ns
 from typing import TYPE_CHECKING as _TYPE_CHECKING
@@ -23,6 +24,9 @@ __all__ = [
     "load_param_dict",
     "save_param_dict",
 ]
+
+if _sys.platform == "win32":
+    raise ImportError("tenloom runs on Linux and macOS. On Windows, install it under WSL.")
 
 IMPORTED_AT = _time_ns()
 """A file of the package that is newer than this may differ from the code that is running."""

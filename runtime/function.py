@@ -6,7 +6,7 @@ import ctypes
 import math
 import struct
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from .arguments import as_array, bind_symbols, in_order, is_native, reject_overl
 from .buffers import address_of, aligned_copy, aligned_empty, view_memory
 from .dtypes import is_integer
 from .errors import TenloomError
+from .forking import cached_property
 from .loader import Code
 from .packed import exception_for
 from .program import Entry

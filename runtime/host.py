@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable
+from pathlib import Path
 
 from .errors import TenloomError
 
 # Every AArch64 CPU has these, but LLVM does not report features on every system.
 _AARCH64_BASELINE = frozenset({"neon", "fp-armv8"})
+# LLVM overlooks these, which Linux lists under names of its own.
+_LINUX_FLAGS = {"asimddp": "dotprod", "asimdhp": "fullfp16", "i8mm": "i8mm"}
+_APPLE_SILICON = frozenset({"crc", "lse", "dotprod", "fullfp16"})
 
 
 @functools.cache
@@ -30,7 +34,18 @@ def host_features() -> frozenset[str]:
     from llvmlite import binding
 
     features = frozenset(name for name, on in binding.get_host_cpu_features().items() if on)
-    return features | _AARCH64_BASELINE if _platform(host_triple())[0] == "aarch64" else features
+    architecture, is_linux = _platform(host_triple())
+    if architecture != "aarch64":
+        return features
+    return features | _AARCH64_BASELINE | (_listed_by_linux() if is_linux else _APPLE_SILICON)
+
+
+def _listed_by_linux() -> frozenset[str]:
+    try:
+        words = Path("/proc/cpuinfo").read_text(errors="replace").split()
+    except OSError:
+        return frozenset()
+    return frozenset(feature for flag, feature in _LINUX_FLAGS.items() if flag in words)
 
 
 def require_runnable(triple: str, features: Iterable[str]) -> None:

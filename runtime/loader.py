@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import itertools
 import os
+import re
+import sys
 import threading
 import weakref
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, suppress
 from ctypes import CFUNCTYPE, c_int64, c_void_p
 from typing import Any, Protocol
 
@@ -24,7 +25,8 @@ SUPPORT_SYMBOLS = tuple(
     f"tenloom_{name}"
     for name in ("alloc", "release", "set_num_threads", "set_packed_handler", "trim")
 )
-_SET_INTERPRETER = "tenloom_set_interpreter"
+# As it stands in an object's table of names: one of our functions, or a float16 routine of LLVM's.
+_SERVICE = re.compile(rb"(tenloom_\w+|__(?:extendhf[sd]f|trunc[sd]fhf)2)\0")
 
 
 class Support:
@@ -55,9 +57,8 @@ class Code(Protocol):
 class JitCode:
     """A program's objects. They are linked when first needed, and freed with this object."""
 
-    def __init__(self, program: Program, services: tuple[str, ...] = ()) -> None:
-        """`services` are further symbols of the support code, whose addresses are wanted."""
-        self._program, self._services = program, services
+    def __init__(self, program: Program) -> None:
+        self._program = program
         self._linked: tuple[Support, Any] | None = None
 
     @property
@@ -72,27 +73,34 @@ class JitCode:
         with _lock:
             if self._linked is None:
                 require_runnable(program.triple, program.features)
-                support, name = _load_support(program.support, self._services)
+                support, services = _load_support(program.support)
                 symbols = [entry.symbol for entry in program.entries.values()]
-                self._linked = support, link_objects(program.objects, symbols, name)
+                self._linked = support, _link_objects(program.objects, symbols, services)
                 weakref.finalize(self, support.trim).atexit = False
         return self._linked
 
 
 _lock = threading.RLock()
-_library_numbers = itertools.count()
+_held_over_fork = ExitStack()
 
 
-def _renew_lock() -> None:
-    global _lock
-    _lock = threading.RLock()
+def _wait_for_llvm() -> None:
+    """A child could neither finish what another thread was doing in LLVM, nor undo it."""
+    _lock.acquire()
+    _held_over_fork.callback(_lock.release)
+    if library := getattr(sys.modules.get("llvmlite.binding.ffi"), "lib", None):
+        _held_over_fork.enter_context(library._lock)
 
 
-os.register_at_fork(after_in_child=_renew_lock)
+def _resume() -> None:
+    _held_over_fork.pop_all().close()
+
+
+os.register_at_fork(before=_wait_for_llvm, after_in_parent=_resume, after_in_child=_resume)
 
 
 @functools.cache
-def _jit() -> Any:
+def _llvm() -> Any:
     from llvmlite import binding
 
     binding.initialize_native_target()
@@ -100,32 +108,36 @@ def _jit() -> Any:
     # Compiled code calls the C maths library, which a static build of Python need not load.
     with suppress(OSError):
         ctypes.CDLL("libm.so.6", os.RTLD_GLOBAL)
-    return binding.create_lljit_compiler(suppress_errors=True)
+    return binding
 
 
-def link_objects(objects: Iterable[bytes], symbols: Iterable[str], against: str = "") -> Any:
-    """Link objects into a new library, which gives the addresses of `symbols` while it lives."""
-    from llvmlite import binding
+def _link_objects(
+    objects: Iterable[bytes], symbols: Iterable[str], imports: Mapping[str, int]
+) -> Any:
+    """Link objects into a new library, which gives the addresses of `symbols` while it lives.
 
-    builder = binding.JITLibraryBuilder()
+    Each library has a JIT of its own, since one never forgets a library that it has held.
+    """
+    builder = _llvm().JITLibraryBuilder().add_current_process()
     for code in objects:
         builder.add_object_img(code)
     for symbol in symbols:
         builder.export_symbol(symbol)
-    if against:
-        builder.add_jit_library(against)
+    for symbol, address in imports.items():
+        builder.import_symbol(symbol, address)
     try:
-        return builder.add_current_process().link(_jit(), f"tenloom{next(_library_numbers)}")
+        return builder.link(_llvm().create_lljit_compiler(suppress_errors=True), "tenloom")
     except RuntimeError as error:
         raise TenloomError("cannot link the compiled code", notes=[str(error)]) from None
 
 
 @functools.cache
-def _load_support(code: bytes, services: tuple[str, ...]) -> tuple[Support, str]:
-    # The support code in a model of an earlier release may lack it.
-    setters = [_SET_INTERPRETER] if _SET_INTERPRETER.encode() in code else []
-    library = link_objects([code], [*SUPPORT_SYMBOLS, *services, *setters])
+def _load_support(code: bytes) -> tuple[Support, dict[str, int]]:
+    """With the address of each function that it defines, which depends on its release."""
+    names = {name.decode() for name in _SERVICE.findall(code)}
+    library = _link_objects([code], names, {})
     library.detach()
-    if setters:
-        CFUNCTYPE(None, c_void_p)(library[_SET_INTERPRETER])(INTERPRETER)
-    return Support(library.__getitem__), library.name
+    services = {name: library[name] for name in names}
+    if setter := services.get("tenloom_set_interpreter"):
+        CFUNCTYPE(None, c_void_p)(setter)(INTERPRETER)
+    return Support(services.__getitem__), services

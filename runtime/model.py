@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NoReturn, Protocol
 
 from .archive import write_archive
 from .errors import TenloomError
 from .files import PathLike, as_path
+from .forking import cached_property
 from .function import Function
 from .loader import Code, JitCode
 from .program import Program, Source
@@ -191,11 +192,11 @@ class Model(FunctionTable):
         from .export.library import export_library  # Loading a model should not wait for it.
 
         path = as_path(file_name)
-        if path.suffix in (".tlm", ".tar"):
+        if path.suffix.lower() in (".tlm", ".tar"):
             self.save(path)
         elif self.program.needs_gpu:
             raise TenloomError("a model for a GPU cannot be a library", notes=["end it in .tlm"])
-        elif path.suffix in (".so", ".o"):
+        elif path.suffix.lower() in (".so", ".o"):
             export_library(self._with_objects(), path, cc)
         else:
             raise TenloomError(f"cannot export '{path}'", notes=["end it in .so, .o or .tlm"])

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import numbers
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,6 +13,7 @@ import numpy as np
 from .arguments import as_array, bind_symbols, in_order, is_native
 from .buffers import aligned_copy
 from .errors import TenloomError
+from .forking import cached_property, new_lock
 from .program import Entry
 from .shapes import evaluate_dim
 from .signals import signals_deferred
@@ -125,7 +124,7 @@ class State:
             note = f"its sizes are {', '.join(signature.state_symbols) or 'all fixed'}"
             raise TenloomError(f"the state has no size '{name}'", notes=[note])
         self._stated = {name: _size(size, name) for name, size in sizes.items()}
-        self._lock = threading.RLock()
+        self._lock = new_lock()
         self._capacity = capacity
         self.reset()
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import operator
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from .errors import TenloomError
@@ -61,10 +62,29 @@ def available_processors() -> int:
     return min(allowed or 1, _container_quota(), MAX_THREADS)
 
 
-def _container_quota() -> int:
-    """A container may see every core of its host, and have the time of only a few."""
-    try:
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return max(math.ceil(int(quota) / int(period)), 1)
-    except (OSError, ValueError):
-        return MAX_THREADS
+def _container_quota(root: Path = Path("/")) -> int:
+    """A container may see every core of its host, and have the time of only a few.
+
+    The limit of each control group above this process applies too.
+    """
+    quotas = [MAX_THREADS]
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text(errors="replace").splitlines():
+            _, controllers, group = line.split(":", 2)
+            if controllers and "cpu" not in controllers.split(","):
+                continue
+            # Version 1 mounts each controller by itself, and version 2 names none.
+            mount = root / "sys/fs/cgroup" / ("cpu" if controllers else "")
+            names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
+            own = Path(group.lstrip("/"))
+            quotas += (_quota(mount / folder, names) for folder in (own, *own.parents))
+    return min(quotas)
+
+
+def _quota(folder: Path, names: Sequence[str]) -> int:
+    """No limit is written as "max" or as -1."""
+    with suppress(OSError, ValueError):
+        quota, period = map(int, " ".join((folder / it).read_text() for it in names).split())
+        if quota > 0:
+            return math.ceil(quota / period)
+    return MAX_THREADS

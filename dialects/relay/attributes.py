@@ -149,6 +149,8 @@ def _describe(annotation: Any) -> str:
 
 @functools.lru_cache(maxsize=1024)
 def _integer(value: int) -> Attribute:
+    if not -(2**63) <= value < 2**64:
+        raise TenloomError(f"{value} does not fit in 64 bits")
     return IntegerAttr(value, i64)
 
 

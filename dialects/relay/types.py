@@ -18,7 +18,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ...runtime.errors import TenloomError
 from ..dtypes import canonical_dtype, dtype_of, element_type
-from ..symbolic import Expr, as_expr, parse_expr, print_expr, product, symbol
+from ..symbolic import Expr, as_expr, check_shape, parse_expr, print_expr, product, symbol
 
 Shape = tuple[Expr, ...]
 
@@ -105,12 +105,6 @@ def _has_symbols(shape: Shape) -> bool:
     return any(dim.constant is None and dim != ANY for dim in shape)
 
 
-def _check_dims(shape: Shape | None) -> None:
-    for dim in shape or ():
-        if dim.constant is not None and not 0 <= dim.constant < 2**63:
-            raise TenloomError(f"{dim} is not the size of a dimension")
-
-
 @irdl_attr_definition
 class SymbolicTensorType(Data[tuple[Shape | None, str | None]], TypeAttribute):
     """A tensor that `tensor<...>` cannot spell.
@@ -137,7 +131,7 @@ class SymbolicTensorType(Data[tuple[Shape | None, str | None]], TypeAttribute):
 
     def verify(self) -> None:
         shape, dtype = self.data
-        _check_dims(shape)
+        check_shape(shape or ())
         if shape is not None and dtype is not None and not _has_symbols(shape):
             raise VerifyException(f"this type is spelled {tensor_type(shape, dtype)}")
 
@@ -173,7 +167,7 @@ def tensor_type(shape: Shape | None, dtype: str | None) -> Attribute:
     """The one spelling of a tensor type. None stands for an unknown rank or dtype."""
     if shape is None or dtype is None or _has_symbols(shape):
         return SymbolicTensorType((shape, dtype))
-    _check_dims(shape)
+    check_shape(shape)
     sizes = [DYNAMIC_INDEX if dim.constant is None else dim.constant for dim in shape]
     return TensorType(element_type(dtype), sizes)
 

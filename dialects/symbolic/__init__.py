@@ -18,6 +18,7 @@ from .inverse import invert as invert
 from .names import fresh_name as fresh_name
 from .ranges import Bounds as Bounds
 from .ranges import Ranges as Ranges
+from .shapes import check_shape as check_shape
 from .syntax import ExprAttr as ExprAttr
 from .syntax import ExprListAttr as ExprListAttr
 from .syntax import Sym as Sym

@@ -10,13 +10,13 @@ from __future__ import annotations
 import functools
 import math
 import operator
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Integral
 from typing import ClassVar, Literal, SupportsIndex, TypeAlias
 from weakref import WeakValueDictionary
 
 from ...runtime.errors import TenloomError
+from ...runtime.forking import new_lock
 from .names import fresh_name, is_legal_name
 
 AtomKind: TypeAlias = Literal["symbol", "floordiv", "mod", "min", "max"]
@@ -24,20 +24,24 @@ Monomial: TypeAlias = "tuple[Atom, ...]"
 Term: TypeAlias = "tuple[Monomial, int]"
 ExprLike: TypeAlias = "Expr | SupportsIndex"
 
-_INTERNING = threading.Lock()
+MAX_WEIGHT = 100_000
+"""Expressions share their parts, so one that took a moment to build could take years to walk."""
+
+_INTERNING = new_lock()
 _remembered = functools.lru_cache(maxsize=4096)
 
 
 class Atom:
     """A factor that is no polynomial: a symbol, or an operation on two expressions."""
 
-    __slots__ = ("__weakref__", "args", "kind", "name", "order", "symbols")
+    __slots__ = ("__weakref__", "args", "kind", "name", "order", "symbols", "weight")
     _interned: ClassVar[WeakValueDictionary[object, Atom]] = WeakValueDictionary()
 
     kind: AtomKind
     name: str
     args: tuple[Expr, ...]
     symbols: frozenset[str]
+    weight: int
     order: tuple[object, ...]
     """A sort key that is the same in every process."""
 
@@ -48,6 +52,7 @@ class Atom:
         atom = super().__new__(cls)
         atom.kind, atom.name, atom.args = kind, name, args
         atom.symbols = args[0].symbols | args[1].symbols if args else frozenset({name})
+        atom.weight = 1 + args[0].weight + args[1].weight if args else 1
         atom.order = (1, kind, args[0].order, args[1].order) if args else (0, name)
         with _INTERNING:
             return cls._interned.setdefault(key, atom)
@@ -64,13 +69,15 @@ class Atom:
 class Expr:
     """A polynomial in normal form. Equal expressions are one object, so `n + m is m + n`."""
 
-    __slots__ = ("__weakref__", "_hash", "constant", "symbols", "terms")
+    __slots__ = ("__weakref__", "_hash", "constant", "symbols", "terms", "weight")
     _interned: ClassVar[WeakValueDictionary[object, Expr]] = WeakValueDictionary()
 
     terms: tuple[Term, ...]
     """Monomials with their coefficients, which are never zero. The constant term is last."""
     constant: int | None
     symbols: frozenset[str]
+    weight: int
+    """How many symbols and operations on two expressions it has, when written out."""
     _hash: int
 
     def __new__(cls, terms: tuple[Term, ...]) -> Expr:
@@ -78,6 +85,12 @@ class Expr:
             return expr
         expr = super().__new__(cls)
         expr.terms = terms
+        expr.weight = sum(atom.weight for atoms, _ in terms for atom in atoms)
+        if expr.weight > MAX_WEIGHT:
+            raise TenloomError(
+                f"a symbolic size or index has grown past the limit of {MAX_WEIGHT} factors",
+                notes=["fix the shapes of the inputs, or name a size on the way with match_cast"],
+            )
         expr.symbols = frozenset().union(*(atom.symbols for atoms, _ in terms for atom in atoms))
         expr.constant = None if expr.symbols else expr.offset
         expr._hash = hash(terms if expr.symbols else expr.constant)

@@ -32,6 +32,7 @@ from ..symbolic import (
     ExprLike,
     ExprListAttr,
     as_expr,
+    check_shape,
     parse_expr,
     parse_exprs,
     print_expr,
@@ -75,6 +76,7 @@ def buffer_type(shape: Iterable[ExprLike], dtype: str) -> Attribute:
 def _buffer_type(extents: tuple[Expr, ...], dtype: str) -> Attribute:
     if any(extent.constant is not None and extent.constant < 0 for extent in extents):
         raise TenloomError(f"the shape {list(extents)} has a negative extent")
+    check_shape(extents)
     if any(extent.symbols for extent in extents):
         return BufferType(ExprListAttr(extents), element_type(dtype))
     return MemRefType(element_type(dtype), [int(extent) for extent in extents])

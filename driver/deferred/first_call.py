@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 from ...passes.manager.context import PassContext
+from ...runtime.forking import new_lock
 from ...runtime.model import FunctionTable, Model
 from ...runtime.signature import Signature
 from ...runtime.timing import BenchmarkResult
@@ -25,7 +25,7 @@ class DeferredFunction(Generic[Variant]):
     def __init__(self) -> None:
         self.context = PassContext.current()
         self._variants: dict[Hashable, Variant] = {}
-        self._lock = threading.Lock()
+        self._lock = new_lock()
 
     def resolve(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Variant, list[Any]]:
         """The variant for a call, which `variant` gives, and the arguments to pass to it."""

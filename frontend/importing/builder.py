@@ -12,10 +12,12 @@ from ...dialects.dataflow import AssertOp
 from ...dialects.relay import Requirement
 from ...dialects.relay.requirements import Relation
 from ...dialects.relay.types import ANONYMOUS_PREFIX
-from ...dialects.symbolic import Expr, as_expr, symbol
+from ...dialects.symbolic import Expr, Ranges, as_expr, symbol
 from ...dialects.text import set_location
 from ...runtime.errors import SourceLocation, TenloomError
-from .folding import SIZES
+
+SIZES = Ranges(sizes=True)
+"""All that is known of the symbols: none is negative."""
 
 Origin = str | Expr | None
 """What elements are computed from: a model's input, a symbolic size, or a loop's iteration."""

@@ -12,13 +12,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from ...dialects.dtypes import is_float
+from ...dialects.dtypes import integer_limits, is_float
 from ...dialects.relay import Operator, tensor_of
-from ...dialects.symbolic import Expr, Ranges, as_expr, maximum, minimum, symbol
+from ...dialects.symbolic import Expr, as_expr, maximum, minimum, symbol
 from ...runtime.errors import TenloomError
-
-SIZES = Ranges(sizes=True)
-"""All that is known of the symbols: none is negative."""
+from .builder import SIZES, require
 
 SYMBOLIC_DTYPES = ("int64", "int32", "bool")
 
@@ -92,6 +90,11 @@ _ELEMENTWISE: dict[str, Callable[..., Expr | None]] = {
     "where": lambda condition, x, y: condition * x + (1 - condition) * y,
 }
 
+_WRAPPING = {"add", "subtract", "multiply", "negative", "abs", "sum", "prod", "cast"}
+_MODEST_SIZE = 64
+# A comparison or a quotient repeats its operands, so a chain of them doubles at each step.
+_MAX_WEIGHT = 1000
+
 _REDUCTIONS = {"sum": operator.add, "prod": operator.mul, "min": smaller, "max": larger}
 
 # These only move the elements of their operands, but for the indices of `take`.
@@ -117,14 +120,35 @@ def fold_symbolic(op: Operator, arrays: Sequence[np.ndarray]) -> np.ndarray | No
     if name in _MOVES:
         return _move(op, arrays)
     operands = [as_exprs(array) for array in arrays]
+    result = None
     if name == "cast":
-        return _map(lambda x: _differs(x, 0), operands) if dtype == "bool" else operands[0]
-    if name in _ELEMENTWISE:
-        return _map(_ELEMENTWISE[name], operands)
-    if name in _REDUCTIONS and op.output.size == 1:
+        result = _map(lambda x: _differs(x, 0), operands) if dtype == "bool" else operands[0]
+    elif name in _ELEMENTWISE:
+        result = _map(_ELEMENTWISE[name], operands)
+    elif name in _REDUCTIONS and op.output.size == 1:
         total = functools.reduce(_REDUCTIONS[name], operands[0].flat)
-        return _array([total], np.empty(op.output.static_shape or ()))
-    return None
+        result = _array([total], np.empty(op.output.static_shape or ()))
+    if result is None or any(it.weight > _MAX_WEIGHT for it in result.flat):
+        return None
+    return result if name not in _WRAPPING or _never_wraps(list(result.flat), dtype) else None
+
+
+def _never_wraps(elements: Sequence[Expr], dtype: str) -> bool:
+    """An expression is exact, so one that modest sizes would wrap is left to be computed as data.
+
+    Any other in int32 is checked when the model runs.
+    """
+    low, high = integer_limits(dtype)
+    symbolic = [it for it in elements if it.symbols]
+    for element in symbolic:
+        if not low <= element.evaluate(dict.fromkeys(element.symbols, _MODEST_SIZE)) <= high:
+            return False
+    if dtype == "int32":
+        for element in symbolic:
+            why = "arithmetic on sizes overflows int32"
+            require(high, ">=", element, why)
+            require(element, ">=", low, why)
+    return True
 
 
 def _map(function: Callable[..., Expr | None], operands: Sequence[np.ndarray]) -> np.ndarray | None:

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from os import PathLike
-from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -15,6 +14,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ...dialects.relay import Tensor
 from ...runtime.errors import TenloomError
+from ...runtime.files import opened, read_text
 from ...runtime.shapes import Shapes
 from ..importing.builder import Builder
 from ..importing.function import main_function
@@ -85,16 +85,10 @@ def from_mxnet(
     return IRModule(_module(nodes, outputs, tensors)), weights
 
 
-def _read(path: File) -> bytes:
-    try:
-        return Path(path).read_bytes()
-    except OSError as error:
-        raise TenloomError(f"cannot read '{path}': {error.strerror}") from None
-
-
 def _arrays(params: Params | None) -> dict[str, np.ndarray]:
     if isinstance(params, str | PathLike):
-        return parse_params(_read(params), str(params))
+        with opened(params) as file:
+            return parse_params(file.read(), str(params))
     if not isinstance(params, Mapping | None):
         raise TenloomError(f"expected arrays by name or a path, not a {type(params).__name__}")
     return {
@@ -116,7 +110,7 @@ def _traced(block: GluonBlock, inputs: Sequence[str]) -> tuple[Symbol, dict[str,
 
 def _graph(symbol: Symbol | File) -> tuple[list[Node], list[Node]]:
     if isinstance(symbol, str | PathLike):
-        return parse_symbol(_read(symbol), str(symbol))
+        return parse_symbol(read_text(symbol), str(symbol))
     if not isinstance(symbol, Symbol):
         kind = type(symbol).__name__
         raise TenloomError(f"expected an MXNet symbol, a Gluon block or a path, not a {kind}")

@@ -24,7 +24,7 @@ class Node:
     location: SourceLocation
 
 
-def parse_symbol(text: str | bytes, file: str) -> tuple[list[Node], list[Node]]:
+def parse_symbol(text: str, file: str) -> tuple[list[Node], list[Node]]:
     """The nodes that the outputs need, in order, and the outputs."""
     nodes: dict[int, Node] = {}
 

@@ -16,6 +16,7 @@ from google.protobuf.message import DecodeError, Message
 
 from ...dialects.dtypes import DTYPES, canonical_dtype, is_sub_byte, itemsize
 from ...runtime.errors import TenloomError
+from ...runtime.files import check_size
 from .protos import pb
 
 _DTYPES = {row.onnx: name for name, row in DTYPES.items()}
@@ -27,7 +28,6 @@ _DATA_FIELDS = {
     "uint64": "uint64_data",
 }
 _LFS_HEADER = b"version https://git-lfs"
-_MAX_PROTOBUF_BYTES = 2 << 30
 _UNREAD = ("doc_string", "metadata_props", "value_info")
 
 
@@ -172,7 +172,8 @@ def _inline_elements(tensor: pb.TensorProto, dtype: str) -> np.ndarray:
 def _parse(path: Path) -> pb.ModelProto:
     try:
         _reject_lfs_pointer(path)
-        if not (size := min(path.stat().st_size, _MAX_PROTOBUF_BYTES)):
+        check_size(path, size := path.stat().st_size, "save its weights as external data")
+        if not size:
             return pb.ModelProto()
         with (
             path.open("rb") as file,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import builtins
-import functools
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -15,6 +14,7 @@ from xdsl.ir import Operation
 
 from ...dialects.text import verify
 from ...runtime.callers import misuse
+from ...runtime.forking import cached_property
 from .evaluator import Evaluator
 from .source import Script, SourceText, capture, text_of
 
@@ -52,7 +52,7 @@ class _Definition:
         with Evaluator(script).at(script.node):
             return self.decorator.parse(script, **self.decorator.options)
 
-    @functools.cached_property
+    @cached_property
     def handle(self) -> object:
         return self.decorator.handle(self.parse(self.script))
 

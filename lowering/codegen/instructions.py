@@ -144,7 +144,9 @@ def _aligned(text: str, op: Any) -> str:
 
 def _load(body: BodyEmitter, op: Operation) -> str:
     access = f"{type_text(op.results[0].type)}, {body.typed(op.operands)}"
-    return _aligned(f"load atomic {access} monotonic" if _is_monotonic(op) else f"load {access}", op)
+    return _aligned(
+        f"load atomic {access} monotonic" if _is_monotonic(op) else f"load {access}", op
+    )
 
 
 def _is_monotonic(op: Operation) -> bool:

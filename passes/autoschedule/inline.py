@@ -17,6 +17,9 @@ from .contraction import multiplied_loads
 
 # The `cost_per_point` up to which computing a value again beats a store and a load. An estimate.
 _CHEAP = 8
+# Inlining a reshape multiplies an index's weight by the rank. Past this, its divisions cost far
+# more than a store and a load, and compiling them more still.
+_MAX_INDEX_WEIGHT = 200
 
 
 def inline_elementwise(sch: Schedule) -> None:
@@ -26,7 +29,7 @@ def inline_elementwise(sch: Schedule) -> None:
     for i: C[i] = B[i] * B[i]   ->   for i: b = exp(A[i]); C[i] = b * b
     """
     for block in reversed(sch.get_blocks()):
-        if not block.reduce_axes and _pays_to_inline(block):
+        if not block.reduce_axes and _pays_to_inline(block) and _keeps_indices_small(block):
             with suppress(ScheduleError):
                 sch.compute_inline(block)
 
@@ -44,6 +47,19 @@ def _pays_to_inline(block: tir.BlockOp) -> bool:
     if len(reads) > 1 and find_all(block, tir.TestOp):
         return False  # Padding would be tested again at each read.
     return cost_per_point(block) <= _CHEAP and not _branches_between_lanes(block)
+
+
+def _keeps_indices_small(block: tir.BlockOp) -> bool:
+    if not isinstance(store := block.body.last_op, tir.StoreOp):
+        return False
+    indices = {it for load in find_all(block, tir.LoadOp) for it in load.symbolic.data}
+    composite = [index for index in indices if index.weight > 1]
+    for read in outside(block, users(store.buffer)):
+        pairs = zip(store.symbolic.data, read.symbolic.data, strict=True)
+        point = {axis.name: index for axis, index in pairs if axis.name}
+        if any(index.substitute(point).weight > _MAX_INDEX_WEIGHT for index in composite):
+            return False
+    return True
 
 
 def _is_gemm(block: tir.BlockOp) -> bool:
@@ -67,7 +83,7 @@ def inline_attention_copies(sch: Schedule, attention: Attention) -> None:
     readers = list(attention.stages)
     for reader in readers:
         for producer in filter(is_copy, get_producers(reader)):
-            if producer not in attention.stages:
+            if producer not in attention.stages and _keeps_indices_small(producer):
                 with suppress(ScheduleError):
                     sch.compute_inline(producer)
                     readers.append(reader)

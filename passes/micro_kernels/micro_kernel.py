@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
 from xdsl.dialects import func
 from xdsl.ir import Block, Operation, Region, SSAValue
@@ -14,6 +13,7 @@ from ...dialects import tir
 from ...dialects.symbolic import ZERO, Expr, product, symbol
 from ...dialects.text import parse_module
 from ...runtime.errors import TenloomError
+from ...runtime.forking import cached_property
 from ..tir.access import accesses, enclosing_bounds
 from ..tir.lower_blocks import lower_blocks
 from ..tir.reduction import wrap_in_loops

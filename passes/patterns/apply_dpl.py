@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from xdsl.context import Context
@@ -15,6 +14,7 @@ from ...dialects import dpl
 from ...dialects.plugins import plugin_exports
 from ...dialects.text import error_at, parse_module
 from ...runtime.errors import TenloomError
+from ...runtime.files import read_text
 from .driver import RuleSet
 from .from_dpl import LoadedPattern
 from .graph import GraphPattern
@@ -57,11 +57,7 @@ class ApplyDplPass(ModulePass):
     def _patterns_in_file(self, ctx: Context) -> list[dpl.PatternOp]:
         if self.file is None:
             return []
-        try:
-            text = Path(self.file).read_text(encoding="utf-8")
-        except (OSError, ValueError) as error:
-            reason = getattr(error, "strerror", None) or "it is not text"
-            raise TenloomError(f"cannot read the patterns in '{self.file}': {reason}") from None
+        text = read_text(self.file)
         patterns = [
             it for it in parse_module(text, self.file, ctx).ops if isinstance(it, dpl.PatternOp)
         ]

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from xdsl.ir import Block, OpResult, SSAValue
 
 from ...dialects import dataflow
+from ...runtime.forking import cached_property
 from .explanation import Explanation
 from .matcher import Matcher, Pattern, Search, in_turn
 from .order import Order

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import InitVar, dataclass
-from functools import cached_property
 from typing import Any, Self
 
 from numpy.typing import DTypeLike
@@ -15,6 +14,7 @@ from ...dialects import relay
 from ...dialects.dtypes import canonical_dtype, element_type
 from ...dialects.text import print_module
 from ...runtime.callers import as_dict, as_list, misuse, require_function, require_name, unexpected
+from ...runtime.forking import cached_property
 from .calls import Call, match_attributes
 from .context import Chainable, duplicate, mention
 from .dominance import match_parent

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
@@ -12,6 +11,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ...dialects import tir
 from ...dialects.symbolic import Bounds, Expr, Ranges
 from ...dialects.tir.scope import walk
+from ...runtime.forking import cached_property
 from .structure import assumptions, bodies
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr
 from xdsl.ir import BlockArgument
 
 from ...dialects import tir
 from ...dialects.text import parse_module, print_module
+from ...runtime.forking import cached_property
 from ..autoschedule import is_scheduled
 from ..autoschedule.constants import calls_by_kernel, constant_parameters
 from ..target import Target

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
 from ...runtime.errors import SourceLocation, TenloomError
+from ...runtime.files import UTF16_MARKS, atomic_write, decode_text, read_text
 
 VERSION = 1
 
@@ -54,12 +55,8 @@ class Record:
 
 def read_log(path: str | PathLike[str]) -> list[Record]:
     """The records in a log. A last line that was cut short is skipped with a warning."""
-    try:
-        text = Path(path).read_bytes().decode("utf-8-sig", errors="replace")
-    except OSError as error:
-        raise TenloomError(f"cannot read '{path}': {error.strerror}") from None
     records: list[Record] = []
-    lines = text.split("\n")
+    lines = read_text(path).split("\n")
     for number, line in enumerate(lines, 1):
         location = SourceLocation(str(path), number, 1, line[:_SHOWN_COLUMNS])
         if number == len(lines) and _is_torn(line):
@@ -74,13 +71,14 @@ def append_record(path: str | PathLike[str], record: Record) -> None:
     fields = asdict(replace(record, location=None))
     line = json.dumps({"version": VERSION, **{name: fields[name] for name in _FIELDS}}) + "\n"
     try:
+        _save_as_utf8(path)
         with Path(path).open("a+b") as file:
             end = file.seek(0, os.SEEK_END)
             file.seek(max(end - 1, 0))
             if file.read(1) not in (b"", b"\n"):
                 file.seek(0)
                 tail = file.read().rpartition(b"\n")[2]
-                if _is_torn(tail.decode("utf-8-sig", errors="replace")):
+                if _is_torn(decode_text(tail)):
                     file.truncate(end - len(tail))
                 else:
                     line = "\n" + line
@@ -89,6 +87,14 @@ def append_record(path: str | PathLike[str], record: Record) -> None:
             os.fsync(file.fileno())
     except OSError as error:
         raise TenloomError(f"cannot write '{path}': {error.strerror}") from None
+
+
+def _save_as_utf8(path: str | PathLike[str]) -> None:
+    with Path(path).open("a+b") as file:
+        file.seek(0)
+        if file.read(2) in UTF16_MARKS:
+            with atomic_write(path) as converted:
+                converted.write(read_text(path).encode())
 
 
 def winners(records: Iterable[Record], target: str) -> dict[str, Record]:

@@ -91,7 +91,7 @@ class Session:
         self._lock = threading.RLock()
         """Calls share the status word, so they take turns to put their work on a stream."""
         _require_capability(program.target, context)
-        self._code = JitCode(program, services=(_RUN,))
+        self._code = JitCode(program)
         self._run = _Run(self._code.support.address(_RUN))
         self.functions = function_table(context.driver.addresses)
         self._status = DeviceArray.of(context, np.zeros((), np.uint64), api.STREAM_LEGACY)

@@ -18,12 +18,18 @@ _HELPERS = {
     "max": "tenloom_max",
 }
 _RESERVED = re.compile(
-    r"alignas|alignof|and|asm|auto|bool|break|case|catch|char|class|compl|concept|const|continue"
-    r"|default|delete|do|double|else|enum|errno|explicit|export|extern|false|float|for|friend|goto"
-    r"|if|inline|int|linux|long|mutable|namespace|new|not|NULL|operator|or|private|protected|public"
-    r"|register|requires|restrict|return|short|signed|sizeof|static|struct|switch|template|this"
-    r"|throw|true|try|typedef|typeid|typename|typeof|union|unix|unsigned|using|virtual|void"
-    r"|volatile|while|xor|I|\w+_t"
+    # The keywords of C23 and C++26, and of their GNU dialects.
+    r"alignas|alignof|and|asm|auto|bitand|bitor|bool|break|case|catch|char|class|compl|concept"
+    r"|const|consteval|constexpr|constinit|continue|contract_assert|decltype|default|delete|do"
+    r"|double|else|enum|explicit|export|extern|false|float|for|friend|goto|if|inline|int|long"
+    r"|mutable|namespace|new|noexcept|not|nullptr|operator|or|private|protected|public|register"
+    r"|requires|restrict|return|short|signed|sizeof|static|static_assert|struct|switch|template"
+    r"|this|thread_local|throw|true|try|typedef|typeid|typename|typeof|typeof_unqual|union|unsigned"
+    r"|using|virtual|void|volatile|while|xor|(and|not|or|xor)_eq|co_(await|return|yield)"
+    r"|(const|dynamic|reinterpret|static)_cast"
+    # What compilers and the standard headers define.
+    r"|errno|linux|unix|I|NULL|EOF|NAN|INFINITY|complex|stdin|stdout|stderr|\w+_t"
+    r"|[A-Z][A-Z0-9_]*_(MIN|MAX|WIDTH|C)|TENLOOM_\w+_H"
 )
 
 

@@ -49,10 +49,10 @@ def export_library(program: Program, path: Path, cc: str | None) -> None:
         # Only the interface stays global, so that one program can link several models.
         objcopy = run_tool([compiler, "-print-prog-name=objcopy"], folder)
         run_tool([objcopy, "--keep-global-symbols=public.txt", "model.o"], folder)
-        if path.suffix == ".so":
+        if (suffix := path.suffix.lower()) == ".so":
             run_tool([compiler, *SHARED_FLAGS, "model.o", *LIBRARIES, "-o", "model.so"], folder)
         with (
-            (folder / f"model{path.suffix}").open("rb") as linked,
+            (folder / f"model{suffix}").open("rb") as linked,
             atomic_write(path.with_suffix(".h")) as header,
             atomic_write(path) as file,
         ):

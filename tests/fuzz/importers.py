@@ -146,7 +146,7 @@ class Onnx(Network):
         ConvTranspose<group = $groups, strides = [$count, $count]>($x, $depthwise)
         AveragePool<kernel_shape = [2, 3], pads = [$flag, 1, 0, 1], count_include_pad = $flag>($x)
         GlobalAveragePool($x)
-        Resize<mode = "linear", axes = [2, 3]>($x, , , [$count, 7])
+        Cast<to = 1>($x); Resize<mode = "linear", axes = [2, 3]>(^, , , [$count, 7])
         Softmax<axis = $axis>($x)
         LogSoftmax<axis = $axis>($x)
         LayerNormalization<epsilon = 0.1>($x, $row, $row)
@@ -183,7 +183,8 @@ class Onnx(Network):
     def imported(self):
         first, *rest = self.values[0].shape
         # A symbolic size is taken not to broadcast.
-        return self.proto(self.layers, [self.random.choice([first, "n" if first > 1 else 1]), *rest])
+        batch = self.random.choice([first, "n"]) if first > 1 else 1
+        return self.proto(self.layers, [batch, *rest])
 
     def proto(self, layers, shape):
         from onnx import helper, numpy_helper, parser
@@ -230,7 +231,7 @@ class PyTorch(Network):
         $x.chunk($count, $axis)[-1]
         $x.amax($axis, bool($flag))
         $x.sort($axis).values
-        $x.clamp(-1, $count)
+        $x.clamp($flag, $count)
         $x.float()
         torch.cat([$x, $earlier], $axis)
         torch.maximum($x, $partner)
@@ -258,7 +259,7 @@ class PyTorch(Network):
         F.conv_transpose2d($x, $depthwise, None, $count, groups=$groups)
         F.avg_pool2d($x, 2, $count, $flag, bool($flag), bool($flag))
         F.adaptive_avg_pool2d($x, $count)
-        F.interpolate($x, scale_factor=$count + 0.5, mode="bilinear")
+        F.interpolate($x.float(), scale_factor=$count + 0.5, mode="bilinear")
         F.scaled_dot_product_attention($x.tanh(), $x.tanh(), $x, is_causal=bool($flag))
     """
     deciding = """

@@ -100,7 +100,11 @@ def check_graph(trial, shown):
     graph = Graph(trial.seed)
     module = graph.build(trial)
     shown.append(text := module.astext())
-    source = [lambda: module, lambda: tenloom.parse(text), lambda: tenloom.parse(module.mlir(weights=True))]
+    source = [
+        lambda: module,
+        lambda: tenloom.parse(text),
+        lambda: tenloom.parse(module.mlir(weights=True)),
+    ]
     model = trial.compile(source[trial.seed % 3](), trial.precision)
     dtypes = [dtype for dtype in DTYPES if dtype in text]
     if trial.precision:

@@ -108,6 +108,16 @@ def test_other_files_are_refused(folder, kernels, tmp_path):
     assert not (tmp_path / "net.h").exists()
 
 
+@needs("gcc", "g++")
+def test_a_header_compiles_whatever_the_inputs_are_called(tmp_path):
+    names = ["SIZE_MAX", "INT8_C", "nullptr", "not_eq", "static_cast", "typeof", "TENLOOM_net_H"]
+    params = ", ".join(f"%{name}: float32" for name in names)
+    tenloom.compile(tenloom.parse(f"def @main({params}) {{ 1f }}")).export_library(
+        tmp_path / "net.SO"
+    )
+    assert run("g++ -x c++ -fsyntax-only net.h", tmp_path) == ""
+
+
 def test_names_become_identifiers():
     names = ["input.1", "0", "class", "size_t", "tenloom_error", "a*/b", "x"]
     expected = ["input_1", "v0", "class_", "size_t_", "vtenloom_error", "a__b", "x_"]

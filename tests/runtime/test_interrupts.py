@@ -14,7 +14,9 @@ GRAPH = """
 def @loop(%i: int64, %x: float32) -> float32 {
   if (%i == 0i64) { %x } else { @loop(%i - 1i64, tanh(%x) + 1f) }
 }
-def @tree(%i: int64) -> int64 { if (%i < 2i64) { 1i64 } else { @tree(%i - 1i64) + @tree(%i - 2i64) } }
+def @tree(%i: int64) -> int64 {
+  if (%i < 2i64) { 1i64 } else { @tree(%i - 1i64) + @tree(%i - 2i64) }
+}
 """
 # Only the iteration %slow is long, so it is either the caller or a worker that has to notice.
 NEST = """

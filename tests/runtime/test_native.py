@@ -137,6 +137,18 @@ def test_code_and_memory_are_freed_with_a_model(saved_kernels, check_main):
 
 
 @linux_only
+def test_loading_and_dropping_a_model_leaves_nothing(saved_kernels):
+    def growth():
+        before = memory_pages()[1]
+        for _ in range(100):
+            tenloom.load(saved_kernels)["iota"](1)
+        gc.collect()
+        return (memory_pages()[1] - before) * os.sysconf("SC_PAGE_SIZE")
+
+    assert any(growth() < 200_000 for _ in range(5))
+
+
+@linux_only
 def test_one_pool_that_survives_fork_and_needs_no_compiler(saved_kernels):
     code = f"""
         import sys

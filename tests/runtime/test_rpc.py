@@ -158,6 +158,19 @@ def test_the_server_outlives_crashes_and_other_protocols(server, remote, misbeha
     assert nd.array([1], remote.cpu()).numpy() == 1
 
 
+def test_the_call_of_a_client_that_has_gone_ends(misbehaving):
+    def is_free():
+        with suppress(TenloomError):
+            rpc.connect(HOST, server.port, KEY).close()
+            return True
+        return False
+
+    with rpc.Server(key=KEY, connections=1) as server:
+        with pytest.raises(TenloomError, match="did not answer in time"):
+            loaded(rpc.connect(HOST, server.port, KEY, session_timeout=0.5), misbehaving)["hang"]()
+        eventually(is_free)
+
+
 def test_the_command_limits_time_and_cleans_up(misbehaving, tmp_path):
     options = ["--port", "0", "--call-seconds", "3", "--idle-seconds", "3"]
     command = [sys.executable, "-m", "tenloom", "serve", *options]

@@ -5,9 +5,12 @@ import resource
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import tenloom
+from tenloom import relay, te
+from tenloom.dialects.symbolic import symbol
 
 GRAPH = "relay.func @main(%x: tensor<{}f32>) {{\n%y = relay.{}\nrelay.return %y\n}}"
 PROGRAMS = {
@@ -46,8 +49,34 @@ def test_a_program_past_a_limit_is_refused(message):
     assert result.returncode == 1 and message in result.stderr, result.stderr
 
 
-def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("tenloom.driver.sources.MAX_TEXT_BYTES", 100)
-    (tmp_path / "long.mlir").write_text("\n" * 101)
-    with pytest.raises(tenloom.TenloomError, match="larger than the limit"):
-        tenloom.compile(tmp_path / "long.mlir")
+@pytest.mark.parametrize("name", ["long.mlir", "long.onnx"])
+def test_a_file_past_the_limit_is_refused_by_its_size(tmp_path, name):
+    with (tmp_path / name).open("wb") as sparse:
+        sparse.truncate((2 << 30) + 1)
+    with pytest.raises(tenloom.TenloomError, match="larger than the limit of 2 GiB"):
+        tenloom.compile(tmp_path / name)
+
+
+@pytest.mark.parametrize("declare", [lambda it: relay.var("x", shape=it), te.placeholder])
+@pytest.mark.parametrize(
+    ("shape", "message"),
+    [((2**62, 4), "more elements"), ((2**64,), "not the size"), ((1,) * 1000, "1000 axes")],
+)
+def test_a_shape_past_the_limits_is_refused(declare, shape, message):
+    with pytest.raises(tenloom.TenloomError, match=message):
+        declare(shape)
+
+
+def test_an_expression_cannot_grow_without_end():
+    size = symbol("n")
+    with pytest.raises(tenloom.TenloomError, match="limit of 100000 factors"):
+        for _ in range(20):
+            size = size // 3 + size % 5
+
+
+def test_a_chain_of_reshapes_is_not_inlined_into_one_index():
+    expected = data = np.arange(2310, dtype="float32").reshape(2, 3, 5, 7, 11)
+    y = x = relay.var("x", shape=data.shape)
+    for _ in range(12):
+        y, expected = relay.reshape(relay.transpose(y), data.shape), expected.T.reshape(data.shape)
+    np.testing.assert_array_equal(tenloom.compile(relay.Function([x], y))(data), expected)

@@ -45,13 +45,13 @@ def run(args: Namespace) -> None:
     from ...driver.compile import compile_file
     from ...driver.sources import SourceFile
 
-    if Path(args.output).suffix not in (".tlm", ".so", ".o"):
+    if (suffix := Path(args.output).suffix.lower()) not in (".tlm", ".so", ".o"):
         raise TenloomError(f"cannot write '{args.output}'", notes=["end it in .tlm, .so or .o"])
     state = args.state is not None and (dict(args.state) or True)
     with compiler_context(args):
         source, shapes = SourceFile.read(args.file), dict(args.shape) or None
         model = compile_file(source, args.target, shapes, state)
-    if Path(args.output).suffix == ".tlm":
+    if suffix == ".tlm":
         model.save(args.output, source=not args.no_source)
     else:
         model.export_library(args.output, cc=args.cc)

@@ -10,9 +10,8 @@ from __future__ import annotations
 
 import secrets
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
-from ...runtime.errors import TenloomError
+from ...runtime.files import read_text
 from ...runtime.rpc.limits import Limits
 from ..cli.options import add_simulate_option, simulation
 
@@ -53,7 +52,4 @@ def run(args: Namespace) -> None:
 
 def read_key(path: str) -> str:
     """The key in a file."""
-    try:
-        return Path(path).read_text(encoding="utf-8-sig", errors="surrogateescape").strip()
-    except OSError as error:
-        raise TenloomError(f"cannot read '{path}': {error.strerror}") from None
+    return read_text(path, errors="backslashreplace").strip()

@@ -22,7 +22,7 @@ AnyPattern = patterns.DFPattern | GraphPattern
 
 def find_matches(spelling: str, module: ModuleOp) -> list[list[Operation]]:
     """The ops of each match of the patterns in a `.mlir` file, or of a Python expression."""
-    given = _read(spelling) if spelling.endswith(".mlir") else _evaluate(spelling)
+    given = _read(spelling) if spelling.lower().endswith(".mlir") else _evaluate(spelling)
     matches = [
         [
             value.op

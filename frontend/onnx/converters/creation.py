@@ -19,6 +19,7 @@ from ...importing.arrays import (
     vector,
     where,
 )
+from ...importing.folding import larger
 from ...importing.values import Value, apply, constant
 from ..loading import dtype_name
 from .table import converter
@@ -66,20 +67,29 @@ def range_(start: Value, limit: Value, delta: Value, *, stash_type: int | None) 
     if delta.is_constant and delta.item() == 0:
         raise TenloomError("the step of Range is zero")
     dtype = start.dtype
-    if is_float(dtype) or not delta.is_constant:
-        working = "float64" if dtype == "float64" or not is_float(dtype) else "float32"
+    if is_float(dtype):
+        working = compute_dtype(dtype)
         steps = (limit.astype(working) - start.astype(working)) / delta.astype(working)
         (count,) = maximum(apply("ceil", steps), 0).astype("int64").sizes()
-    else:
-        near, far = (it.astype("int64") for it in (start, limit))
-        (distance,) = maximum(far - near if delta.item() > 0 else near - far, 0).sizes()
+    elif delta.is_constant and start.data is not None and limit.data is not None:
+        (near,), (far,) = start.sizes(), limit.sizes()
+        distance = larger(far - near if delta.item() > 0 else near - far, 0)
         count = ceildiv(distance, abs(delta.item()))
+    else:
+        (count,) = _count_steps(*(it.astype("int64") for it in (start, limit, delta))).sizes()
     if compute_dtype(dtype) != dtype:
         start, delta = (it.astype(dtype_name(stash_type or 1)) for it in (start, delta))
     result = arange(count, start.dtype)
     result = result if delta.is_constant and delta.item() == 1 else result * delta
     result = result if start.is_constant and start.item() == 0 else result + start
     return result.astype(dtype)
+
+
+def _count_steps(start: Value, limit: Value, delta: Value) -> Value:
+    """The distance between two int64s may need all of a uint64."""
+    low, high = where(delta > 0, start, limit), where(delta > 0, limit, start)
+    distance, step = (high - low).astype("uint64"), abs(delta).astype("uint64")
+    return where(low < high, ((distance - 1) / step + 1).astype("int64"), 0)
 
 
 def _diagonal_numbers(matrices: Value) -> Value:

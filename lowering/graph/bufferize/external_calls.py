@@ -17,6 +17,7 @@ from ....dialects.signature import PACKED, set_signature
 from ....dialects.symbol_table import symbol_table
 from ....dialects.symbolic import fresh_name
 from ....dialects.upstream.arith import IndexCastOp
+from ....runtime.forking import cached_property
 from ....runtime.names import Names
 from ....runtime.packed import NEXT_DRAW
 from ....runtime.signature import Kind, Signature
@@ -49,7 +50,7 @@ class ExternalCalls:
         self._kernel = functools.cache(lambda name: _Kernel(functions[name]))
         self._declarations: dict[tuple[str, Signature], func.FuncOp] = {}
 
-    @functools.cached_property
+    @cached_property
     def _draws(self) -> Draws:
         return Draws(self._module, self._names)
 

@@ -110,3 +110,31 @@ def test_float16_weights_and_unfrozen_parameters(onnx_model):
     assert list(params) == ["w"]
     assert (tenloom.compile(mod)(x, **params) == x * weight).all()
     assert (tenloom.compile(proto)(x) == x * weight).all()
+
+
+@pytest.mark.parametrize(("kind", "factor"), [(6, 10**9), (7, 2**62), (6, 12)])
+def test_arithmetic_on_a_size_wraps(onnx_model, check, kind, factor):
+    graph = f"""(float[n] x) => (int64[1] y) <int64[1] k = {{{factor}}}> {{
+        s = Shape(x) d = Cast<to = {kind}>(s) c = Cast<to = {kind}>(k)
+        e = Mul(d, c) q = Div(e, c) y = Cast<to = 7>(q) }}"""
+    check(onnx_model(graph), [(1,)], [(3,)])
+
+
+def test_a_folded_size_that_overflows_int32_is_an_error(onnx_model):
+    graph = "(float[n] x) => (int32[1] y) { s = Shape(x) d = Cast<to = 6>(s) y = Mul(d, d) }"
+    with pytest.raises(TenloomError, match="overflows int32"):
+        tenloom.compile(onnx_model(graph))(np.zeros(50_000, "float32"))
+
+
+@pytest.mark.parametrize(
+    "bounds", [(-(2**62), 2**62, 2**61), (2**63 - 1, -(2**63), -(2**62)), (2**62, 2**62 + 3, 1)]
+)
+@pytest.mark.parametrize(
+    "nodes", ["c = Identity(d)", "m = ReduceMax<keepdims = 0>(x) c = Add(d, m)"]
+)
+def test_a_range_of_any_span(onnx_model, bounds, nodes):
+    inputs = "int64 a, int64 b, int64 d, int64[40] x"
+    model = tenloom.compile(
+        onnx_model(f"({inputs}) => (int64[k] y) {{ {nodes} y = Range(a, b, c) }}")
+    )
+    assert model(*bounds, np.zeros(40, "int64")).tolist() == list(range(*bounds))

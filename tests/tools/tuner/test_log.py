@@ -43,9 +43,10 @@ def test_a_trace_that_is_refused_leaves_the_kernel_alone(tmp_path):
         assert "vectorized" not in tuned_text(log)
 
 
-def test_as_an_editor_saves_it(tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_as_an_editor_saves_it(tmp_path, encoding):
     log = tmp_path / "réglage final.jsonl"
-    log.write_bytes(b"\xef\xbb\xbf" + LOG.read_bytes().replace(b"\n", b"\r\n\r\n").rstrip())
+    log.write_bytes(LOG.read_text().replace("\n", "\r\n\r\n").rstrip().encode(encoding))
     records = read_log(LOG)
     append_record(log, records[0])
     assert read_log(log) == [*records, records[0]]
