@@ -19,6 +19,7 @@ from .names import fresh_name as fresh_name
 from .ranges import Bounds as Bounds
 from .ranges import Ranges as Ranges
 from .shapes import check_shape as check_shape
+from .shapes import soon_overflows as soon_overflows
 from .syntax import ExprAttr as ExprAttr
 from .syntax import ExprListAttr as ExprListAttr
 from .syntax import Sym as Sym

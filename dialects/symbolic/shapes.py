@@ -1,4 +1,4 @@
-"""The limits on the shape of any tensor or buffer."""
+"""The limits on the shape of any tensor or buffer, and on arithmetic with its sizes."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from ...runtime.errors import TenloomError
 from ...runtime.signature import MAX_RANK
 from .expr import Expr
+
+_MODEST_SIZE = 64
 
 
 def check_shape(shape: Sequence[Expr]) -> None:
@@ -20,3 +22,9 @@ def check_shape(shape: Sequence[Expr]) -> None:
     # An empty axis does not keep the strides of the others from overflowing.
     if math.prod(filter(None, sizes)) >= 2**63:
         raise TenloomError(f"the shape {list(shape)} has more elements than int64 can count")
+
+
+def soon_overflows(size: Expr, bits: int) -> bool:
+    """Whether modest sizes overflow it. Data would wrap there, but an expression is exact."""
+    value = size.evaluate(dict.fromkeys(size.symbols, _MODEST_SIZE))
+    return not -(2 ** (bits - 1)) <= value < 2 ** (bits - 1)

@@ -12,9 +12,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from ...dialects.dtypes import integer_limits, is_float
+from ...dialects.dtypes import bit_width, integer_limits, is_float
 from ...dialects.relay import Operator, tensor_of
-from ...dialects.symbolic import Expr, as_expr, maximum, minimum, symbol
+from ...dialects.symbolic import Expr, as_expr, maximum, minimum, soon_overflows, symbol
 from ...runtime.errors import TenloomError
 from .builder import SIZES, require
 
@@ -91,7 +91,6 @@ _ELEMENTWISE: dict[str, Callable[..., Expr | None]] = {
 }
 
 _WRAPPING = {"add", "subtract", "multiply", "negative", "abs", "sum", "prod", "cast"}
-_MODEST_SIZE = 64
 # A comparison or a quotient repeats its operands, so a chain of them doubles at each step.
 _MAX_WEIGHT = 1000
 
@@ -134,20 +133,15 @@ def fold_symbolic(op: Operator, arrays: Sequence[np.ndarray]) -> np.ndarray | No
 
 
 def _never_wraps(elements: Sequence[Expr], dtype: str) -> bool:
-    """An expression is exact, so one that modest sizes would wrap is left to be computed as data.
-
-    Any other in int32 is checked when the model runs.
-    """
-    low, high = integer_limits(dtype)
-    symbolic = [it for it in elements if it.symbols]
-    for element in symbolic:
-        if not low <= element.evaluate(dict.fromkeys(element.symbols, _MODEST_SIZE)) <= high:
-            return False
+    """In int32, what only large sizes would overflow is checked when the model runs."""
+    symbolic = [it for it in elements if it.symbols and dtype != "bool"]
+    if any(soon_overflows(it, bit_width(dtype)) for it in symbolic):
+        return False
     if dtype == "int32":
+        low, high = integer_limits(dtype)
         for element in symbolic:
-            why = "arithmetic on sizes overflows int32"
-            require(high, ">=", element, why)
-            require(element, ">=", low, why)
+            require(high, ">=", element, "arithmetic on sizes overflows int32")
+            require(element, ">=", low, "arithmetic on sizes overflows int32")
     return True
 
 

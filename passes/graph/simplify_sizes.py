@@ -11,7 +11,7 @@ from ...dialects import dataflow
 from ...dialects.relay import ANY, Operator, tensor_of
 from ...dialects.relay.operators.creation import SizesOp
 from ...dialects.relay.relations import dims_of, is_complete
-from ...dialects.symbolic import Ranges, as_expr
+from ...dialects.symbolic import Ranges, as_expr, soon_overflows
 from ..patterns import RuleSet, captures, is_const, is_op, ops, rule
 from .queries import constant_op
 from .vocabulary import are_sized, operator_of, reshape_to, sized
@@ -52,7 +52,7 @@ def _known_operands(root: SSAValue) -> list[np.ndarray]:
 def _holding(root: SSAValue, sizes: object) -> SSAValue | None:
     """A tensor of these sizes in the place of `root`, unless they have grown too large."""
     values = np.ravel(np.asarray(sizes, object)).tolist()
-    if any(len(str(size)) > _MAX_CHARACTERS or abs(size.constant or 0) >= 2**63 for size in values):
+    if any(len(str(size)) > _MAX_CHARACTERS or soon_overflows(size, 64) for size in values):
         return None
     return reshape_to(ops.sizes(values=values), tensor_of(root).shape)
 
