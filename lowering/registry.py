@@ -106,6 +106,7 @@ _PASSES = {
 _COMPLETED = {
     "lower-affine": "lowering.loops.completed:LowerAffine",
     "convert-scf-to-cf": "lowering.loops.completed:ConvertScfToCf",
+    "mlir-opt": "lowering.mlir_opt:MlirOpt",
 }
 """Our subclasses of xDSL's passes. As the names are xDSL's, stock `xdsl-opt` gets none."""
 
@@ -130,6 +131,11 @@ def _loaders(homes: dict[str, str]) -> dict[str, PassLoader]:
     return {name: partial(resolve_name, f"tenloom.{home}") for name, home in homes.items()}
 
 
+def builtin_passes() -> dict[str, PassLoader]:
+    """xDSL's passes and ours."""
+    return get_all_passes() | _loaders(_COMPLETED) | own_passes()
+
+
 def plugin_passes() -> dict[str, PassLoader]:
     """The passes that plug-ins define."""
     builtin = get_all_passes() | own_passes()
@@ -147,7 +153,7 @@ def plugin_passes() -> dict[str, PassLoader]:
 
 def all_passes() -> dict[str, PassLoader]:
     """A loader for every pass that a pipeline can name."""
-    return get_all_passes() | _loaders(_COMPLETED) | own_passes() | plugin_passes()
+    return builtin_passes() | plugin_passes()
 
 
 def find_pass(name: str) -> type[ModulePass]:
@@ -174,7 +180,7 @@ def create_pass(spec: ArgSpec, target: str | None = None) -> ModulePass:
 
 
 def parse_passes(text: str, target: str | None = None) -> list[ModulePass]:
-    """The passes of a pipeline such as `infer-types,fuse-ops{max-depth=4}`."""
+    """The passes of a pipeline such as `infer-types,fuse-ops{max-ops=4}`."""
     try:
         specs = list(parse_pipeline(text))
     except (ArgSpecParseError, ParseError):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from xdsl.ir import Block, ErasedSSAValue, Operation, Region, SSAValue
+from xdsl.dialects.builtin import ModuleOp, UnregisteredOp
+from xdsl.ir import Block, ErasedSSAValue, Operation, OpResult, Region, SSAValue
 from xdsl.parser import ForwardDeclaredValue
 from xdsl.traits import IsolatedFromAbove
 
@@ -41,7 +42,9 @@ def _check_block(root: Operation, block: Block, visible: set[SSAValue]) -> list[
     visible.update(defined)
     for op in block.ops:
         for index, operand in enumerate(op.operands):
-            if operand not in visible and not _is_captured(root, op, operand):
+            if operand in visible or _is_captured(root, op, operand):
+                continue
+            if not _is_in_graph(op, operand):
                 raise _misuse(op, index, operand)
         if op.regions:
             _check_regions(root, op, visible)
@@ -55,6 +58,19 @@ def _is_captured(root: Operation, user: Operation, value: SSAValue) -> bool:
     if isinstance(value, ErasedSSAValue | ForwardDeclaredValue) or root.is_ancestor(value.owner):
         return False
     return _isolating_op(user, value) is None
+
+
+def _is_in_graph(user: Operation, value: SSAValue) -> bool:
+    """Whether `value` is in a block around `user` where order means nothing.
+
+    That holds in a module and in an unknown op, as in MLIR, and among xDSL's e-graph classes.
+    """
+    if not isinstance(value, OpResult) or (block := value.op.parent) is None:
+        return False
+    if not block.is_ancestor(user) or _isolating_op(user, value) is not None:
+        return False
+    is_graph = isinstance(block.parent_op(), ModuleOp | UnregisteredOp)
+    return is_graph or any(op.dialect_name() == "equivalence" for op in block.ops)
 
 
 def _isolating_op(user: Operation, value: SSAValue) -> Operation | None:

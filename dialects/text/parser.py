@@ -53,10 +53,19 @@ def parse_module(
 
     `resources` gives the data of weights that the text only names.
     """
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    module = _LocatingParser(ctx or make_context(), text, name, resources or {}).parse_file()
+    module = parse_unverified(text, name, ctx, resources)
     verify(module)
     return module
+
+
+def parse_unverified(
+    text: str,
+    name: str = "<string>",
+    ctx: Context | None = None,
+    resources: Mapping[str, np.ndarray] | None = None,
+) -> ModuleOp:
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return _LocatingParser(ctx or make_context(), text, name, resources or {}).parse_file()
 
 
 class _DenseElement(AttrParser._TensorLiteralElement):
@@ -94,7 +103,7 @@ class _LocatingParser(Parser):
             self._parser_state = ParserState(Lexer(self._input))
             return self._parse_top_level()
         except ParseError as error:
-            raise TenloomError(_sentence(error.msg), self._locate(error.span.start)) from None
+            raise TenloomError(_sentence(error.msg), self._locate(error.span.start)) from error
         except TenloomError as error:
             error.location = error.location or self._locate_failure()
             raise

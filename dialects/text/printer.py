@@ -5,12 +5,13 @@ from __future__ import annotations
 from io import StringIO
 
 import numpy as np
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, i1
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import Attribute, Operation
 from xdsl.printer import Printer
 
 from ...runtime.manifest import raw_bytes
 from ...runtime.names import Names
+from ..upstream.literals import print_elements
 from ..weights import Weight
 
 _ALIGNMENT = (64).to_bytes(4, "little").hex()
@@ -53,24 +54,11 @@ class _WeightPrinter(Printer):
         self.print_string(self.weight_names[handle])
 
     def print_attribute(self, attribute: Attribute) -> None:
-        if isinstance(attribute, DenseIntOrFPElementsAttr) and _needs_every_element(attribute):
-            self.print_string("dense")
-            with self.in_angle_brackets():
-                attribute._print_dense_list(attribute.get_values(), attribute.get_shape(), self)
+        if isinstance(attribute, DenseIntOrFPElementsAttr):
+            print_elements(self, attribute)
             self.print_string(" : ")
             attribute = attribute.type
         super().print_attribute(attribute)
-
-
-def _needs_every_element(literal: DenseIntOrFPElementsAttr) -> bool:
-    """Whether xDSL's short forms would change a literal.
-
-    It takes a mix of 0.0 and -0.0 for a splat, and its hexadecimal form of i1 is not MLIR's.
-    """
-    data, element_type = literal.data.data, literal.get_element_type()
-    if data == data[: element_type.compile_time_size] * len(literal):
-        return False
-    return element_type == i1 or literal.is_splat()
 
 
 def _resource_section(resources: dict[str, np.ndarray]) -> str:

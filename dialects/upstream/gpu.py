@@ -204,6 +204,12 @@ class FuncOp(gpu.FuncOp):
             regions=[body],
         )
 
+    def __post_init__(self) -> None:
+        # xDSL's class keeps the size in an attribute, as MLIR once did.
+        if (size := self.attributes.pop("gpu.known_block_size", None)) is not None:
+            self.properties["known_block_size"] = size
+        super().__post_init__()
+
     @property
     def parameters(self) -> Sequence[BlockArgument]:
         return self.body.blocks[0].args[: len(self.function_type.inputs)]

@@ -38,6 +38,7 @@ from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.type import get_element_type_or_self
 
 from .arith import with_element
 from .extend import derived_op, extend, rules_of
@@ -204,6 +205,12 @@ class TruncOp(llvm.TruncOp):
         if isinstance(flags := self.properties.get("overflowFlags"), llvm.OverflowAttr):
             self.properties["overflowFlags"] = IntegerAttr(flags.to_int(), i32)
         super().__post_init__()
+
+    def verify_(self) -> None:
+        source, result = map(get_element_type_or_self, (self.arg.type, self.res.type))
+        assert isinstance(source, IntegerType) and isinstance(result, IntegerType)
+        if source.bitwidth <= result.bitwidth:
+            raise VerifyException("the result must be narrower than the operand")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

@@ -35,6 +35,7 @@ from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.type import get_element_type_or_self
 
 from .extend import derived_op, extend, rules_of
+from .literals import print_elements
 
 
 def verify_compatible(first: Attribute, second: Attribute) -> None:
@@ -195,7 +196,7 @@ class GlobalOp(memref.GlobalOp):
         if isinstance(self.initial_value, UnitAttr):
             printer.print_string("uninitialized")
         else:
-            self.initial_value.print_without_type(printer)
+            print_elements(printer, self.initial_value)
         alignment = {} if self.alignment is None else {"alignment": self.alignment}
         printer.print_op_attributes(alignment | self.attributes)
 

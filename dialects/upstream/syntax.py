@@ -34,7 +34,8 @@ def parse_body(
     if not region.blocks:
         region.add_block(Block())
     block = region.blocks[-1]
-    if block.last_op is None or not block.last_op.has_trait(IsTerminator):
+    last = block.last_op
+    if last is None or not last.has_trait(IsTerminator, value_if_unregistered=False):
         block.add_op(terminator())
     return region
 

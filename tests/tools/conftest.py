@@ -15,7 +15,7 @@ class Outcome(NamedTuple):
 
 
 @pytest.fixture
-def command(capsys, monkeypatch, tmp_path):
+def command(capfd, monkeypatch, tmp_path):
     """Runs `tenloom` or `tenloom-opt` in this process, in a temporary folder."""
     monkeypatch.chdir(tmp_path)
 
@@ -23,6 +23,6 @@ def command(capsys, monkeypatch, tmp_path):
         monkeypatch.setattr(plugins, "_loaded", [])
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
         entry = {"tenloom": main.main, "tenloom-opt": opt.main}[program]
-        return Outcome(entry([str(arg) for arg in args]), *capsys.readouterr())
+        return Outcome(entry([str(arg) for arg in args]), *capfd.readouterr())
 
     return run

@@ -8,6 +8,7 @@ import pytest
 
 from tenloom.lowering.pipeline import all_steps
 from tenloom.lowering.registry import own_passes
+from tenloom.tools.opt.printed import compare_text
 
 PASSES = Path(__file__).parents[2] / "lit/tools/Inputs/passes.py"
 SCALARS = """func.func @main(%x: f32, %y: f32) -> f32 {
@@ -43,6 +44,9 @@ def test_ir_and_time_are_reported_for_each_pass_of_a_pipeline(command):
         (["-p", "cse{depth=1}"], "bad option for pass 'cse'"),
         (["-p", "lower-to-llvm", "--target", "rocm"], "rocm"),
         (["--disable-pass", "fuse-opz"], "did you mean 'fuse-ops'?"),
+        (["-p", "func.fun(cse)"], "cannot nest passes under 'func.fun'"),
+        (["-p", "func.func(cse"], "cannot read the pipeline"),
+        (["--mlir-opt=executable=missing"], "cannot find 'missing'"),
         (["missing.mlir"], "cannot read 'missing.mlir'"),
         (["."], "cannot read '.'"),
         (["-o", "no/such/folder.mlir"], "cannot write 'no/such/folder.mlir'"),
@@ -125,3 +129,87 @@ def test_stock_xdsl_opt_knows_our_dialects_and_passes():
     stock = [sys.executable, "-m", "xdsl.tools.xdsl_opt", "-p", "lower-to-scf"]
     result = subprocess.run(stock, input=program, capture_output=True, text=True)
     assert "arith.addf" in result.stdout, result.stderr
+
+
+@pytest.mark.parametrize(
+    ("args", "subtractions"),
+    [
+        (["--cse"], [1, 1]),
+        (["-cse", "-split-input-file", "-O2"], [1, 1]),
+        (["--pass-pipeline=builtin.module(cse, canonicalize)"], [1, 1]),
+        (["-pass-pipeline=builtin.module(func.func(dce,cse))"], [1, 2]),
+        (["--pass-pipeline", "builtin.module(builtin.module(func.func(cse)))"], [2, 1]),
+        (["--pass-pipeline=any(any(cse))"], [1, 1]),
+    ],
+)
+def test_passes_are_named_as_for_mlir_opt(command, args, subtractions):
+    text = f"{SCALARS} builtin.module {{ {SCALARS} }}"
+    status, out, _ = command("tenloom-opt", *args, stdin=text)
+    assert status == 0
+    assert [function.count("subf") for function in out.split("func.func")[1:]] == subtractions
+
+
+def test_passes_given_as_flags_run_in_order_with_their_options(command):
+    flags = ["--swap-operands", "-p", "cse", "--check-dialects=legal=func", "--load", PASSES]
+    err = command("tenloom-opt", *flags, "--print-ir-after-all", stdin=SCALARS).err
+    assert re.findall(r"IR after (\S+)", err) == ["swap-operands", "cse"]
+    assert "cannot lower 'arith.subf'" in err
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["--canonicalise"], "did you mean --canonicalize?"),
+        (["-split-input"], "did you mean --split-input-file?"),
+        (["-t", "fortran"], "'fortran' is not one of"),
+    ],
+)
+def test_an_unknown_flag_is_a_bad_command_line(command, capfd, args, message):
+    with pytest.raises(SystemExit, match="2"):
+        command("tenloom-opt", *args)
+    assert message in capfd.readouterr().err
+
+
+def test_a_target_of_xdsl_opt_prints_the_module(command):
+    text = "llvm.func @same(%x: i32) -> i32 { llvm.return %x : i32 }"
+    assert 'define i32 @"same"(i32' in command("tenloom-opt", "-t", "llvm", stdin=text).out
+    status, _, err = command("tenloom-opt", "-t", "llvm", stdin=SCALARS)
+    assert status == 1 and "cannot print the module as llvm" in err
+
+
+@pytest.mark.parametrize(
+    ("flag", "text", "message"),
+    [
+        ("--parsing-diagnostics", "%0 = arith.constant 1 :", "type expected"),
+        ("--verify-diagnostics", "// CHECK: x\nfunc.return", "Operation does not verify"),
+        ("--verify-diagnostics", "// CHECK: x\n" + SCALARS.replace("%x, %y", "%r, %y"), "before"),
+    ],
+)
+def test_errors_are_output_in_xdsls_convention(command, flag, text, message):
+    status, out, _ = command("tenloom-opt", flag, stdin=text)
+    assert status == 0 and message.lower() in out.lower()
+
+
+def test_check_results_compares_what_is_printed_and_keeps_it_out_of_the_ir(command):
+    text = SCALARS.replace("func.return %r : f32", "vector.print %r : f32 func.return %x : f32")
+    flags = ["--check-results", "--load", PASSES, "-i", "x=3", "-i", "y=1"]
+    status, out, _ = command("tenloom-opt", *flags, "--cse", stdin=text)
+    assert status == 0 and out.startswith("builtin.module")
+    status, out, err = command("tenloom-opt", *flags, "--swap-operands", stdin=text)
+    assert (status, out) == (1, "")
+    assert "@main: line 1 of what it prints was '6', and is '2'" in err
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "agree"),
+    [
+        ("( 1.00001, nan )", "( 1, -nan )", True),
+        ("base@ = 0x55aa rank = 1", "base@ = 0x7f01 rank = 1", True),
+        ("1.001", "1", False),
+        ("inf", "-inf", False),
+        ("10000000001", "10000000002", False),
+        ("1\n2", "1", False),
+    ],
+)
+def test_printed_text_may_differ_only_in_rounding_and_addresses(old, new, agree):
+    assert (compare_text(old, new) is None) == agree

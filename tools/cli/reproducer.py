@@ -50,7 +50,7 @@ def _crash_report(
 ) -> PassCrash:
     """Write the reproducer for `error`, raised by the first of `remaining`, and describe it."""
     options = [word for path in args.load for word in ("--load", path)]
-    options += ["-p", ",".join(str(module_pass.spec()) for module_pass in remaining)]
+    options += ["-p", ",".join(map(str, remaining))]
     trace = "".join(traceback.format_exception(error)).splitlines()
     comments = [f"RUN: tenloom-opt %s {shlex.join(options)}", "", *trace]
     text = "".join(f"// {line}".rstrip() + "\n" for line in comments)

@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser
+import difflib
+import re
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Collection, Sequence
 
+from ...lowering.registry import builtin_passes
+from ...runtime.version import __version__
 from ..cli.options import add_compiler_options, add_input_options, add_shape_option
+from .formats import format_names
 
 _EXAMPLES = "example: tenloom-opt model.mlir -p lower-to-affine --print-ir-after-all"
 
@@ -23,11 +29,14 @@ def argument_parser() -> ArgumentParser:
     parser.add_argument(
         "-p",
         "--passes",
+        "--pass-pipeline",
         action="append",
         default=[],
         metavar="PIPELINE",
-        help="passes to run, such as 'infer-types,cse' or 'lower-to-scf'",
+        help="passes to run, such as 'infer-types,cse' or 'builtin.module(func.func(cse))'; "
+        "each is a flag too, as in --cse",
     )
+    parser.add_argument("--version", action="version", version=f"tenloom {__version__}")
     parser.add_argument("--list-passes", action="store_true", help="describe each pass and stop")
     add_shape_option(parser)
     add_compiler_options(parser)
@@ -37,6 +46,43 @@ def argument_parser() -> ArgumentParser:
     return parser
 
 
+def respell(argv: Sequence[str], parser: ArgumentParser) -> tuple[list[str], list[str]]:
+    """`argv` as `parser` takes it, and the names of the passes that it gave as flags.
+
+    As in `mlir-opt`, a long option may have one dash, and `--name=options` adds a pass.
+    """
+    options = parser._option_string_actions
+    words: list[str] = []
+    flags: list[str] = []
+    for position, word in enumerate(argv):
+        if word == "--":
+            return [*words, *argv[position:]], flags
+        match = re.fullmatch(r"--?([a-zA-Z][\w-]+)(?:=(.*))?", word, re.DOTALL)
+        if match and f"--{match[1]}" in options:
+            word = f"--{word.lstrip('-')}"
+        elif match and (word[:2] not in options or match[1] in builtin_passes()):
+            flags.append(match[1])
+            word = f"--passes={match[1]}{{{match[2]}}}" if match[2] else f"--passes={match[1]}"
+        words.append(word)
+    return words, flags
+
+
+def require_passes(flags: Sequence[str], known: Collection[str], parser: ArgumentParser) -> None:
+    """Stop at a flag that is neither an option nor one of the `known` passes."""
+    for name in flags:
+        if name not in known:
+            choices = [*parser._option_string_actions, *(f"--{each}" for each in known)]
+            near = difflib.get_close_matches(f"--{name}", choices, 1)
+            hint = f"; did you mean {near[0]}?" if near else ""
+            parser.error(f"--{name} is neither an option nor a pass{hint}")
+
+
+def _format(text: str) -> str:
+    if text.partition("{")[0] not in format_names():
+        raise ArgumentTypeError(f"'{text}' is not one of {', '.join(format_names())}")
+    return text
+
+
 def _add_output_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("output")
 
@@ -44,9 +90,12 @@ def _add_output_options(parser: ArgumentParser) -> None:
         group.add_argument(*names, action="store_true", help=help)
 
     group.add_argument("-o", "--output", "--output-file", metavar="FILE", help="default: stdout")
-    group.add_argument("-t", "--emit", choices=["mlir", "relay"], default="mlir", help="the format")
+    group.add_argument(
+        "-t", "--emit", type=_format, default="mlir", help="mlir, relay, or a target of xdsl-opt"
+    )
     flag("--print-op-generic", "--mlir-print-op-generic", help="print ops in generic form")
     flag("--print-debuginfo", "--mlir-print-debuginfo", help="print each op's location")
+    flag("--mlir-print-local-scope", help="print no aliases, which is always so")
     flag("--print-weights", help="print the data of large constants (default for text input)")
     flag("--elide-weights", help="print only their names (default for ONNX input)")
     flag("--print-ir-after-all", "--mlir-print-ir-after-all", help="IR after each pass, on stderr")
@@ -62,6 +111,7 @@ def _add_testing_options(parser: ArgumentParser) -> None:
 
     flag("--split-input-file", "treat the parts between '// -----' lines as separate files")
     flag("--verify-diagnostics", "require exactly the errors that 'expected-error' comments name")
+    flag("--parsing-diagnostics", "print errors on stdout in xdsl-opt's form, and succeed")
     flag("--verify-roundtrip", "check that the output, custom and generic, parses back the same")
     flag("--check-results", "run the program after each pass; stop at one that changes a result")
     group.add_argument(

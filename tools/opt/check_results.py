@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from ...runtime.model import Model
 from ...runtime.signature import Signature
 from ..cli.inputs import Inputs, call_with, nest_arguments
 from ..cli.results import Results, named_results
+from .printed import capture, compare_text
 
 
 class _Call(NamedTuple):
@@ -47,7 +49,7 @@ class ResultChecker:
         self._entry = entry
         self._tolerance = tolerance
         self._calls: dict[str, _Call] = {}
-        self._expected: dict[str, Results] = {}
+        self._expected: dict[str, tuple[Results, str]] = {}
 
     @contextmanager
     def __call__(self, module_pass: ModulePass, module: ModuleOp) -> Generator[None, None, None]:
@@ -65,25 +67,28 @@ class ResultChecker:
         try:
             model = _unoptimised(module)
             for name in [self._entry] if self._entry else model.entries:
-                arrays, _ = self._inputs.call(model[name])
+                (arrays, _), _ = capture(partial(self._inputs.call, model[name]))
                 self._calls[name] = _Call(model[name].signature, arrays)
             self._expected = self._run(module, model)
         except TenloomError as error:
             error.notes.append("--check-results must be able to run the input")
             raise
 
-    def _run(self, module: ModuleOp, model: Model | None = None) -> dict[str, Results]:
+    def _run(self, module: ModuleOp, model: Model | None = None) -> dict[str, tuple[Results, str]]:
+        """Each function's results, and what it prints."""
         calls = self._calls.items()
         if all(isinstance(op, relay.GlobalFunctionOp) for op in module.ops):
-            return {name: call.interpret(module, name) for name, call in calls}
+            return {name: (call.interpret(module, name), "") for name, call in calls}
         model = model or _unoptimised(module)
-        return {name: call_with(model[name], call.arrays) for name, call in calls}
+        return {name: capture(partial(call_with, model[name], call.arrays)) for name, call in calls}
 
     def _change(self, module: ModuleOp) -> str | None:
         """How the module's results differ from those of the input, if they do."""
         try:
-            for name, actual in self._run(module).items():
-                if difference := compare(self._expected[name], actual, self._tolerance):
+            for name, (results, text) in self._run(module).items():
+                old_results, old_text = self._expected[name]
+                difference = compare(old_results, results, self._tolerance)
+                if difference := difference or compare_text(old_text, text, self._tolerance):
                     return f"changes the results of @{name}: {difference}"
         except TenloomError as error:
             return f"leaves a program that fails: {error.message}"

@@ -1,10 +1,15 @@
-"""`--verify-diagnostics`: comparing the error that came with `expected-error` comments."""
+"""Testing errors: against `expected-error` comments as in MLIR, or as output as in xDSL."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
 
+from xdsl.context import Context
+from xdsl.utils.exceptions import DiagnosticException, ParseError
+
+from ...dialects.text.parser import parse_unverified
+from ...driver.sources import SourceFile
 from ...runtime.errors import SourceLocation, TenloomError
 
 _DIRECTIVE = re.compile(
@@ -44,6 +49,25 @@ def mismatches(text: str, name: str, error: TenloomError | None) -> list[Tenloom
             0, TenloomError(f"unexpected error: {error.message}", error.location, error.notes)
         )
     return found
+
+
+def is_checked_as_output(text: str) -> bool:
+    """Whether a test follows xDSL's convention, in which FileCheck reads the errors."""
+    return not _DIRECTIVE.search(text) and bool(re.search(r"(?m)//\s*CHECK[\w{}-]*:", text))
+
+
+def xdsl_diagnostic(error: TenloomError, source: SourceFile, ctx: Context) -> str:
+    """`error` in the words of `xdsl-opt`, if xDSL finds a fault too."""
+    cause = error.__cause__
+    try:
+        parse_unverified(source.text(), source.name, ctx).verify()
+    except DiagnosticException as found:
+        cause = found
+    except Exception:  # The text does not parse, or is so wrong that xDSL's verifier crashes.
+        pass
+    if not isinstance(cause, ParseError | DiagnosticException):
+        return f"{error}\n"
+    return "\n".join([str(cause), *getattr(cause, "__notes__", ()), ""])
 
 
 def _expectations(text: str, name: str) -> list[Expectation]:

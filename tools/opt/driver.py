@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -16,32 +16,37 @@ from xdsl.passes import ModulePass
 from ...dialects.text import make_context, parse_module, print_module
 from ...driver.sources import SourceFile
 from ...lowering.pipeline import expand_pipelines
-from ...lowering.registry import own_passes, parse_passes, plugin_passes, summary
+from ...lowering.registry import all_passes, own_passes, plugin_passes, summary
 from ...passes.manager.runner import Instrument, verify_after
 from ...runtime.errors import TenloomError
 from ..cli.console import exit_status, report, write_output
 from ..cli.options import compiler_context, read_module, simulation
 from ..cli.reproducer import PassCrash, run_reproducibly
-from .arguments import argument_parser
-from .diagnostics import mismatches
+from .arguments import argument_parser, require_passes, respell
+from .diagnostics import is_checked_as_output, mismatches, xdsl_diagnostic
+from .formats import emit
 from .instruments import PrintAfter, Timer
+from .pipelines import parse_pipeline
 
 _SEPARATOR = "// -----"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """The `tenloom-opt` command."""
-    args = argument_parser().parse_args(argv)
+    parser = argument_parser()
+    words, flags = respell(sys.argv[1:] if argv is None else argv, parser)
+    args = parser.parse_args(words)
     args.target = args.target or ("cuda" if args.simulate else None)
-    return exit_status(lambda: _run(args))
+    return exit_status(lambda: _run(args, flags, parser))
 
 
-def _run(args: Namespace) -> int:
+def _run(args: Namespace, flags: Sequence[str], parser: ArgumentParser) -> int:
     with compiler_context(args), simulation(args):
+        require_passes(flags, all_passes(), parser)
         if args.list_passes:
             _list_passes()
             return 0
-        passes = [item for text in args.passes for item in parse_passes(text, args.target)]
+        passes = [item for text in args.passes for item in parse_pipeline(text, args.target)]
         return _Driver(args, passes).run(SourceFile.read(args.file))
 
 
@@ -70,11 +75,15 @@ class _Driver:
         self.args = args
         self.passes = passes
         self.timer = Timer()
+        self.prints_errors = False
         self.ctx = make_context()
         self.ctx.allow_unregistered = args.allow_unregistered_dialect
 
     def run(self, source: SourceFile) -> int:
         parts = _split(source) if self.args.split_input_file and source.is_text else [source]
+        self.prints_errors = self.args.parsing_diagnostics or (
+            self.args.verify_diagnostics and is_checked_as_output(source.text())
+        )
         outcomes = [self._outcome(part) for part in parts]
         errors = [error for _, part_errors in outcomes for error in part_errors]
         if not errors or (len(parts) > 1 and self.args.output is None):
@@ -94,6 +103,8 @@ class _Driver:
             return "", [crash]
         except TenloomError as raised:
             error = raised
+        if error is not None and self.prints_errors:
+            return xdsl_diagnostic(error, source, self.ctx), []
         if self.args.verify_diagnostics:
             return text, mismatches(source.text(), source.name, error)
         return text, [] if error is None else [error]
@@ -107,10 +118,8 @@ class _Driver:
         if args.verify_roundtrip:
             self._check_roundtrip(module)
         weights = args.print_weights or (source.is_text and not args.elide_weights)
-        if args.emit == "relay":
-            from ...frontend.printers.relay import module_text
-
-            return module_text(module, weights=weights).rstrip("\n") + "\n"
+        if args.emit != "mlir":
+            return emit(module, args.emit, self.ctx, weights)
         return self._show(module, weights)
 
     def _instruments(self) -> list[Instrument]:

@@ -105,3 +105,9 @@ func.func @bound_from_its_own_body(%n: index) {
   }
   return
 }
+
+// -----
+
+// The body of a module is a graph, where order means nothing.
+%early = arith.addi %late, %late : i32
+%late = arith.constant 1 : i32
