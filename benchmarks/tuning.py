@@ -15,6 +15,7 @@ from single_operators import random
 
 import tenloom
 from tenloom import relay, te
+from tenloom.transform import PassContext
 
 
 def graph(function, *shapes: tuple[int, ...]):
@@ -75,6 +76,13 @@ def main() -> None:
     args = parser.parse_args()
     rows = [gain(name, *make(), args.budget) for name, make in KERNELS.items() if args.budget]
     gains = [default / tuned for *_, default, tuned in rows]
+    if args.budget:
+        attention = graph(relay.nn.attention, *[(12, 512, 64)] * 3)
+        rows.append(gain("attention 12x512x64 (not in the mean)", *attention, args.budget))
+        with PassContext(precision="int4"):
+            weight = relay.const(random(2048, 2048))
+            dense = graph(lambda x: relay.nn.dense(x, weight), (32, 2048))
+            rows.append(gain("4-bit dense 32x2048x2048 (not in the mean)", *dense, args.budget))
     if args.model_budget:
         model = MODELS["resnet50"]
         rows.append(

@@ -78,7 +78,7 @@ class BlockProduct(MicroKernel):
     """`C[i, j] += A[i, k] * level(W, j, k)`, for levels of `bits`."""
 
     def __init__(self, instruction: _Instruction, bits: int, rows: int) -> None:
-        self.bits, self.rows = bits, rows
+        self.instruction, self.bits, self.rows = instruction.name, bits, rows
         self.columns = columns = PANEL if rows == 1 else max(instruction.lanes, PANEL // 2)
         name = f"{instruction.name}.uint{bits}.{rows}x{columns}x{BLOCK}"
         text = _Implementation(instruction, bits, rows, columns).text()

@@ -98,10 +98,12 @@ def _save_as_utf8(path: str | PathLike[str]) -> None:
 
 
 def winners(records: Iterable[Record], target: str) -> dict[str, Record]:
-    """The record to use for each kernel: the last that was kept on this target."""
-    return {
-        each.kernel: each for each in records if each.status == "kept" and each.target == target
-    }
+    """The record to use for each kernel: the last that was kept on this target.
+
+    One without a trace stands for the default schedule.
+    """
+    last = {it.kernel: it for it in records if it.status == "kept" and it.target == target}
+    return {kernel: record for kernel, record in last.items() if record.trace}
 
 
 def _is_torn(line: str) -> bool:

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from ...runtime.rpc.client import connect
 from ...runtime.shapes import Shapes
 from ...runtime.threads import get_num_threads
 from .executors import open_runner
+from .race import settle
 from .search import Space
 from .session import Session, Settings
 from .tasks import Task, find_tasks
@@ -40,9 +41,11 @@ class KernelResult:
 
 @dataclass(frozen=True)
 class TuningResult:
-    """What a search found. The times are those of kernels run alone."""
+    """What a search found. The times and `speedup` are those of kernels run alone."""
 
     kernels: tuple[KernelResult, ...]
+    model_speedup: float | None = None
+    """The whole model's in the closing race, if there was one."""
 
     @property
     def speedup(self) -> float:
@@ -55,7 +58,11 @@ class TuningResult:
         for each in sorted(self.kernels, key=lambda k: -k.calls * (k.default_seconds or 0)):
             default, tuned = map(_milliseconds, (each.default_seconds, each.tuned_seconds))
             lines.append(f"{default:>10} {tuned:>10} {each.calls:6} {each.trials:7}  {each.name}")
-        return "\n".join([*lines, f"{self.speedup:.2f} times as fast as the default schedules"])
+        lines.append(f"{self.speedup:.2f} times as fast as the default schedules")
+        if self.model_speedup is not None:
+            verdict = "" if self.speedup > 1 else ", which is no clear win, so the defaults stay"
+            lines.append(f"the whole model ran {self.model_speedup:.2f} times as fast{verdict}")
+        return "\n".join(lines)
 
 
 def tune(
@@ -80,6 +87,7 @@ def tune(
     decisions from `sch.sample_perfect_tile` and `sch.sample_categorical`. Trials run in a local
     process, or `jobs` at a time on `executor`, or on the Dask cluster at `scheduler`. They are
     timed there, or on the `tenloom serve` host that `remote` gives as (host, port, key).
+    After that the whole model is timed, and the schedules are withdrawn unless it is faster.
     """
     if not isinstance(budget, int | float) or not 0 < budget < math.inf or jobs < 1:
         raise TenloomError("the budget must be a positive number of seconds, and jobs at least 1")
@@ -103,7 +111,8 @@ def tune(
     refusals = [task.search.refusal for task in tasks if task.search and task.search.refusal]
     if refusals and not history and not any(task.trials for task in tasks):
         raise refusals[0]
-    return _result(tasks)
+    model_speedup = settle(source, shapes, sizes or {}, tasks, settings)
+    return replace(_result(tasks), model_speedup=model_speedup)
 
 
 def _milliseconds(seconds: float | None) -> str:

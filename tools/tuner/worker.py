@@ -10,7 +10,7 @@ import signal
 import statistics
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -125,22 +125,19 @@ def _build(trial: Trial, trace: str | None, session: RPCSession | None) -> _Runn
     with PassContext(disabled_pass=["auto-schedule"]):
         model: FunctionTable = compile_module(module, trial.target)
     if session is not None and isinstance(model, Model):
-        model, arguments = _upload(model, arguments, session)
+        model, device = upload(model, session), session.cpu()
+        arguments = [
+            ndarray.array(it, device) if isinstance(it, np.ndarray) else it for it in arguments
+        ]
     model(*arguments)
     return _Runner(model, arguments, [np.array(arguments[position]) for position in written])
 
 
-def _upload(
-    model: Model, arguments: Sequence[Any], session: RPCSession
-) -> tuple[FunctionTable, list[Any]]:
+def upload(model: Model, session: RPCSession) -> FunctionTable:
     with tempfile.TemporaryDirectory() as folder:
-        model.save(path := Path(folder, f"{Path(folder).name}.tlm"))
+        model.save(path := Path(folder, f"{Path(folder).name}.tlm"), source=False)
         session.upload(path)
-    device = session.cpu()
-    held = [
-        ndarray.array(each, device) if isinstance(each, np.ndarray) else each for each in arguments
-    ]
-    return session.load_module(path.name), held
+    return session.load_module(path.name)
 
 
 def _sample_arguments(func: tir.FuncOp, sizes: dict[str, int]) -> list[Any]:

@@ -23,7 +23,7 @@ _SOFTMAX_VECTORS = 4
 # corrects each row less often, but masks skip less of it.
 _TILE, _MASKED_TILE = (16, 256), (8, 128)
 # One core reads a fifth more from four runs than from one, if each is several pages long.
-_STREAMS, _CHUNKS = 4, (512, 256, 1024)
+_STREAMS, _CHUNKS = (4, 2, 8), (512, 256, 1024)
 
 
 def schedule_attention(planner: Planner, block: tir.BlockOp) -> None:
@@ -41,7 +41,8 @@ def schedule_attention(planner: Planner, block: tir.BlockOp) -> None:
     inline_attention_copies(planner.sch, attention)
     tiles = _tiles(planner, block, attention)
     lanes = planner.lanes(block)
-    chunks = Chunks(planner.choose(block, "chunk", _CHUNKS), _STREAMS, 2 * lanes, tiles.lanes)
+    streams = planner.choose(block, "streams", _STREAMS)
+    chunks = Chunks(planner.choose(block, "chunk", _CHUNKS), streams, 2 * lanes, tiles.lanes)
     # A short sequence that attends to itself is quick either way, and one nest compiles sooner.
     few = 0 if attention.queries == attention.keys else _FEW_QUERIES
     sizes = [*(axis.extent for axis in attention.batch), attention.queries, attention.keys]
@@ -60,14 +61,15 @@ def _tiles(planner: Planner, block: tir.BlockOp, attention: Attention) -> Tiles:
     registers = planner.target.vector_registers
     # A wider tile loads less for each multiply-add, and was a tenth faster with AVX-512.
     vectors = 4 if registers >= 32 and attention.width % (4 * lanes) == 0 else 2
+    vectors = planner.choose(block, "vectors", [vectors, 2, 4])
     # Beside the vectors of sums for each row: those of the panel, a broadcast and a spare.
     most = min((registers - 2) // vectors - 1, 8)
     heights = sorted((most, 4), key=lambda rows: _steps(attention.queries, rows))
-    rows = planner.choose(block, "rows", heights)
+    rows = planner.choose(block, "rows", [*heights, most - 1])
     groups, keys = _MASKED_TILE if attention.is_masked() else _TILE
-    queries = rows * planner.choose(block, "groups", [groups, groups // 2, groups * 2])
+    queries = rows * planner.choose(block, "groups", [groups, groups // 2, groups * 2, 2])
     keys = planner.choose(block, "keys", [keys, keys // 2, keys * 2])
-    softmax_lanes = _SOFTMAX_VECTORS * lanes
+    softmax_lanes = planner.choose(block, "softmax", [_SOFTMAX_VECTORS, vectors]) * lanes
     return Tiles(
         _at_most(queries, attention.queries, rows),
         _at_most(keys, attention.keys, softmax_lanes),

@@ -46,8 +46,12 @@ def schedule_block_sums(planner: Planner, sums: tir.BlockOp, dots: tir.BlockOp) 
     """
     sch, rows, work = planner.sch, sums.axes[0].extent, domain_size(dots)
     kernels = _kernels(planner, dots)
+    if kernels:
+        instruction = planner.choose(sums, "instruction", [it.instruction for it in kernels])
+        kernels = [it for it in kernels if it.instruction == instruction]
     tile = kernels[0].rows if kernels else _ROWS
-    tile = 1 if rows.constant is not None and rows.constant < tile else tile
+    is_short = rows.constant is not None and rows.constant < tile
+    tile = planner.choose(sums, "rows", [1 if is_short else tile, 1])
     epilogue = split_off_epilogue(sch, sums)
     align_epilogue(sch, epilogue, sums)
     i, j, _ = own_loops(sums)

@@ -47,6 +47,8 @@ def schedule_contraction(planner: Planner, block: tir.BlockOp) -> None:
     tiles = ranked_tiles(planner, block, match_contraction(block))
     if not tiles or planner.choose(block, "algorithm", ["gemm", "reduction"]) != "gemm":
         return
+    dot = planner.choose(block, "instruction", [it.dot for it in tiles])
+    tiles = [it for it in tiles if it.dot == dot]
     sch, tile = planner.sch, planner.choose(block, "tile", tiles[:_TUNED_TILES])
     gemm = tile.contraction
     is_constant = gemm.panel.buffer in planner.constants

@@ -18,6 +18,7 @@ import tenloom
 from tenloom import relay, te, tir
 from tenloom.passes.tuning.keys import Kernel
 from tenloom.passes.tuning.log import read_log
+from tenloom.tools.tuner import race
 from tenloom.tools.tuner.session import is_clear_win
 from tenloom.tools.tuner.trial import Outcome, Trial, Worker
 from tenloom.tools.tuner.worker import _Runner, agrees, measure
@@ -331,3 +332,21 @@ def test_a_race_on_a_busy_machine_is_run_again(tmp_path, busy_races, speedup):
     result = tenloom.tune(column_sums(), LONG, log, space=two_widths, executor=Scripted(answer))
     assert result.speedup == pytest.approx(speedup)
     assert [each.message for each in read_log(log)[1:3]] == ["the machine was busy"] * 2
+
+
+@pytest.mark.parametrize(("ratio", "is_kept"), [(0.8, True), (1.1, False)])
+def test_schedules_stay_only_if_the_whole_model_wins(tmp_path, monkeypatch, ratio, is_kept):
+    x, log = relay.var("x", shape=("n", 64)), tmp_path / "log.jsonl"
+    model = relay.Function([x], relay.Tuple([relay.exp(x), relay.tanh(x)]))
+    timed, really_race = [], race.race
+    monkeypatch.setattr(race, "_TURNS", 2)
+    monkeypatch.setattr(race, "race", lambda *args: timed.extend(really_race(*args)) or [ratio] * 9)
+
+    def space(sch):
+        sch.vectorize(sch.split(sch.get_loops(sch.get_blocks()[-1])[-1], [None, 2])[1])
+
+    executor = Scripted(ratio_of(lambda _: 0.5))
+    result = tenloom.tune(model, LONG, log, sizes={"n": 3}, space=space, executor=executor)
+    assert len(timed) == 2 and min(timed) > 0
+    assert (result.speedup, result.model_speedup) == (2 if is_kept else 1, 1 / ratio)
+    assert ("<2 x float>" in tenloom.compile(model, tuning_log=log).get_source()) == is_kept

@@ -70,7 +70,8 @@ def records_of(records: Sequence[Record], kernel: Any, target: Target) -> list[R
 
 def apply_best(sch: Schedule, log: PathLike, kernel: Any, target: Target) -> None:
     """Take the best steps that `log` has for `kernel`, or the default ones if none beat those."""
-    if kept := [it for it in records_of(read_log(log), kernel, target) if it.status == "kept"]:
+    kept = [it for it in records_of(read_log(log), kernel, target) if it.status == "kept"]
+    if kept and kept[-1].trace:
         Trace.parse(kept[-1].trace).apply_to_schedule(sch)
     else:
         auto_schedule(sch, target)
