@@ -14,6 +14,7 @@ from ..frontend.handles.script_function import GLOBAL_SYMBOL
 from ..frontend.ir.module import IRModule
 from ..frontend.te import schedule as te_schedule
 from ..frontend.tir.prim_func import PrimFunc
+from ..frontend.transform.passes import Sequential
 from ..frontend.transform.schedule import Schedule
 from ..lowering import te
 from ..passes.manager.context import PassContext
@@ -53,7 +54,7 @@ def build(
     """
     if isinstance(args, str | Target):
         args, target = None, args
-    module = _module_of(inputs, args, name)
+    module = lower(inputs, args, name).op if _added_passes() else _module_of(inputs, args, name)
     if check_bounds:
         run_passes([CheckBounds(), AssertBounds()], module)
     context = PassContext.current().with_tuning_log(tuning_log)
@@ -73,7 +74,13 @@ def lower(
     """
     module = _module_of(inp, args, name)
     run_passes([CheckBounds(), LowerBlocks(), Simplify(), CompactBuffers()], module)
-    return IRModule(module)
+    return Sequential(_added_passes())._run(IRModule(module))
+
+
+def _added_passes() -> list[Any]:
+    """The user's passes on lowered kernels, in the order of their phases."""
+    added = PassContext.current().config.get("tir.add_lower_pass", ())
+    return [step for _, step in sorted(added, key=lambda pair: pair[0])]
 
 
 def _module_of(source: Any, args: Arguments | None, name: str) -> ModuleOp:

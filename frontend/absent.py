@@ -12,6 +12,10 @@ from ..runtime.errors import TenloomError
 _OTHER_GPUS = "the only GPU target is 'cuda'"
 _LOWERING = "tenloom.lower gives plain loops, and tenloom-opt runs any pass of the pipeline"
 _WHOLE_MODELS = "tenloom.tune takes a whole model, and tenloom.compile takes its tuning_log"
+_ONLY_TENSORS = "values are tensors, shapes, tuples and functions; a number is a scalar tensor"
+_OWN_CODE = "give a FusionPattern an implementation: a kernel or a registered function"
+_NO_VM = "there is no virtual machine: relax.build plans memory and gives native code"
+_NO_TRAINING = "tenloom compiles inference only"
 _STATE = "the handles of a Schedule are the tir ops themselves, and it keeps no other state"
 
 ABSENT: dict[str, dict[str, str]] = {
@@ -32,6 +36,33 @@ ABSENT: dict[str, dict[str, str]] = {
         "tedd": "print tenloom.lower(s, args), or draw the program with `tenloom explore`",
         "nvcc": "tenloom writes PTX itself, and needs no CUDA toolkit",
     },
+    "tenloom.relax": {
+        "StringImm DataTypeImm PrimStructInfo": _ONLY_TENSORS,
+        "backend": _OWN_CODE,
+        "training": _NO_TRAINING,
+        "distributed": "a model runs on one device",
+        "ExecBuilder vm_build": _NO_VM,
+    },
+    "tenloom.relax.frontend.nn": {
+        "Effect IOEffect KVCache": "pass a cache in and out, and give state= to tenloom.compile",
+        "ExternModule SourceModule ObjectModule": "call a registered function with nn.extern",
+    },
+    "tenloom.relax.transform": {
+        "RunCodegen MergeCompositeFunctions": _OWN_CODE,
+        "Gradient DecomposeOpsForTraining": _NO_TRAINING,
+        "MetaScheduleTuneTIR MetaScheduleTuneIRMod MetaScheduleApplyDatabase": _WHOLE_MODELS,
+        "CallTIRRewrite StaticPlanBlockMemory VMBuiltinLower VMShapeLower ToNonDataflow": _NO_VM,
+        "Normalize AttachGlobalSymbol": "a function is always in normal form, and has its symbol",
+        "ToMixedPrecision": "pass precision= to tenloom.compile",
+        "LiftTransformParams": "use BindParams: constant weights are packed when compiling",
+    },
+    "tenloom.script.relax": {
+        "str dtype": _ONLY_TENSORS,
+        "builtin memory vm call_builtin_with_ctx": _NO_VM,
+        "call_tir_with_grad grad": _NO_TRAINING,
+        "macro": "call a plain Python function of expressions",
+        "ccl dist to_vdevice hint_on_device": "a model runs on one device",
+    },
     "tenloom.relay": {
         "qnn": "pass precision='int8' to tenloom.compile, or import a quantised model",
         "Match Clause Constructor TypeData GlobalTypeVar prelude": "use tuples, If and recursion",
@@ -41,7 +72,7 @@ ABSENT: dict[str, dict[str, str]] = {
     },
     "tenloom.te": {
         "hybrid": "write the kernel with T.prim_func, or te.extern and tir.ir_builder",
-        "gradient": "tenloom compiles inference only",
+        "gradient": _NO_TRAINING,
     },
     "tenloom.tir": {"ScheduleState StmtSRef BlockScope": _STATE},
     "tenloom.tir.schedule": {"ScheduleState StmtSRef BlockScope": _STATE},

@@ -31,16 +31,24 @@ NEXT_DRAW = "tenloom.next_draw"
 
 PRINT = "tenloom.print"
 """Takes the bytes of a format, and the tensors to print."""
+ASSERT = "tenloom.assert"
+"""Takes a condition, and then what `PRINT` does, for the message."""
 
 
-def _print(text: np.ndarray, *values: np.ndarray) -> None:
-    print(text.tobytes().decode().format(*values) if text.size else " ".join(map(str, values)))
+def _formatted(text: np.ndarray, *values: np.ndarray) -> str:
+    return text.tobytes().decode().format(*values) if text.size else " ".join(map(str, values))
+
+
+def _assert(condition: np.ndarray, *message: np.ndarray) -> None:
+    if not condition:
+        raise AssertionError(_formatted(*message))
 
 
 _draws = itertools.count()
 _registry: dict[str, Callable[..., object]] = {
     NEXT_DRAW: lambda: np.array([next(_draws), time.monotonic_ns()], np.uint64),
-    PRINT: _print,
+    PRINT: lambda *message: print(_formatted(*message)),
+    ASSERT: _assert,
 }
 
 # Native code passes errors as addresses of messages. An exception travels as an address in this

@@ -2,22 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...dialects.relay import graph_functions
+from ...frontend import target as tvm_target
 from ...frontend.ir.module import IRModule
+from ...frontend.transform.relax_passes import BindParams
 from ...passes.target import Target
 from ...runtime import ndarray
 from ...runtime.callers import unexpected
 from ...runtime.model import Model
 from ..compile import compile
+from .relax_pipeline import get_pipeline
 
 
-def build(mod: IRModule, target: str | Target = "llvm") -> Model:
-    """The same as `tenloom.compile`, but that a module of one private function offers it."""
+def build(
+    mod: IRModule,
+    target: str | Target | None = None,
+    params: Mapping[Any, ArrayLike] | None = None,
+    pipeline: str | Callable[[IRModule], IRModule] | None = None,
+) -> Model:
+    """`tenloom.compile`, after `pipeline`. A module of one private function offers that one."""
+    if params:
+        mod = BindParams("main", params)(mod)
+    if pipeline is not None:
+        mod = (get_pipeline(pipeline) if isinstance(pipeline, str) else pipeline)(mod)
     if (
         isinstance(mod, IRModule)
         and len(graphs := graph_functions(mod.op)) == 1
@@ -25,7 +38,7 @@ def build(mod: IRModule, target: str | Target = "llvm") -> Model:
     ):
         mod = mod.clone()
         graph_functions(mod.op)[0].sym_visibility = None
-    return compile(mod, target)
+    return compile(mod, target or tvm_target.Target.current())
 
 
 class VirtualMachine:

@@ -42,13 +42,13 @@ class ScriptFunction(Generic[OpT]):
         self._annotate(op, {key: value} if isinstance(key, str) else key)
         return self.from_op(op)
 
-    def script(self) -> str:
+    def script(self, **style: object) -> str:
         """The function as a script that `tenloom.script.from_source` reads back."""
         from ..printers.script import print_script  # It loads every graph operator.
 
         return print_script(self.op)
 
-    def show(self) -> None:
+    def show(self, **style: object) -> None:
         """Print the script, in colour if this is a notebook."""
         ipython = sys.modules.get("IPython")
         if ipython is not None and hasattr(ipython.get_ipython(), "kernel"):

@@ -5,27 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TypeVar
 
-from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...dialects import dataflow, relay
 from ...dialects.relay.detached import VarOp
-from ...dialects.symbolic import fresh_name, symbol
 from ...dialects.text import locate_at_caller, verify
-from ...lowering import te
-from ...runtime.callers import misuse, require_function, unexpected
+from ...runtime.callers import misuse, unexpected
 from ...runtime.names import Names
-from ..relax.calls import call_tir
+from ..handles.expression import Global
 from ..relax.emitter import Emitter, returned_type
 from ..relax.expr import (
     Call,
+    DataflowVar,
     Expr,
     ExprLike,
     GlobalVar,
-    ShapeExpr,
-    TensorStructInfo,
     TypeLike,
     Var,
     as_value,
@@ -33,10 +29,22 @@ from ..relax.expr import (
     wrap,
     wrap_variable,
 )
-from ..relax.function import Binding, Function, bind_parameters, emit_binding, set_attributes
+from ..relax.function import (
+    Binding,
+    BindingBlock,
+    DataflowBlock,
+    Function,
+    MatchCast,
+    VarBinding,
+    bind_parameters,
+    emit_binding,
+    set_attributes,
+)
 from .equality import structural_equal
 from .module import FunctionHandle, IRModule
+from .te_calls import TeKernels
 
+ExprT = TypeVar("ExprT")
 _CURRENT: ContextVar[BlockBuilder | None] = ContextVar("block_builder", default=None)
 
 
@@ -85,8 +93,10 @@ class BlockBuilder:
             raise unexpected(mod, "an IRModule")
         self._module = IRModule() if mod is None else mod.clone()
         self._names = {var.name_hint for var in self._module.get_global_vars()}
-        self._kernels: dict[str, list[str]] = {}
-        self._open: list[_OpenFunction] = []
+        self._kernels = TeKernels(self._names, self._module.op.body.block.add_op)
+        self._open: list[_OpenFunction | BindingBlock] = []
+        self._recorded: dict[Var, Expr] = {}
+        self._variables = Names(separator="")
 
     @staticmethod
     def current() -> BlockBuilder | None:
@@ -133,10 +143,45 @@ class BlockBuilder:
 
     @property
     def _function(self) -> _OpenFunction:
-        if not self._open or self._open[-1].is_finished:
+        function = self._open[-1] if self._open else None
+        if not isinstance(function, _OpenFunction) or function.is_finished:
             note = "emit inside `with bb.function(...)`, before emit_func_output"
             raise misuse("no function is being built", note)
-        return self._open[-1]
+        return function
+
+    def _begin_binding_block(self) -> None:
+        """Record what is emitted until `_end_block`, as TVM's mutators do under these names."""
+        self._open.append(BindingBlock([]))
+
+    def _begin_dataflow_block(self) -> None:
+        self._open.append(DataflowBlock([]))
+
+    def _end_block(self) -> BindingBlock:
+        if (block := self._recording) is None:
+            raise misuse("no block has been begun")
+        self._open.pop()
+        return block
+
+    @property
+    def _recording(self) -> BindingBlock | None:
+        return self._open[-1] if self._open and isinstance(self._open[-1], BindingBlock) else None
+
+    def _record(self, expr: ExprLike, name_hint: str, is_output: bool) -> Var:
+        value = expr if isinstance(expr, Expr) else wrap(as_value(expr))
+        is_local = isinstance(self._recording, DataflowBlock) and not is_output
+        name = self._variables.fresh(name_hint or ("lv" if is_local else "gv"))
+        var = (DataflowVar if is_local else Var)(name, value.struct_info)
+        self.emit_normalized(VarBinding(var, value))
+        return var
+
+    def current_block_is_dataflow(self) -> bool:
+        if self._recording is not None:
+            return isinstance(self._recording, DataflowBlock)
+        return self._function.emitter.in_dataflow
+
+    def normalize(self, expr: ExprT) -> ExprT:
+        """`expr` itself: its type was inferred as it was built, and emitting binds its parts."""
+        return expr
 
     def _lookup(self, name: str) -> Operation | None:
         return self._module.function_op(name) if name in self._names else None
@@ -155,20 +200,34 @@ class BlockBuilder:
 
     def emit(self, expr: ExprLike, name_hint: str = "") -> Var:
         """Bind an expression, and any inside it, and give its variable."""
+        if self._recording is not None:
+            return self._record(expr, name_hint, is_output=False)
         return wrap_variable(self._bind(expr, name_hint))
 
     def emit_output(self, output: ExprLike, name_hint: str = "") -> Var:
         """Bind an expression in a dataflow block, to a variable that is visible after it."""
+        if self._recording is not None:
+            return self._record(output, name_hint, is_output=True)
         value = self._bind(output, name_hint or "gv")
         self._function.emitter.output(value)
         return wrap_variable(value)
 
     def emit_normalized(self, binding: Binding) -> None:
         """Bind an expression to a variable of the caller's."""
-        emit_binding(self._function.emitter, binding)
+        if self._recording is None:
+            emit_binding(self._function.emitter, binding)
+            return
+        self._recording.bindings.append(binding)
+        if isinstance(binding, VarBinding):
+            self._recorded[binding.var] = binding.value
 
     def match_cast(self, value: Expr, struct_info: TypeLike, name_hint: str = "") -> Var:
         """Check when the function runs that `value` has a type, and bind the new sizes in it."""
+        if self._recording is not None:
+            kind = DataflowVar if self.current_block_is_dataflow() else Var
+            var = kind(self._variables.fresh(name_hint or "lv"), struct_info)
+            self.emit_normalized(MatchCast(var, value, struct_info))
+            return var
         cast = dataflow.MatchCastOp(as_value(value), type_attr(struct_info))
         return self.emit(Call.of(locate_at_caller(cast).result), name_hint)
 
@@ -180,6 +239,8 @@ class BlockBuilder:
 
     def lookup_binding(self, var: Var) -> Expr | None:
         """The expression that `var` is bound to, or None for a parameter."""
+        if var in self._recorded:
+            return self._recorded[var]
         value = wrap(as_value(var), expand=True)
         return None if isinstance(value, Var) else value
 
@@ -188,42 +249,22 @@ class BlockBuilder:
 
         Each Relax tensor among the arguments reaches `func` as a placeholder.
         """
-        require_function(func, "the definition of a kernel")
-        hint = kwargs.pop("primfunc_name_hint", None) or getattr(func, "__name__", "kernel")
-        inputs: dict[SSAValue, te.Tensor] = {}
-        returned = func(*_for_te(args, inputs), **_for_te(kwargs, inputs))
-        outputs = list(returned) if isinstance(returned, list | tuple) else [returned]
-        if not outputs or not all(isinstance(it, te.Tensor) for it in outputs):
-            raise misuse(f"{hint} must return TE tensors, not {returned!r}")
-        tensors = [*inputs.values(), *outputs]
-        sizes = [symbol(name) for name in te.unbound_symbols(tensors)]
-        kernel = self._add_kernel(te.create_func([*tensors, *sizes], private=True), hint)
-        types = [TensorStructInfo(it.extents, it.dtype) for it in outputs]
-        return call_tir(kernel, list(map(wrap, inputs)), types, sizes)
+        return self._kernels.call(func, *args, **kwargs)
 
     def emit_te(self, func: Callable[..., Any], *args: object, **kwargs: Any) -> Var:
         """Bind `call_te(func, ...)`."""
         name_hint = kwargs.pop("name_hint", "")
         return self.emit(self.call_te(func, *args, **kwargs), name_hint)
 
-    def _add_kernel(self, op: Operation, hint: str) -> GlobalVar:
-        earlier = self._kernels.setdefault(hint, [])
-        name = next((it for it in earlier if structural_equal(self._lookup(it), op)), None)
-        if name is None:
-            name = fresh_name(hint.strip("<>"), self._names)
-            op.properties["sym_name"] = StringAttr(name)
-            self._module.op.body.block.add_op(op)
-            self._names.add(name)
-            earlier.append(name)
-        return GlobalVar(name)
-
     def add_func(self, func: FunctionHandle, func_name: str) -> GlobalVar:
-        """Add a function or a kernel, with a number after its name if that is taken."""
-        name = Names(self._names, separator="").fresh(func_name)
-        self.update_func(name, func)
+        """Add a function or a kernel, with a number after its name if another has that."""
+        name = func_name
+        if name not in self._names or not structural_equal(self._lookup(name), func):
+            name = Names(self._names, separator="").fresh(func_name)
+            self.update_func(name, func)
         return GlobalVar(name, func.struct_info if isinstance(func, Function) else None)
 
-    def update_func(self, gv: str | GlobalVar, updated_func: FunctionHandle) -> None:
+    def update_func(self, gv: str | Global, updated_func: FunctionHandle) -> None:
         """Set the function of a name or of a `GlobalVar`."""
         self._module[gv] = updated_func
         self._names.add(gv if isinstance(gv, str) else gv.name_hint)
@@ -240,23 +281,3 @@ class BlockBuilder:
 
 def _listed(params: Var | Sequence[Var] | None) -> Sequence[Var] | None:
     return [params] if isinstance(params, Var) else params
-
-
-def _for_te(argument: object, inputs: dict[SSAValue, te.Tensor]) -> Any:
-    """`argument` with a placeholder, which `inputs` records, for each tensor in it."""
-    if isinstance(argument, dict):
-        return {key: _for_te(item, inputs) for key, item in argument.items()}
-    if isinstance(argument, list | tuple):
-        return type(argument)(_for_te(item, inputs) for item in argument)
-    if isinstance(argument, ShapeExpr):
-        return [dim if isinstance(dim, int) else te.PrimExpr(dim) for dim in argument]
-    if not isinstance(argument, Expr):
-        return argument
-    if argument.ssa not in inputs:
-        tensor = relay.known_tensor(argument.ssa)
-        if tensor is None or relay.ANY in tensor.shape:
-            message = f"a kernel needs tensors of known shape and dtype, not {argument.struct_info}"
-            raise misuse(message, "name its sizes with match_cast")
-        name = argument.name_hint if isinstance(argument, Var) else "input"
-        inputs[argument.ssa] = te.placeholder(tensor.shape, tensor.dtype, name)
-    return inputs[argument.ssa]

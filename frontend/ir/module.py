@@ -165,8 +165,11 @@ class IRModule:
         """The Relay text. With `show_meta_data` it holds the weights too."""
         return module_text(self.op, weights=show_meta_data)
 
-    def script(self) -> str:
-        """The Python script; or Relay text or MLIR, for a module that no script can spell."""
+    def script(self, **style: object) -> str:
+        """The Python script; or Relay text or MLIR, for a module that no script can spell.
+
+        There is one style of printing, so TVM's options for it have no effect.
+        """
         kinds = {op.name for op in self.op.ops}
         if kinds <= {"relay.func"} and not any("impure" in op.properties for op in self.op.ops):
             return module_text(self.op)
@@ -176,7 +179,7 @@ class IRModule:
             return print_script(self.op)
         return self.mlir()
 
-    def show(self) -> None:
+    def show(self, **style: object) -> None:
         print(self.script())
 
     def _repr_html_(self) -> str:

@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from ...dialects import dataflow
 from ...dialects.relay.operators.creation import SizesOp
 from ...dialects.text import locate_at_caller
 from ...runtime.callers import as_list, misuse
-from ...runtime.packed import PRINT
+from ...runtime.packed import ASSERT, PRINT
 from ..handles.expression import Global
 from .expr import (
     Call,
     Expr,
     ExprLike,
     ExternFunc,
+    PrimValue,
     ShapeLike,
     TupleStructInfo,
     TypeLike,
@@ -26,6 +27,7 @@ from .expr import (
     const,
     plain_argument,
     result_type,
+    wrap,
 )
 from .sizes import as_sizes
 
@@ -35,7 +37,8 @@ def _call(op: Operation) -> Call:
 
 
 def _registered_name(func: object) -> str:
-    name = func.global_symbol if isinstance(func, ExternFunc) else func
+    bound = wrap(func.ssa, expand=True) if isinstance(func, Expr) else func
+    name = bound.global_symbol if isinstance(bound, ExternFunc) else func
     if not isinstance(name, str):
         raise misuse(f"expected a registered function's name, not {func!r}")
     return name
@@ -84,14 +87,18 @@ def call_dps_packed(func: str | ExternFunc, args: ExprLike, out_sinfo: TypeLike)
     return _call(dataflow.CallDpsPackedOp(name, as_values(args), result_type(out_sinfo)))
 
 
+def _arguments(args: Sequence[object]) -> list[SSAValue]:
+    return [as_value(PrimValue(it) if isinstance(it, int | float) else it) for it in args]
+
+
 def call_packed(func: str | ExternFunc, *args: ExprLike, sinfo_args: TypeLike = None) -> Call:
     """Run a registered function, which may have effects. `sinfo_args` is the type it returns."""
-    return Call(ExternFunc(_registered_name(func)), args, sinfo_args=sinfo_args)
+    return Call(ExternFunc(_registered_name(func)), _arguments(args), sinfo_args=sinfo_args)
 
 
 def call_pure_packed(func: str | ExternFunc, *args: ExprLike, sinfo_args: TypeLike = None) -> Call:
     """Run a registered function that is promised to have no effects."""
-    name, values = _registered_name(func), [as_value(arg) for arg in args]
+    name, values = _registered_name(func), _arguments(args)
     return _call(dataflow.CallPackedOp(name, values, result_type(sinfo_args), pure=True))
 
 
@@ -112,8 +119,19 @@ def shape_to_tensor(expr: Expr) -> Call:
 
 def print_values(*values: Expr, format: str = "") -> Call:
     """Print tensors when the function runs, in the places of the `{}` in `format`."""
-    text = const(np.frombuffer(format.encode(), "uint8"))
-    return call_packed(PRINT, text, *values, sinfo_args=TupleStructInfo([]))
+    return call_packed(PRINT, _bytes(format), *values, sinfo_args=TupleStructInfo([]))
+
+
+def assert_op(condition: Expr, format_args: ExprLike = (), format: str = "") -> Call:
+    """Raise an `AssertionError` when the function runs, unless a scalar bool is true."""
+    values = as_values(format_args)
+    return call_packed(
+        ASSERT, condition, _bytes(format), *map(wrap, values), sinfo_args=TupleStructInfo([])
+    )
+
+
+def _bytes(text: str) -> Expr:
+    return const(np.frombuffer(text.encode(), "uint8"))
 
 
 Call.builders |= {

@@ -32,11 +32,12 @@ from ...passes.patterns.replacement import release
 from ...runtime import ndarray
 from ...runtime.callers import as_dict, as_list, misuse, require_name, unexpected
 from ..handles.expression import Expression, Global
+from ..handles.integers import FixedSize
 from ..printers.relax import expression_text
 from ..printers.relax_spelling import type_text
 from ..relay import expr as relay_expr
 from ..relay.expr import Attrs, Op
-from .sizes import Size, as_sizes, plain_sizes
+from .sizes import Size, as_sizes, plain_sizes, typed_by_shape
 
 __all__ = [
     "Call",
@@ -128,6 +129,11 @@ class Var(Expr):
         return super().__hash__() if declaration is None else id(declaration)
 
     @property
+    def vid(self) -> Var:
+        """What a mutator's `set_var_remap` knows the variable by."""
+        return self
+
+    @property
     def name_hint(self) -> str:
         value = subjects.inside_block(self.ssa)
         name = subjects.variable_name(value)
@@ -200,11 +206,15 @@ class PrimValue(Expr):
     def __init__(self, value: object) -> None:
         number = value.value if isinstance(value, PrimValue) else value
         self.value = subjects.plain_value(number)
+        if type(self.value) is int:
+            self.value = FixedSize(self.value)
         if isinstance(self.value, symbolic.Expr):
             sizes = SizesOp.make(values=[self.value])
             self._build(ReshapeOp.make(sizes, newshape=()))
         elif isinstance(self.value, int | float):
-            self.ssa = const(self.value, "int64" if type(self.value) is int else None).ssa
+            self.ssa = const(
+                self.value, None if isinstance(self.value, bool | float) else "int64"
+            ).ssa
         else:
             raise unexpected(value, "a number or a size")
 
@@ -361,7 +371,7 @@ def _operator_call(op: Op, args: list[Any], attrs: dict[str, object]) -> SSAValu
             attrs |= given
         elif kind.is_variadic and len(args) == 1:
             args = as_values(args[0])
-    return relay_expr.Call(op, args, attrs).ssa
+    return typed_by_shape(relay_expr.Call(op, args, attrs).ssa)
 
 
 def plain_argument(argument: object) -> object:

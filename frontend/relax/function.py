@@ -14,7 +14,9 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from ...dialects import dataflow, relay
 from ...dialects.relay.attributes import decode
 from ...dialects.text import locate_at_caller, verify
+from ...passes.graph.dce import erase_dead_ops
 from ...passes.patterns import subjects
+from ...passes.relay.sizes import symbols_bound_by
 from ...runtime.callers import as_list, misuse, unexpected
 from ..handles.script_function import GLOBAL_SYMBOL, ScriptFunction
 from ..relay.expr import Attrs, encoded
@@ -88,6 +90,8 @@ class SeqExpr:
 
     blocks: Sequence[BindingBlock]
     body: Expr
+    checks: Sequence[tuple[SSAValue | None, dataflow.AssertOp]] = ()
+    """The assertions on sizes, each with the last value before it that binds any."""
 
 
 def _binding(op: Operation) -> Binding:
@@ -114,7 +118,19 @@ def sequence_of(body: Block) -> SeqExpr:
                 blocks.append(BindingBlock([]))
             blocks[-1].bindings.append(_binding(op))
     assert body.last_op is not None
-    return SeqExpr(blocks, wrap(subjects.inside_block(body.last_op.operands[0])))
+    return SeqExpr(blocks, wrap(subjects.inside_block(body.last_op.operands[0])), _checks(body))
+
+
+def _checks(body: Block) -> list[tuple[SSAValue | None, dataflow.AssertOp]]:
+    checks: list[tuple[SSAValue | None, dataflow.AssertOp]] = []
+    binder = None
+    for outer in body.ops:
+        for op in outer.block.ops if isinstance(outer, dataflow.BlockOp) else [outer]:
+            if isinstance(op, dataflow.AssertOp):
+                checks.append((binder, op))
+            elif symbols_bound_by(op):
+                binder = op.results[0]
+    return checks
 
 
 def emit_binding(emitter: Emitter, binding: Binding) -> SSAValue:
@@ -142,6 +158,14 @@ def emit_binding(emitter: Emitter, binding: Binding) -> SSAValue:
 def _emit_body(emitter: Emitter, body: Expr | SeqExpr) -> SSAValue:
     if not isinstance(body, SeqExpr):
         return emitter.value(as_value(body))
+    waiting = list(body.checks)
+
+    def check_after(value: SSAValue | None) -> None:
+        for pair in [it for it in waiting if it[0] is value]:
+            emitter.append_copy(pair[1])
+            waiting.remove(pair)
+
+    check_after(None)
     for block in as_list(body.blocks, "blocks"):
         if not isinstance(block, BindingBlock):
             raise unexpected(block, "a BindingBlock or a DataflowBlock")
@@ -149,9 +173,25 @@ def _emit_body(emitter: Emitter, body: Expr | SeqExpr) -> SSAValue:
             locate_at_caller(emitter.begin_dataflow())
         for binding in block.bindings:
             emit_binding(emitter, binding)
+            check_after(binding.var.ssa)
         if isinstance(block, DataflowBlock):
             emitter.end_dataflow()
+    for _, assertion in waiting:
+        emitter.append_copy(assertion)
     return _emit_body(emitter, body.body)
+
+
+def with_local_body(op: relay.FnOp, body: Expr | SeqExpr) -> Expr:
+    """A local function like `op`, with a body that is written in terms of its variables."""
+    emitter = Emitter(block := Block(arg_types=op.block.arg_types))
+    emitter.free = lambda value: value
+    for old, new in zip(op.block.args, block.args, strict=True):
+        emitter.bind(old, new)
+        new.name_hint = old.name_hint
+    block.add_op(relay.ReturnOp(_emit_body(emitter, body)))
+    function = relay.FnOp(Region(block), op.names, op.result_type, impure=bool(op.impure))
+    function.attributes, function.location = dict(op.attributes), op.location
+    return Expr.of(function.result)
 
 
 class If(Expr):
@@ -267,6 +307,13 @@ def get_var2val(func: Function) -> dict[Var, Expr]:
         raise unexpected(func, "a Relax function")
     ops = (op for op in func.op.walk() if _is_binding(op) and not isinstance(op, dataflow.BlockOp))
     return {binding.var: binding.value for binding in map(_binding, ops)}
+
+
+def remove_all_unused(func: Function) -> Function:
+    """A function like `func`, without the pure bindings that nothing uses."""
+    if not isinstance(func, Function):
+        raise unexpected(func, "a Relax function")
+    return subjects.edit_copy(func, lambda op, _: erase_dead_ops(op.regions[0].block))
 
 
 @wrap_subject.register

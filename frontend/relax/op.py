@@ -16,6 +16,7 @@ from ...runtime.errors import TenloomError
 from ..relay import op as relay_op
 from . import image, nn
 from .calls import (
+    assert_op,
     call_dps_packed,
     call_packed,
     call_pure_packed,
@@ -168,6 +169,7 @@ def __getattr__(name: str) -> Callable[..., Call]:
 
 
 __all__ = [
+    "assert_op",
     "call_dps_packed",
     "call_packed",
     "call_pure_packed",

@@ -11,6 +11,7 @@ from ...runtime.callers import misuse
 from ..relay.namespace import names_under
 from ..relay.operator_function import operator_function
 from .expr import Call, plain_argument
+from .sizes import typed_by_shape
 
 
 def operator_names(prefix: str) -> list[str]:
@@ -55,7 +56,7 @@ def _function(operator: str) -> Callable[..., Call]:
         if len(dict(named)) < len(named):
             raise misuse(f"{name} is given one argument twice")
         given = {**spelling.defaults, **{key: plain_argument(value) for key, value in named}}
-        return Call.of(build(*map(plain_argument, args), **given).ssa)
+        return Call.of(typed_by_shape(build(*map(plain_argument, args), **given).ssa))
 
     function.__name__ = function.__qualname__ = name.rpartition(".")[2]
     function.__doc__ = build.__doc__

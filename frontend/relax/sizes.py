@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import ast
+import functools
 import operator
 from collections.abc import Callable, Iterable
 
+from xdsl.dialects.builtin import TupleType
+from xdsl.ir import Attribute, Block, SSAValue
+
 from ...dialects import relay, symbolic
 from ...dialects.relay import ANY
+from ...dialects.relay.relations import join
 from ...lowering import te
 from ...runtime.callers import misuse
+from ..handles.integers import FixedSize
 
 Size = int | str | symbolic.Expr | te.PrimExpr | None
 
@@ -70,4 +76,28 @@ def as_sizes(shape: object, ndim: int = -1) -> relay.Shape | None:
 
 def plain_sizes(dims: relay.Shape) -> list[int | symbolic.Expr]:
     """`dims`, with each constant as a Python integer."""
-    return [dim if dim.constant is None else dim.constant for dim in dims]
+    return [dim if dim.constant is None else FixedSize(dim.constant) for dim in dims]
+
+
+def typed_by_shape(result: SSAValue) -> SSAValue:
+    """An operator's result. If only dtypes are missing, it has the type that any of them gives."""
+    op = result.owner
+    if result.type != relay.UNKNOWN or not isinstance(op, relay.Operator):
+        return result
+    operands = [relay.tensor_parts(it) for it in op.operand_types]
+    if any(shape is None for shape, _ in operands):
+        return result
+    types: list[Attribute] = []
+    for guess in ("float32", "float64", "int32", "int64"):
+        block = Block(arg_types=[relay.tensor_type(it, dtype or guess) for it, dtype in operands])
+        trial = op.create(operands=block.args, properties=op.properties)
+        types += [it for it in [trial.tentative_type()] if it != relay.UNKNOWN]
+    if len(set(types)) > 1:
+        types = list(map(_without_dtypes, types))
+    return relay.retype(result, functools.reduce(join, types)) if types else result
+
+
+def _without_dtypes(type_: Attribute) -> Attribute:
+    if isinstance(type_, TupleType):
+        return relay.tuple_type(map(_without_dtypes, type_.types))
+    return relay.tensor_type(relay.shape_of(type_), None)

@@ -67,6 +67,9 @@ class ModuleScope:
         self.name = name
         self.definitions = definitions
         self.parsed: dict[str, Operation | None] = {}
+        self.module_op = ModuleOp([])
+        self.te_kernels: Any = None
+        """What puts the kernels of `R.emit_te` in the module, once there is one."""
 
     def __getattr__(self, name: str) -> GlobalName:
         if name not in self.definitions:
@@ -77,9 +80,11 @@ class ModuleScope:
         from ..ir.module import IRModule  # A lone kernel starts without Relay.
 
         functions = [GlobalName(name, self).function() for name in self.definitions]
-        module = ModuleOp([function for function in functions if function is not None])
-        verify(module)
-        return IRModule(module)
+        self.module_op.body.block.add_ops(
+            function for function in functions if function is not None
+        )
+        verify(self.module_op)
+        return IRModule(self.module_op)
 
 
 @dataclass(frozen=True)

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from xdsl.dialects.builtin import UnitAttr
+from xdsl.ir import Block
 
 from ...dialects import tir
 from ...dialects.dtypes import dtype_of
 from ...dialects.symbolic import symbol
+from ...dialects.text import verify
 from ...dialects.tir.annotations import from_attribute, to_attributes
 from ...lowering import te
 from ...passes.tir.interpreter import run_kernel
 from ...runtime.callers import unexpected
 from ..handles.script_function import GLOBAL_SYMBOL, ScriptFunction
 from .ir_builder import Statements
+from .statements import Stmt, statement_of
 
 _NOALIAS = "tir.noalias"
 
@@ -54,6 +58,27 @@ class PrimFunc(ScriptFunction[tir.FuncOp]):
             else:
                 params.append(te.PrimExpr(value, dtype_of(type_)))
         return params
+
+    @functools.cached_property
+    def _draft(self) -> tir.FuncOp:
+        """The copy that statements refer to, so that new ones add no uses to `op`."""
+        return self.op.clone()
+
+    @property
+    def body(self) -> Stmt:
+        return statement_of(self._draft.body.ops)
+
+    def with_body(self, new_body: Stmt) -> PrimFunc:
+        """A kernel like this one, with a body that has been made of this one's."""
+        if not isinstance(new_body, Stmt):
+            raise unexpected(new_body, "a statement")
+        op = self._draft.clone_without_regions()
+        op.region.add_block(block := Block(arg_types=self.op.body.arg_types))
+        for old, new in zip(self.op.body.args, block.args, strict=True):
+            new.name_hint = old.name_hint
+        block.add_ops(new_body.copies(dict(zip(self._draft.body.args, block.args, strict=True))))
+        verify(op)
+        return self.from_op(op)
 
     @property
     def attrs(self) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""Relax's own passes, and rewriting its functions by pattern, with callbacks as TVM has them."""
+"""Rewriting and partitioning Relax functions by pattern, with callbacks as TVM has them."""
 
 from __future__ import annotations
 
@@ -28,7 +28,8 @@ from ..ir.module import IRModule
 from ..relax.expr import Expr, ExprLike, Var, as_value, wrap, wrap_subject, wrap_variable
 from ..relax.function import Function
 from ..tir.prim_func import PrimFunc
-from .passes import Pass, Transform
+from .passes import BasePass
+from .python_passes import module_pass
 
 Replacements = dict[OpResult, SSAValue] | None
 ProgramT = TypeVar("ProgramT", Function, IRModule)
@@ -204,13 +205,17 @@ def _composite(given: FusionPattern | tuple[Any, ...], module: IRModule) -> Comp
 
 
 def FuseOpsByPattern(
-    patterns: Iterable[FusionPattern | tuple[Any, ...]], bind_constants: bool = True
-) -> Transform:
+    patterns: Iterable[FusionPattern | tuple[Any, ...]],
+    bind_constants: bool = True,
+    annotate_codegen: bool = False,
+) -> BasePass:
     """The pass that `fuse_ops_by_pattern` runs."""
+    if annotate_codegen:
+        note = "give each FusionPattern an implementation: a kernel or a registered function"
+        raise misuse("there are no external code generators to annotate for", note)
     listed = as_list(patterns, "patterns")
-    return lambda mod: fuse_ops_by_pattern(listed, mod, bind_constants)
 
+    def fuse(mod: IRModule, _: object) -> IRModule:
+        return fuse_ops_by_pattern(listed, mod, bind_constants)
 
-def LegalizeOps() -> Pass:
-    """Replace each operator by a `call_tir` of a kernel."""
-    return Pass("relay-to-dataflow,legalize-ops", opt_level=0, name="LegalizeOps")
+    return module_pass(fuse, opt_level=0, name="FuseOpsByPattern")

@@ -20,14 +20,16 @@ from xdsl.traits import IsTerminator
 
 from ...dialects import dataflow, relay
 from ...dialects.relay import Requirement, has_effects
+from ...dialects.relay.attributes import decode
 from ...dialects.relay.relations import bind_symbols
 from ...dialects.symbolic import Ranges
-from ...dialects.text import error_at, located
+from ...dialects.text import error_at, located, verify
 from ...passes.relay.call_graph import Functions, functions_by_name, recursive_functions
 from ...passes.relay.infer_types import infer_types
 from ...passes.relay.lift_lambdas import lift_lambdas
 from ...passes.relay.normal_forms import remove_lets
 from ...passes.relay.sizes import symbols_bound_by
+from ...passes.tir.structure import kernels
 from .select_entries import keep_entries
 
 _SIZES = Ranges(sizes=True)
@@ -38,7 +40,8 @@ class RelayToDataflow(ModulePass):
     """Turn Relay functions into dataflow functions, and assert what operators require of sizes.
 
     Local functions are lifted, `let` goes, and each run of pure ops becomes a dataflow block.
-    Functions that were in the dataflow dialect already get their assertions too.
+    Functions that were in the dataflow dialect already get their assertions too. A
+    `call_dps_packed` that names a public kernel of the module becomes a `call_tir`.
     """
 
     name = "relay-to-dataflow"
@@ -47,6 +50,7 @@ class RelayToDataflow(ModulePass):
         _reject_stray_graph_ops(op)
         if not relay.graph_functions(op):
             return
+        _call_own_kernels(op)
         infer_types(op)
         lift_lambdas(op)
         keep_entries(op)
@@ -71,6 +75,22 @@ def _reject_stray_graph_ops(module: ModuleOp) -> None:
             if isinstance(op, relay.Operator | relay.ConstantOp):
                 note = "put it in a relay.func, which ends in relay.return"
                 raise error_at(op, f"{op.name} is outside any graph function", note)
+
+
+def _call_own_kernels(module: ModuleOp) -> None:
+    offered: dict[str, str] = {}
+    for kernel in (it for it in kernels(module) if not it.is_private):
+        exported = kernel.attributes.get("global_symbol", kernel.sym_name)
+        offered[decode(exported)] = kernel.sym_name.data
+    ops = (op for function in relay.graph_functions(module) for op in function.walk())
+    packed = [op for op in ops if type(op) is dataflow.CallDpsPackedOp] if offered else []
+    own = [op for op in packed if op.callee_name in offered]
+    for op in own:
+        call = dataflow.CallTirOp(offered[op.callee_name], op.args, op.result.type)
+        call.location = op.location
+        Rewriter.replace_op(op, call)
+    if own:
+        verify(module)
 
 
 def _is_fused_group(function: Operation) -> bool:

@@ -280,7 +280,7 @@ class _Functions:
             caller = caller.parent_op()
         body = outline.body
         if isinstance(caller, dataflow.FuncOp):
-            _wrap_in_block(body.block)
+            wrap_in_block(body.block)
         function = type(caller)(name, body, outline.names, group.root.type, private=True)
         function.attributes["Composite"] = StringAttr(composite.name)
         function.location = group.root.op.location
@@ -288,7 +288,8 @@ class _Functions:
         return name
 
 
-def _wrap_in_block(body: Block) -> None:
+def wrap_in_block(body: Block) -> None:
+    """Put all of a function's body in one dataflow block."""
     *ops, end = body.ops
     for op in ops:
         op.detach()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -58,6 +59,17 @@ class Output:
 @dataclass(frozen=True)
 class FunctionAttributes:
     values: Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class TeCall:
+    args: Sequence[Any]
+    kwargs: Mapping[str, Any]
+
+
+def emit_te(*args: object, **kwargs: object) -> TeCall:
+    """Call the kernel that a function of TE tensors describes: `R.emit_te(topi.add, x, y)`."""
+    return TeCall(args, kwargs)
 
 
 def output(*values: ExprLike) -> Output:

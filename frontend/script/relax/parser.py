@@ -15,14 +15,15 @@ from ....dialects.relay.relations import dims_of, is_complete
 from ....dialects.text import caller_location, set_location, verify
 from ....lowering import te
 from ....runtime.errors import TenloomError
+from ...ir.te_calls import TeKernels
 from ...relax.emitter import Emitter, add_parameter, check_annotation, make_if, returned_type
 from ...relax.expr import Expr, GlobalVar, Tuple, Var, as_value, type_attr, wrap
 from ...relax.function import Function, set_attributes
 from ..evaluator import Evaluator
-from ..module import Decorator, GlobalName
+from ..module import Decorator, GlobalName, ModuleScope
 from ..source import Script
 from ..tir.types import Declaration
-from .constructs import Dataflow, FunctionAttributes, Output
+from .constructs import Dataflow, FunctionAttributes, Output, TeCall
 
 
 def parse_function(script: Script, pure: bool = True, private: bool = False) -> dataflow.FuncOp:
@@ -45,6 +46,9 @@ class _Body:
     def __init__(self, block: Block, names: list[str], result: Attribute) -> None:
         self.block, self.names, self.result = block, names, result
         self.attrs: dict[str, object] = {}
+        self.end: ast.Return | None = None
+        self.output: SSAValue | None = None
+        """The result, if `end` stands in a dataflow block and has been read."""
 
     @property
     def parts(self) -> tuple[Region, list[str], Attribute]:
@@ -79,6 +83,19 @@ class RelaxParser(Evaluator):
         value = super().evaluate_Attribute(node)
         return _global_var(value) if isinstance(value, GlobalName) else value
 
+    def call(self, function: Any, arguments: list[object], keywords: dict[str, object]) -> object:
+        value = super().call(function, arguments, keywords)
+        if not isinstance(value, TeCall):
+            return value
+        scopes = (it for it in self.script.names.values() if isinstance(it, ModuleScope))
+        if (module := next(scopes, None)) is None:
+            raise TenloomError("R.emit_te needs a module to put its kernel in")
+        if module.te_kernels is None:
+            module.te_kernels = TeKernels(
+                set(module.definitions), module.module_op.body.block.add_op
+            )
+        return module.te_kernels.call(*value.args, **value.kwargs)
+
     def signature(self, node: ast.FunctionDef) -> tuple[dict[str, Attribute], Attribute]:
         """The type of each parameter, and the stated type of the result."""
         given = node.args
@@ -102,17 +119,21 @@ class RelaxParser(Evaluator):
         params, stated = self.signature(node)
         body = _Body(block, list(params), stated)
         *statements, last = node.body
+        block_end = last.body[-1] if isinstance(last, ast.With) else None
+        if isinstance(block_end, ast.Return):
+            statements, last = node.body, block_end
         if not isinstance(last, ast.Return) or last.value is None:
             raise self.error(last, "a Relax function must end by returning a value")
         if recursive:
             params[node.name] = relay.function_type(params.values(), stated)
         arguments = {name: add_parameter(block, name, type_) for name, type_ in params.items()}
+        body.end = last
         self._bodies.append(body)
         with self.scope(), self.emitter.nested(block):
             for name, argument in arguments.items():
                 self.define(name, Var.of(argument))
             self.run(statements)
-            self._end_block(relay.ReturnOp(self._value(last.value)), last)
+            self._end_block(relay.ReturnOp(self._returned(body, last.value)), last)
         self._bodies.pop()
         body.result = returned_type(block, stated)
         return body
@@ -130,7 +151,14 @@ class RelaxParser(Evaluator):
         self.emitter.append(terminator)
 
     def visit_Return(self, node: ast.Return) -> None:
-        raise TenloomError("return must be the last statement of the function, outside any block")
+        body = self._bodies[-1]
+        if node is not body.end or node.value is None:
+            raise TenloomError("return must be the last statement of the function")
+        body.output = self._value(node.value)
+        self.emitter.output(body.output)
+
+    def _returned(self, body: _Body, node: ast.expr) -> SSAValue:
+        return self._value(node) if body.output is None else self.emitter.value(body.output)
 
     def visit_Assign(self, node: ast.Assign) -> None:
         if len(node.targets) != 1:
@@ -202,22 +230,30 @@ class RelaxParser(Evaluator):
         op = make_if(condition, then, otherwise)
         set_location(op, self.script.text.location(node))
         self.emitter.append(op)
-        self.define(name, Var.of(self.emitter.name(op.result, name)))
+        if name:
+            self.define(name, Var.of(self.emitter.name(op.result, name)))
 
     def _branch(self, statements: Sequence[ast.stmt]) -> tuple[str, Block]:
         name, block = self._assigned_name(statements[-1]), Block()
         with self.scope(), self.emitter.nested(block):
             self.run(statements)
-            value = self.emitter.value(as_value(self.lookup(name)))
+            value = self.emitter.value(as_value(self.lookup(name) if name else ()))
             self._end_block(relay.YieldOp(value), statements[-1])
         return name, block
 
     def _assigned_name(self, last: ast.stmt) -> str:
-        while isinstance(last, ast.If):
+        """The name of a branch's result. It is empty if the branch is there for its effects."""
+        while isinstance(last, ast.If | ast.With):
             last = last.body[-1]
         match last:
             case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
                 return name
+            case ast.Expr(
+                value=ast.Call(func=ast.Attribute(attr="output"), args=[ast.Name(id=name)])
+            ):
+                return name
+            case ast.Expr(value=ast.Call()):
+                return ""
         raise self.error(last, "a branch must end by assigning its result to a name")
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from numpy.typing import DTypeLike
@@ -12,7 +13,7 @@ from xdsl.ir import Attribute
 
 from ....dialects import tir
 from ....dialects.dtypes import canonical_dtype, element_type, is_float
-from ....dialects.symbolic import as_expr, symbol
+from ....dialects.symbolic import Expr, as_expr, symbol
 from ....lowering import te
 from ....runtime.errors import TenloomError
 
@@ -24,6 +25,11 @@ class Declaration:
     """A symbolic size, which takes the name that it is assigned to."""
 
     dtype: str
+    _serial: int = field(default_factory=itertools.count().__next__, repr=False)
+
+    def as_symbolic(self) -> Expr:
+        """Outside a script no name is known, so it has one of its own."""
+        return symbol(f"dim{self._serial}")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """`R`: the names that a Relax script uses."""
 
+from ..frontend.absent import absent as _absent
 from ..frontend.relax import op as _op
 from ..frontend.relax.expr import ExternFunc, ShapeExpr, TupleGetItem
 from ..frontend.relax.expr import FuncStructInfo as Callable
@@ -8,7 +9,6 @@ from ..frontend.relax.expr import PrimValue as prim_value
 from ..frontend.relax.expr import ShapeExpr as shape
 from ..frontend.relax.expr import ShapeStructInfo as Shape
 from ..frontend.relax.op import *  # noqa: F403
-from ..frontend.relax.op import __getattr__ as __getattr__
 from ..frontend.script.relax.constructs import Dataflow as dataflow
 from ..frontend.script.relax.constructs import (
     Prim,
@@ -16,6 +16,7 @@ from ..frontend.script.relax.constructs import (
     Tuple,
     assert_size,
     const,
+    emit_te,
     func_attr,
     match_cast,
     output,
@@ -38,6 +39,7 @@ __all__ = [
     "assert_size",
     "const",
     "dataflow",
+    "emit_te",
     "func_attr",
     "function",
     "match_cast",
@@ -49,3 +51,4 @@ __all__ = [
     "weight",
 ]
 __all__ += _op.__all__
+__getattr__ = _absent(__name__, _op.__getattr__)

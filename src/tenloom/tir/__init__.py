@@ -2,30 +2,48 @@
 
 from ..driver.micro_kernels import register_micro_kernel
 from ..frontend.absent import absent as _absent
+from ..frontend.handles.integers import IntImm
 from ..frontend.te import functions as _functions
 from ..frontend.te.functions import *  # noqa: F403
 from ..frontend.te.scalars import typed_const as FloatImm
-from ..frontend.te.scalars import typed_const as IntImm
 from ..frontend.te.scalars import var as SizeVar
 from ..frontend.te.scalars import var as Var
 from ..frontend.tir.ir_builder import decl_buffer
 from ..frontend.tir.prim_func import PrimFunc, interpret
+from ..frontend.tir.statements import (
+    Block,
+    BufferLoad,
+    BufferStore,
+    For,
+    ForKind,
+    IfThenElse,
+    SeqStmt,
+    Stmt,
+)
 from ..frontend.transform.schedule import Schedule, TensorIntrin, auto_schedule
 from ..lowering.te import PrimExpr, comm_reducer, const
 from ..lowering.te import reduce_sum as sum
 from ..passes.micro_kernels import MicroKernel, micro_kernels
 from ..passes.schedule import ScheduleError, Trace
-from . import ir_builder, schedule
+from . import ir_builder, schedule, stmt_functor, transform
 
 __all__ = [
+    "Block",
+    "BufferLoad",
+    "BufferStore",
     "FloatImm",
+    "For",
+    "ForKind",
+    "IfThenElse",
     "IntImm",
     "MicroKernel",
     "PrimExpr",
     "PrimFunc",
     "Schedule",
     "ScheduleError",
+    "SeqStmt",
     "SizeVar",
+    "Stmt",
     "TensorIntrin",
     "Trace",
     "Var",
@@ -38,7 +56,9 @@ __all__ = [
     "micro_kernels",
     "register_micro_kernel",
     "schedule",
+    "stmt_functor",
     "sum",
+    "transform",
 ]
 __all__ += _functions.__all__
 __getattr__ = _absent(__name__)

@@ -8,6 +8,6 @@ __all__ = ["detach_params"]
 
 
 def __getattr__(name: str) -> object:
-    if name != "torch":
+    if name not in ("nn", "torch"):
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    return _import_module(".torch", __name__)
+    return _import_module(f".{name}", __name__)

@@ -1,15 +1,15 @@
 """The pattern language, for Relax."""
 
-from ..frontend.transform import patterns as _shared
-from ..frontend.transform.patterns import *  # noqa: F403
-from ..frontend.transform.relax import (
+from ...frontend.transform import patterns as _shared
+from ...frontend.transform.patterns import *  # noqa: F403
+from ...frontend.transform.relax import (
     FusionPattern,
     fuse_ops_by_pattern,
     rewrite_bindings,
     rewrite_call,
 )
-from ..frontend.transform.rewriter import PatternMatchingRewriter
-from ..passes.patterns.constructors import (
+from ...frontend.transform.rewriter import PatternMatchingRewriter
+from ...passes.patterns.constructors import (
     is_call_dps_packed,
     is_call_packed,
     is_call_tir,
@@ -19,15 +19,15 @@ from ..passes.patterns.constructors import (
     is_shape,
     make_fused_bias_activation_pattern,
 )
-from ..passes.patterns.context import PatternContext, PatternSeq
-from ..passes.patterns.leaves import (
+from ...passes.patterns.context import PatternContext, PatternSeq
+from ...passes.patterns.leaves import (
     DataflowVarPattern,
     ExternFuncPattern,
     GlobalVarPattern,
     PrimArrPattern,
 )
-from ..passes.patterns.nodes import AndPattern, NotPattern, OrPattern, StructInfoPattern
-from ..passes.patterns.structures import UnorderedTuplePattern
+from ...passes.patterns.nodes import AndPattern, NotPattern, OrPattern, StructInfoPattern
+from ...passes.patterns.structures import UnorderedTuplePattern
 
 __all__ = [
     "AndPattern",

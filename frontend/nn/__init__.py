@@ -1,0 +1,1 @@
+"""`relax.frontend.nn`: models written as classes of layers, and exported as Relax."""

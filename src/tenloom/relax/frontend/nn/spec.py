@@ -1,0 +1,5 @@
+"""The types of a model's inputs."""
+
+from ....frontend.nn.module import TensorSpec as Tensor
+
+__all__ = ["Tensor"]
