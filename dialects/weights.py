@@ -21,7 +21,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Operation
 
-from .dtypes import bit_width, canonical_dtype, dtype_of, element_type, is_sub_byte
+from .dtypes import bit_width, canonical_dtype, dtype_of, element_type, is_float, is_sub_byte
 from .locations import error_at
 
 TensorData: TypeAlias = DenseIntOrFPElementsAttr | DenseResourceAttr
@@ -86,6 +86,20 @@ def tensor_array(attr: TensorData, user: Operation | None = None) -> np.ndarray:
     view = data.view()
     view.flags.writeable = False
     return view
+
+
+def is_filled_with(array: np.ndarray, number: float) -> bool:
+    """Whether there are elements, and each is `number`, sign included."""
+    if not array.size:
+        return False
+    if not is_float(array.dtype.name):
+        return array.flat[0].item() == number and bool(np.all(array == array.flat[0]))
+    with np.errstate(over="ignore"):
+        wanted = np.asarray(float(number), array.dtype)
+    if np.isnan(wanted):
+        return bool(np.all(np.isnan(array)))
+    bits = f"u{array.itemsize}"
+    return array.flat[0] == wanted and bool(np.all(array.view(bits) == wanted.view(bits)))
 
 
 def _resource_data(handle: str, user: Operation | None) -> np.ndarray:

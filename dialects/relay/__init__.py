@@ -13,6 +13,7 @@ from .calls import ApplyOp as ApplyOp
 from .calls import CallOp as CallOp
 from .calls import GlobalOp as GlobalOp
 from .effects import has_effects as has_effects
+from .folding import MaterializeConstant as _MaterializeConstant
 from .functions import FnOp as FnOp
 from .functions import FuncOp as FuncOp
 from .functions import FunctionOp as FunctionOp
@@ -56,6 +57,7 @@ Relay = _Dialect(
     "relay",
     [*_LANGUAGE, *_VALUES, *OPERATORS.values()],
     [SymbolicTensorType, ShapeType, UnknownType],
+    [_MaterializeConstant()],
 )
 
 __all__ = _exports(globals(), "operators")  # pyright: ignore[reportUnsupportedDunderAll]

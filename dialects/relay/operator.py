@@ -9,21 +9,34 @@ import inspect
 import itertools
 import typing
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from xdsl.interfaces import HasCanonicalizationPatternsInterface, HasFolderInterface
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import traits_def
 from xdsl.parser import Parser
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.printer import Printer
 from xdsl.traits import Commutative, Pure
 
 from ...runtime.errors import TenloomError
+from ..dtypes import itemsize
 from ..operands import parse_optional_defined
 from ..plugins import note_extension
 from ..symbolic import Expr, as_expr, symbol
-from .attributes import REQUIRED, AttributeDef, parse_value, print_value, substitute_sizes
-from .relations import contradicts, forget_symbols, map_dims, substitute
+from ..weights import tensor_attr
+from .attributes import (
+    REQUIRED,
+    AttributeDef,
+    parse_value,
+    print_value,
+    substitute_sizes,
+    symbols_in,
+)
+from .folding import Constants, constant_data
+from .relations import contradicts, forget_symbols, map_dims, parts, substitute
 from .requirements import Relation, Requirement
 from .syntax import parse_tail, print_tail
 from .types import (
@@ -31,6 +44,7 @@ from .types import (
     ANY,
     UNKNOWN,
     Tensor,
+    are_sized,
     describe,
     is_tensor,
     known_tensor,
@@ -41,6 +55,9 @@ from .values import retype
 
 OPERATORS: dict[str, type[Operator]] = {}
 """Every operator that has been defined, by its short name, such as `nn.conv2d`."""
+
+SMALL_BYTES = 1 << 16
+"""A result of this size is folded even if it is larger than its operands."""
 
 
 class Fusion(enum.IntEnum):
@@ -56,17 +73,27 @@ class Fusion(enum.IntEnum):
     OPAQUE = 8
 
 
-class Operator(Operation):
+_TRAITS = (Pure(), *HasFolderInterface.traits, *HasCanonicalizationPatternsInterface.traits)
+
+
+class Operator(HasFolderInterface, HasCanonicalizationPatternsInterface):
     """A pure function from tensors to one tensor, or to one tuple of tensors.
 
         %0 = relay.nn.conv2d(%x, %w, strides = [2, 2]) : tensor<1x8x16x16xf32>
 
     A subclass with a `name` is registered by being defined. Its annotated class variables are its
-    attributes, and the parameters of its `infer` are its operands.
+    attributes, and the parameters of its `infer` are its operands. Both are arguments of its
+    constructor, and fields of the op: `DenseOp(x, w, units=8).weight`.
     """
 
     fusion: ClassVar[Fusion] = Fusion.OPAQUE
     commutative: ClassVar[bool] = False
+    is_involution: ClassVar[bool] = False
+    """Applied twice, it gives its operand back."""
+    is_idempotent: ClassVar[bool] = False
+    """Applied twice, it gives what it gave once."""
+    only_retypes: ClassVar[bool] = False
+    """It does nothing where its result has the type of its only operand."""
     is_view: ClassVar[bool] = False
     """The result is the first operand's elements in the same order, so it can share its memory."""
     is_internal: ClassVar[bool] = False
@@ -87,6 +114,23 @@ class Operator(Operation):
         """The meaning, in NumPy. When it runs, the op's sizes and result type are constant."""
         raise NotImplementedError
 
+    def same_value(self, constants: Constants) -> SSAValue | None:
+        """An operand that the result equals, bit for bit."""
+        is_lone = self.only_retypes and len(self.operands) == 1
+        return self.operands[0] if is_lone and self.keeps_type(self.operands[0]) else None
+
+    def merged(self, producer: Operator) -> SSAValue | None:
+        """A value, old or new, for this op together with the one that gives its first operand."""
+        if type(producer) is not type(self) or producer.properties != self.properties:
+            return None
+        if self.is_involution:
+            return producer.operands[0]
+        return producer.result if self.is_idempotent else None
+
+    def keeps_type(self, operand: SSAValue) -> bool:
+        """Whether `operand` is neither broadcast, reshaped nor converted."""
+        return self.result.type == operand.type and are_sized(operand)
+
     def require(self, left: Expr | int, relation: Relation, right: Expr | int, why: str) -> None:
         """State in a shape rule what sizes must satisfy. If undecided, it is checked when run."""
         requirement = Requirement(as_expr(left), relation, as_expr(right), why)
@@ -98,12 +142,17 @@ class Operator(Operation):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        cls.traits = traits_def(Pure(), Commutative()) if cls.commutative else traits_def(Pure())
+        cls.traits = (
+            traits_def(*_TRAITS, Commutative()) if cls.commutative else traits_def(*_TRAITS)
+        )
         cls.operand_defs = _operands_of(cls.infer)
         cls.is_variadic = any(it.kind is it.VAR_POSITIONAL for it in cls.operand_defs)
         cls.attribute_defs = _collect_attributes(cls)
         for name, definition in cls.attribute_defs.items():
             setattr(cls, name, definition)
+        for position, parameter in enumerate(cls.operand_defs):
+            if isinstance(getattr(cls, parameter.name, None), _Operand | None):
+                setattr(cls, parameter.name, _Operand(position, parameter))
         if "name" in vars(cls):
             cls.short_name = cls.name.removeprefix("relay.")
             if cls.short_name in OPERATORS:
@@ -115,24 +164,46 @@ class Operator(Operation):
         # Left to itself, ABCMeta asks every operator class before `isinstance` may say no.
         return cls in other.__mro__
 
+    def __init__(self, *operands: SSAValue | Operation, **attrs: object) -> None:
+        """A detached op with its result type inferred, which is unknown if an operand's is."""
+        for parameter in self.operand_defs[len(operands) :]:
+            if not isinstance(named := attrs.get(parameter.name), SSAValue | Operation):
+                break
+            operands += (named,)
+            del attrs[parameter.name]
+        self._initialise(operands, attrs)
+        retype(self.result, self.inferred_type())
+
     @classmethod
     def make(cls, *operands: SSAValue | Operation, **attrs: object) -> Self:
-        """A detached op with its result type inferred, which is unknown if an operand's is."""
-        op = cls.untyped(*operands, **attrs)
-        retype(op.result, op.inferred_type())
-        return op
+        """The same as the constructor."""
+        return cls(*operands, **attrs)
 
     @classmethod
     def untyped(cls, *operands: SSAValue | Operation, **attrs: object) -> Self:
         """A detached op whose shape rule has not been run."""
-        with cls._named_errors():
-            cls._check_signature(len(operands), attrs.keys())
-            encoded = {name: cls.attribute_defs[name].encode(attrs[name]) for name in attrs}
-        return cls.create(
+        op = cls.__new__(cls)
+        op._initialise(operands, attrs)
+        return op
+
+    def _initialise(
+        self, operands: Sequence[SSAValue | Operation], attrs: Mapping[str, object]
+    ) -> None:
+        with self._named_errors():
+            self._check_signature(len(operands), attrs.keys())
+            encoded = {name: self.attribute_defs[name].encode(attrs[name]) for name in attrs}
+        super().__init__(
             operands=[SSAValue.get(operand) for operand in operands],
             result_types=[UNKNOWN],
             properties={name: attr for name, attr in encoded.items() if attr is not None},
         )
+
+    def __post_init__(self) -> None:
+        # PDL and the generic form may give an operator's attributes where marks go.
+        for name in [name for name in self.attributes if name in self.attribute_defs]:
+            if name not in self.properties:
+                self.properties[name] = self.attributes.pop(name)
+        super().__post_init__()
 
     @property
     def result(self) -> SSAValue:
@@ -152,6 +223,37 @@ class Operator(Operation):
     def is_foldable(self) -> bool:
         """Whether the result may take the op's place when its operands are constants."""
         return True
+
+    @property
+    def is_worth_folding(self) -> bool:
+        """Whether it is foldable, of a known size, and small or no larger than its operands."""
+        if any(map(symbols_in, self.properties.values())):
+            return False
+        count = size = 0
+        for type_ in parts(self.result.type) or [self.result.type]:
+            tensor = known_tensor(type_)
+            if tensor is None or tensor.size.constant is None:
+                return False
+            count += tensor.size.constant
+            size += tensor.size.constant * itemsize(tensor.dtype)
+        given = sum(int(tensor_of(it).size) for it in self.operands)
+        return self.is_foldable and (size <= SMALL_BYTES or count <= given)
+
+    def fold(self) -> Sequence[SSAValue | Attribute] | None:
+        """For xDSL's folder: the operand that the result equals, or its data."""
+        # A weight may be without its data, or an index out of range in code that never runs.
+        with contextlib.suppress(TenloomError):
+            if (same := self.same_value(constant_data)) is not None:
+                return (same,)
+            arrays = [it for value in self.operands if (it := constant_data(value)) is not None]
+            is_known = len(arrays) == len(self.operands) and is_tensor(self.result.type)
+            if is_known and self.is_worth_folding:
+                return (tensor_attr(self.evaluate(arrays)),)
+        return None
+
+    @classmethod
+    def get_canonicalization_patterns(cls) -> tuple[RewritePattern, ...]:
+        return (_MergeWithProducer(),)
 
     @property
     def attrs(self) -> dict[str, Any]:
@@ -299,6 +401,33 @@ class Operator(Operation):
         print_tail(printer, self)
 
 
+class _MergeWithProducer(RewritePattern):
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        producer = op.operands[0].owner if op.operands else None
+        if not isinstance(op, Operator) or not isinstance(producer, Operator):
+            return
+        if (value := op.merged(producer)) is not None:
+            if isinstance(new := value.owner, Operator) and new.parent is None:
+                new.location = op.location
+                rewriter.insert(new)
+            rewriter.replace(op, [], [value])
+
+
+@dataclass(frozen=True)
+class _Operand:
+    """Reads a named operand off an op: None for one that is left out, and all for `*operands`."""
+
+    position: int
+    parameter: inspect.Parameter
+
+    def __get__(self, op: Operation | None, owner: type | None = None) -> Any:
+        if op is None:
+            return self
+        rest = op.operands[self.position :]
+        is_variadic = self.parameter.kind is self.parameter.VAR_POSITIONAL
+        return rest if is_variadic else next(iter(rest), None)
+
+
 def _type_of(outputs: Tensor | Sequence[Tensor]) -> Attribute:
     return outputs.type if isinstance(outputs, Tensor) else tuple_type(it.type for it in outputs)
 
@@ -325,6 +454,8 @@ def _collect_attributes(cls: type[Operator]) -> dict[str, AttributeDef]:
         default = getattr(cls, name, REQUIRED)
         if isinstance(default, AttributeDef):
             default = default.default
+        elif isinstance(default, _Operand):
+            default = REQUIRED
         if default is not REQUIRED:
             default = AttributeDef(name, annotation, REQUIRED).convert(default)
         definitions[name] = AttributeDef(name, annotation, default)

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 from xdsl.dialects.builtin import IntegerAttr, StringAttr, TupleType, i64
+from xdsl.interfaces import HasFolderInterface
 from xdsl.ir import Attribute, Region, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -21,7 +22,7 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import IsTerminator, Pure, RecursiveMemoryEffect
+from xdsl.traits import ConstantLike, IsTerminator, Pure, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
 from ...runtime.errors import TenloomError
@@ -52,13 +53,13 @@ class SelfTypedOp(IRDLOperation):
 
 
 @irdl_op_definition
-class ConstantOp(IRDLOperation):
+class ConstantOp(IRDLOperation, HasFolderInterface):
     """A constant tensor: `%0 = relay.constant dense<[1, 2]> : tensor<2xi32>`."""
 
     name = "relay.constant"
     value = prop_def(TensorData)
     result = result_def()
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), ConstantLike())
 
     def __init__(self, value: np.ndarray | TensorData, name: str = "weight") -> None:
         """A large array goes to the table of weights, uncopied, under `name`."""
@@ -68,6 +69,9 @@ class ConstantOp(IRDLOperation):
     @property
     def array(self) -> np.ndarray:
         return tensor_array(self.value, self)
+
+    def fold(self) -> Sequence[Attribute]:
+        return (self.value,)
 
     def verify_(self) -> None:
         if self.result.type != self.value.type or tensor_of(self.result).static_shape is None:
@@ -112,7 +116,7 @@ class TupleOp(SelfTypedOp):
 
 
 @irdl_op_definition
-class ItemOp(SelfTypedOp):
+class ItemOp(SelfTypedOp, HasFolderInterface):
     """Takes one field of a tuple: `%1 = relay.item %0[1]`."""
 
     name = "relay.item"
@@ -135,6 +139,10 @@ class ItemOp(SelfTypedOp):
         if field is None:
             raise TenloomError(f"{describe(self.source.type)} has no field {self.index}")
         return field
+
+    def fold(self) -> Sequence[SSAValue] | None:
+        source = self.source.owner
+        return (source.fields[self.index],) if isinstance(source, TupleOp) else None
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

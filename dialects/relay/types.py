@@ -211,6 +211,17 @@ def _view(type_: Attribute) -> Tensor | None:
     return None if shape is None or dtype is None else Tensor(shape, dtype)
 
 
+def sized(value: SSAValue) -> Tensor | None:
+    """The type of `value`, if it is a tensor whose every size is a number or has a name."""
+    tensor = known_tensor(value)
+    return tensor if tensor is not None and ANY not in tensor.shape else None
+
+
+def are_sized(*values: SSAValue) -> bool:
+    """Whether `sized` knows the type of each value."""
+    return all(map(sized, values))
+
+
 def tensor_of(typed: SSAValue | Attribute) -> Tensor:
     """The view of a value or type that must be a tensor of known rank and dtype."""
     tensor = known_tensor(typed)

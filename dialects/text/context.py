@@ -12,6 +12,7 @@ from xdsl.ir import Dialect
 
 from .. import upstream
 from ..plugins import plugin_exports
+from ..upstream.extend import extend
 
 
 def _load(package: str, name: str) -> Dialect:
@@ -22,8 +23,7 @@ def _load_relay() -> Dialect:
     """The dialect, with the operators that have been defined since it was imported."""
     from ..relay import OPERATORS, Relay
 
-    ops = {op.name: op for op in [*Relay.operations, *OPERATORS.values()]}
-    return Dialect(Relay.name, list(ops.values()), list(Relay.attributes))
+    return extend(Relay, list(OPERATORS.values()))
 
 
 OWN_DIALECTS: dict[str, Callable[[], Dialect]] = {

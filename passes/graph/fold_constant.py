@@ -12,9 +12,6 @@ from xdsl.ir import OpResult, SSAValue
 from xdsl.passes import ModulePass
 
 from ...dialects import relay
-from ...dialects.dtypes import itemsize
-from ...dialects.relay.attributes import symbols_in
-from ...dialects.relay.relations import parts
 from ...runtime.errors import TenloomError
 from ..patterns import RuleSet, rule, wildcard
 from .branches import take_known_branches
@@ -22,25 +19,12 @@ from .queries import constant_op, optimisable_functions, weight_name
 from .simplify_shapes import item_of_tuple
 from .simplify_sizes import SIZES
 
-SMALL_BYTES = 1 << 16
-"""A result of this size is folded even if it is larger than its operands."""
-
 
 def _is_foldable(root: OpResult) -> bool:
     op = root.op
-    if not isinstance(op, relay.Operator) or not all(map(constant_op, op.operands)):
+    if not isinstance(op, relay.Operator):
         return False
-    if any(map(symbols_in, op.properties.values())):
-        return False
-    count = size = 0
-    for type_ in parts(root.type) or [root.type]:
-        tensor = relay.known_tensor(type_)
-        if tensor is None or tensor.size.constant is None:
-            return False
-        count += tensor.size.constant
-        size += tensor.size.constant * itemsize(tensor.dtype)
-    given = sum(int(relay.tensor_of(it).size) for it in op.operands)
-    return op.is_foldable and (size <= SMALL_BYTES or count <= given)
+    return all(map(constant_op, op.operands)) and op.is_worth_folding
 
 
 @rule(wildcard()(None), when=_is_foldable)

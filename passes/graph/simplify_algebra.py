@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue
 from ...dialects.dtypes import is_float, is_integer
 from ...dialects.relay import tensor_of, tensor_parts
 from ...dialects.relay.operators.products import ProductOp
-from ..patterns import Rule, RuleSet, array_of, captures, constant, is_const, is_op, ops, rule
+from ..patterns import RuleSet, array_of, captures, constant, is_const, ops, rule
 from .vocabulary import any_of, are_sized, operator_of, remade
 
 x, y, condition = captures("x y condition")
@@ -27,41 +27,11 @@ def _is_integer(x: SSAValue) -> bool:
 
 
 @rule(
-    # x + 0.0 is not here: it turns -0.0 into 0.0.
-    add(x, -0.0) | subtract(x, 0) | multiply(x, 1) | divide(x, 1) | ops.power(x, 1),
-    when=_keeps_type,
-)
-def neutral_operand(x: SSAValue) -> SSAValue:
-    return x
-
-
-@rule(
-    negative(negative(x))
-    | ops.logical_not(ops.logical_not(x))
-    | ops.bitwise_not(ops.bitwise_not(x))
-)
-def involution(x: SSAValue) -> SSAValue:
-    return x
-
-
-_IDEMPOTENT = ("nn.relu", "abs", "floor", "ceil", "trunc", "round", "sign")
-
-
-def _applied_twice(name: str) -> Rule:
-    @rule(is_op(name)(is_op(name)(x).named("once")))
-    def idempotent(once: SSAValue) -> SSAValue:
-        return once
-
-    return idempotent
-
-
-@rule(
     ops.maximum(x, x)
     | ops.minimum(x, x)
     | ops.logical_and(x, x)
     | ops.logical_or(x, x)
-    | where(condition, x, x)
-    | ops.cast(x),
+    | where(condition, x, x),
     when=_keeps_type,
 )
 def same_operands(x: SSAValue) -> SSAValue:
@@ -101,20 +71,6 @@ def divide_by_power_of_two(x: SSAValue, number: SSAValue) -> SSAValue | None:
     return multiply(x, np.asarray(factor)) if is_exact else None
 
 
-@rule(ops.cast(ops.cast(x).named("wide")), when=lambda x, wide: _is_lossless(x, wide))
-def merge_casts(root: SSAValue, x: SSAValue) -> SSAValue:
-    return remade(operator_of(root), x)
-
-
-def _is_lossless(narrow: SSAValue, wide: SSAValue) -> bool:
-    """Whether a cast keeps every value, and the kind of number on which the next cast depends."""
-    if not are_sized(narrow, wide):
-        return False
-    source, target = tensor_of(narrow).dtype, tensor_of(wide).dtype
-    keeps_kind = source == "bool" or is_float(source) == is_float(target)
-    return keeps_kind and np.can_cast(source, target)
-
-
 widened = ops.cast(is_const().named("weight")).named("wide")
 
 
@@ -148,16 +104,12 @@ def maximum_is_relu(x: SSAValue) -> SSAValue:
 
 
 ALGEBRA = RuleSet(
-    neutral_operand,
-    involution,
-    map(_applied_twice, _IDEMPOTENT),
     same_operands,
     integer_zero,
     add_negative,
     subtract_negative,
     square,
     divide_by_power_of_two,
-    merge_casts,
     product_widens,
     widen_after_take,
     where_not,

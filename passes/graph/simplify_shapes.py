@@ -4,16 +4,26 @@ from __future__ import annotations
 
 from xdsl.ir import SSAValue
 
-from ...dialects.relay import tensor_of
+from ...dialects.relay import Operator, tensor_of
 from ...dialects.relay.operators.arithmetic import BinaryOp
 from ...dialects.relay.operators.views import ViewOp
-from ..patterns import DFPattern, RuleSet, captures, is_op, is_tuple, is_tuple_get_item, ops, rule
+from ..patterns import (
+    DFPattern,
+    RuleSet,
+    array_of,
+    captures,
+    is_op,
+    is_tuple,
+    is_tuple_get_item,
+    ops,
+    rule,
+    wildcard,
+)
 from .vocabulary import (
     any_of,
     are_sized,
     axes_of,
     operator_of,
-    permute,
     remade,
     reshape_to,
     swap_last_axes,
@@ -33,33 +43,22 @@ def item_of_tuple(root: SSAValue, fields: SSAValue) -> SSAValue:
     return operator_of(fields).operands[operator_of(root).index]
 
 
-@rule(transpose(transposed), when=lambda root, x: are_sized(root, x))
-def merge_transposes(root: SSAValue, transposed: SSAValue) -> SSAValue:
-    return permute(transposed, axes_of(operator_of(root)))
-
-
 @rule(transpose(x), when=lambda root, x: are_sized(root, x))
 def transpose_of_unit_axes(root: SSAValue, x: SSAValue) -> SSAValue | None:
     moved = [axis for axis in axes_of(operator_of(root)) if tensor_of(x).shape[axis] != 1]
     return reshape_to(x, tensor_of(root).shape) if moved == sorted(moved) else None
 
 
-@rule(view(view(x)), when=lambda root, x: are_sized(root, x))
-def merge_views(root: SSAValue, x: SSAValue) -> SSAValue:
-    return reshape_to(x, tensor_of(root).shape)
-
-
-@rule(
-    view(x) | ops.broadcast_to(x) | ops.tile(x) | ops.repeat(x),
-    when=lambda root, x: root.type == x.type and are_sized(x),
-)
-def same_shape(x: SSAValue) -> SSAValue:
-    return x
-
-
-@rule(ops.broadcast_to(ops.broadcast_to(x)), when=lambda root, x: are_sized(root, x))
-def merge_broadcasts(root: SSAValue, x: SSAValue) -> SSAValue:
-    return remade(operator_of(root), x)
+@rule(wildcard()(None))
+def own_identity(root: SSAValue) -> SSAValue | None:
+    """What the operator's class states, which xDSL's `canonicalize` applies too."""
+    op = operator_of(root)
+    if not isinstance(op, Operator) or not op.operands:
+        return None
+    if (same := op.same_value(array_of)) is not None:
+        return same
+    producer = operator_of(op.operands[0])
+    return op.merged(producer) if isinstance(producer, Operator) else None
 
 
 stretched = ops.broadcast_to(x).named("stretched")
@@ -175,11 +174,8 @@ SHAPES = RuleSet(
     unflatten_transpose,
     unflatten_linear,
     unflatten_batch_matmul,
-    merge_transposes,
+    own_identity,
     transpose_of_unit_axes,
-    merge_views,
-    same_shape,
-    merge_broadcasts,
     matmul_transposes_left,
     matmul_transposes_right,
 )

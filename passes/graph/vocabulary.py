@@ -12,10 +12,12 @@ from xdsl.ir import SSAValue
 
 from ...dialects import relay
 from ...dialects.dtypes import compute_dtype, is_float
-from ...dialects.relay import ANY, Operator, Tensor, known_tensor, tensor_of
+from ...dialects.relay import Operator, tensor_of
 from ...dialects.relay.operators.movement import TransposeOp, permutation
 from ...dialects.relay.operators.slicing import Run
-from ...dialects.symbolic import Expr, as_expr
+from ...dialects.relay.operators.views import reshape_to as reshape_to
+from ...dialects.relay.types import are_sized as are_sized
+from ...dialects.relay.types import sized as sized
 from ..patterns import DFPattern, is_op, ops
 from ..patterns.subjects import inside_block
 from .queries import constant_op
@@ -38,25 +40,6 @@ def remade(op: Operator, *operands: SSAValue, **changes: object) -> SSAValue:
     """The result of an op like `op`, with these operands and with some attributes changed."""
     stated = {name: getattr(op, name) for name in op.properties}
     return type(op).make(*operands, **stated | changes).result
-
-
-def sized(value: SSAValue) -> Tensor | None:
-    """The type of `value`, if it is a tensor whose every size is a number or has a name."""
-    tensor = known_tensor(value)
-    return tensor if tensor is not None and ANY not in tensor.shape else None
-
-
-def are_sized(*values: SSAValue) -> bool:
-    """Whether `sized` knows the type of each value."""
-    return all(map(sized, values))
-
-
-def reshape_to(value: SSAValue, shape: Sequence[Expr | int]) -> SSAValue:
-    """`value` in exactly this shape, in which no number is special."""
-    if tensor_of(value).shape == tuple(shape):
-        return value
-    may_be_empty = not all(as_expr(size).constant for size in shape)
-    return ops.reshape(value, newshape=tuple(shape), allowzero=may_be_empty)
 
 
 def cast_to(value: SSAValue, dtype: str) -> SSAValue:

@@ -11,8 +11,8 @@ from xdsl.dialects import arith
 from xdsl.ir import OpResult, SSAValue
 
 from ...dialects import dataflow, relay
-from ...dialects.dtypes import is_float
 from ...dialects.symbolic import Expr
+from ...dialects.weights import is_filled_with
 from ...runtime.callers import require_name, unexpected
 from .constants import array_of
 from .equality import same_value
@@ -143,7 +143,7 @@ class ConstantPattern(LeafPattern):
         if self.value is None:
             return True
         array = array_of(op.results[0])
-        return array is not None and _is_filled_with(array, self.value)
+        return array is not None and is_filled_with(array, self.value)
 
     def needs(self) -> list[frozenset[Feature]]:
         return [frozenset({(0, relay.ConstantOp.name), (0, arith.ConstantOp.name)})]
@@ -153,19 +153,6 @@ class ConstantPattern(LeafPattern):
 
     def __repr__(self) -> str:
         return f"is_const({'' if self.value is None else self.value})"
-
-
-def _is_filled_with(array: np.ndarray, number: float) -> bool:
-    if not array.size:
-        return False
-    if not is_float(array.dtype.name):
-        return array.flat[0].item() == number and bool(np.all(array == array.flat[0]))
-    with np.errstate(over="ignore"):
-        wanted = np.asarray(float(number), array.dtype)
-    if np.isnan(wanted):
-        return bool(np.all(np.isnan(array)))
-    bits = f"u{array.itemsize}"
-    return array.flat[0] == wanted and bool(np.all(array.view(bits) == wanted.view(bits)))
 
 
 @dataclass(eq=False, repr=False)

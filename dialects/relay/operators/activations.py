@@ -24,6 +24,7 @@ class ReluOp(UnaryOp):
     """`maximum(data, 0)`, which keeps NaN."""
 
     name = "relay.nn.relu"
+    is_idempotent = True
     accepts = Elements.NUMBERS
 
     def compute(self, data: np.ndarray) -> np.ndarray:

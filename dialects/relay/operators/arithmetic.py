@@ -5,8 +5,11 @@ from __future__ import annotations
 from typing import ClassVar
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from ...dtypes import is_float
+from ...weights import is_filled_with
+from ..folding import Constants
 from ..operator import Fusion, Operator
 from ..types import Tensor
 from . import numerics
@@ -20,6 +23,8 @@ class BinaryOp(Operator):
     fusion = Fusion.BROADCAST
     accepts: ClassVar[Elements] = Elements.NUMBERS
     ufunc: ClassVar[np.ufunc]
+    neutral: ClassVar[float | None] = None
+    """The second operand that leaves the first as it is."""
 
     def infer(self, lhs: Tensor, rhs: Tensor) -> Tensor:
         dtype = self.accepts.check(lhs, rhs)
@@ -28,11 +33,22 @@ class BinaryOp(Operator):
     def compute(self, lhs: np.ndarray, rhs: np.ndarray) -> np.ndarray:
         return self.ufunc(lhs, rhs)
 
+    def same_value(self, constants: Constants) -> SSAValue | None:
+        if self.neutral is None:
+            return None
+        lhs, rhs = self.operands
+        for kept, other in [(lhs, rhs), (rhs, lhs)] if self.commutative else [(lhs, rhs)]:
+            data = constants(other) if self.keeps_type(kept) else None
+            if data is not None and is_filled_with(data, self.neutral):
+                return kept
+        return None
+
 
 class AddOp(BinaryOp):
     """The sum of two tensors."""
 
     name = "relay.add"
+    neutral = -0.0  # Adding 0.0 would turn -0.0 into 0.0.
     commutative = True
     accepts = Elements.NUMBERS_OR_BOOLS
     ufunc = np.add
@@ -42,6 +58,7 @@ class SubtractOp(BinaryOp):
     """The difference of two tensors."""
 
     name = "relay.subtract"
+    neutral = 0
     ufunc = np.subtract
 
 
@@ -49,6 +66,7 @@ class MultiplyOp(BinaryOp):
     """The product of two tensors."""
 
     name = "relay.multiply"
+    neutral = 1
     commutative = True
     accepts = Elements.NUMBERS_OR_BOOLS
     ufunc = np.multiply
@@ -58,6 +76,7 @@ class DivideOp(BinaryOp):
     """The quotient of two tensors. That of integers is rounded towards zero."""
 
     name = "relay.divide"
+    neutral = 1
 
     def compute(self, lhs: np.ndarray, rhs: np.ndarray) -> np.ndarray:
         return lhs / rhs if is_float(lhs.dtype.name) else numerics.divide_towards_zero(lhs, rhs)
@@ -101,6 +120,7 @@ class PowerOp(BinaryOp):
     """`lhs` to the power of `rhs`. A negative power of an integer is rounded towards zero."""
 
     name = "relay.power"
+    neutral = 1
 
     def compute(self, lhs: np.ndarray, rhs: np.ndarray) -> np.ndarray:
         if is_float(lhs.dtype.name):

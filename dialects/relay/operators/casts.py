@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import numpy as np
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from ....runtime.errors import TenloomError
 from ...dtypes import bit_width, compute_dtype, is_float
 from ..attributes import DType
 from ..operator import Fusion, Operator
-from ..types import Tensor, known_tensor, tensor_of
+from ..types import Tensor, are_sized, known_tensor, tensor_of
 from . import numerics
 from .indexing import TakeOp
 from .movement import TransposeOp
@@ -22,6 +22,7 @@ class CastOp(Operator):
 
     name = "relay.cast"
     fusion = Fusion.ELEMENTWISE
+    only_retypes = True
     dtype: DType
 
     @property
@@ -46,6 +47,20 @@ class CastOp(Operator):
 
     def compute(self, data: np.ndarray) -> np.ndarray:
         return numerics.convert(data, self.dtype)
+
+    def merged(self, producer: Operator) -> SSAValue | None:
+        if isinstance(producer, CastOp) and _is_lossless(producer.operands[0], producer.result):
+            return CastOp(producer.operands[0], dtype=self.dtype).result
+        return None
+
+
+def _is_lossless(narrow: SSAValue, wide: SSAValue) -> bool:
+    """Whether a cast keeps every value, and the kind of number on which the next cast depends."""
+    if not are_sized(narrow, wide):
+        return False
+    source, target = tensor_of(narrow).dtype, tensor_of(wide).dtype
+    keeps_kind = source == "bool" or is_float(source) == is_float(target)
+    return keeps_kind and np.can_cast(source, target)
 
 
 def _only_multiplied(op: Operator) -> bool:

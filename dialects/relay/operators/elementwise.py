@@ -32,6 +32,7 @@ class UnaryOp(Operator):
 class RoundingOp(UnaryOp):
     """Rounds floats to whole numbers, and leaves integers as they are."""
 
+    is_idempotent = True
     accepts = Elements.NUMBERS
 
     def compute(self, data: np.ndarray) -> np.ndarray:
@@ -49,6 +50,7 @@ class NegativeOp(UnaryOp):
     """The opposite of each element."""
 
     name = "relay.negative"
+    is_involution = True
     accepts = Elements.NUMBERS
     ufunc = np.negative
 
@@ -57,6 +59,7 @@ class AbsOp(UnaryOp):
     """The absolute value. That of the lowest signed integer is itself."""
 
     name = "relay.abs"
+    is_idempotent = True
     accepts = Elements.NUMBERS
     ufunc = np.absolute
 
@@ -65,6 +68,7 @@ class SignOp(UnaryOp):
     """-1, 0 or 1 by the sign of each element, and NaN for NaN."""
 
     name = "relay.sign"
+    is_idempotent = True
     accepts = Elements.NUMBERS
 
     def compute(self, data: np.ndarray) -> np.ndarray:

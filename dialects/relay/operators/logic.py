@@ -56,6 +56,7 @@ class LogicalNotOp(UnaryOp):
     """Whether an element is false."""
 
     name = "relay.logical_not"
+    is_involution = True
     accepts = Elements.BOOLS
     ufunc = np.logical_not
 
@@ -64,6 +65,7 @@ class BitwiseNotOp(UnaryOp):
     """Every bit inverted."""
 
     name = "relay.bitwise_not"
+    is_involution = True
     accepts = Elements.INTEGERS_OR_BOOLS
     ufunc = np.invert
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from ....runtime.errors import TenloomError
 from ...symbolic import ONE, ZERO, Expr
 from ..operator import Fusion, Operator
-from ..types import Tensor
+from ..types import Tensor, are_sized
 from .broadcasting import check_broadcast
 from .validation import Elements, check_shape, replaced, resolve_axes, resolve_axis
 from .windows import rearrange, relayout
@@ -36,6 +37,14 @@ class TransposeOp(Operator):
 
     def compute(self, data: np.ndarray) -> np.ndarray:
         return data.transpose(self.axes)
+
+    def merged(self, producer: Operator) -> SSAValue | None:
+        source = producer.operands[0] if isinstance(producer, TransposeOp) else None
+        if source is None or not are_sized(self.result, source):
+            return None
+        inner, outer = (permutation(op.attrs["axes"], self.output.ndim) for op in (producer, self))
+        axes = [inner[axis] for axis in outer]
+        return source if axes == sorted(axes) else TransposeOp(source, axes=axes).result
 
 
 class LayoutTransformOp(Operator):
@@ -111,6 +120,7 @@ class TileOp(Operator):
 
     name = "relay.tile"
     fusion = Fusion.INJECTIVE
+    only_retypes = True
     reps: tuple[Expr, ...]
 
     def infer(self, data: Tensor) -> Tensor:
@@ -129,6 +139,7 @@ class RepeatOp(Operator):
 
     name = "relay.repeat"
     fusion = Fusion.INJECTIVE
+    only_retypes = True
     repeats: Expr
     axis: int
 
@@ -146,6 +157,7 @@ class BroadcastToOp(Operator):
 
     name = "relay.broadcast_to"
     fusion = Fusion.BROADCAST
+    only_retypes = True
     shape: tuple[Expr, ...]
 
     def infer(self, data: Tensor) -> Tensor:
@@ -154,6 +166,11 @@ class BroadcastToOp(Operator):
 
     def compute(self, data: np.ndarray) -> np.ndarray:
         return np.broadcast_to(data, [int(size) for size in self.shape])
+
+    def merged(self, producer: Operator) -> SSAValue | None:
+        if isinstance(producer, BroadcastToOp) and are_sized(self.result, producer.operands[0]):
+            return BroadcastToOp(producer.operands[0], shape=self.shape).result
+        return None
 
 
 class BroadcastToLikeOp(Operator):

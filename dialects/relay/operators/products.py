@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from ...dtypes import compute_dtype
 from ...symbolic import Expr
@@ -37,6 +38,14 @@ class ProductOp(Operator):
     """NumPy's `matmul` of operands whose last two axes may be swapped first."""
 
     fusion = Fusion.CONTRACTION
+
+    @property
+    def lhs(self) -> SSAValue:
+        return self.operands[0]
+
+    @property
+    def rhs(self) -> SSAValue:
+        return self.operands[1]
 
     @property
     def transposes(self) -> tuple[bool, bool]:

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from ....runtime.errors import TenloomError
-from ...symbolic import ONE, Expr, product
+from ...symbolic import ONE, Expr, as_expr, product
 from ..operator import Fusion, Operator
-from ..types import ANY, Shape, Tensor, known_tensor
+from ..types import ANY, Shape, Tensor, are_sized, known_tensor, tensor_of
 from .validation import check_rank, resolve_axes, resolve_axis
 
 
@@ -19,6 +20,13 @@ class ViewOp(Operator):
 
     fusion = Fusion.INJECTIVE
     is_view = True
+    only_retypes = True
+
+    def merged(self, producer: Operator) -> SSAValue | None:
+        if not isinstance(producer, ViewOp) or len(self.operands) + len(producer.operands) > 2:
+            return None
+        source = producer.operands[0]
+        return reshape_to(source, self.output.shape) if are_sized(self.result, source) else None
 
     def compute(self, data: np.ndarray, *_: np.ndarray) -> np.ndarray:
         return data.reshape([int(size) for size in self.output.shape])
@@ -144,3 +152,11 @@ class CopyOp(ViewOp):
 
     def infer(self, data: Tensor) -> Tensor:
         return data
+
+
+def reshape_to(value: SSAValue, shape: Sequence[Expr | int]) -> SSAValue:
+    """`value` in exactly this shape, in which no number is special."""
+    if tensor_of(value).shape == tuple(shape):
+        return value
+    may_be_empty = not all(as_expr(size).constant for size in shape)
+    return ReshapeOp(value, newshape=tuple(shape), allowzero=may_be_empty).result

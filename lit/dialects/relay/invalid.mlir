@@ -90,8 +90,8 @@ relay.func @attribute_in_braces(%x: tensor<2x3xf32>) {
 
 // -----
 
-relay.func @attribute_outside_the_properties(%x: tensor<2x3xf32>) {
+relay.func @attribute_given_twice(%x: tensor<2x3xf32>) {
   // expected-error @below {{cannot apply sum: 'axis' in braces would have no effect}}
-  %0 = "relay.sum"(%x) {axis = 1} : (tensor<2x3xf32>) -> !relay.unknown
+  %0 = "relay.sum"(%x) <{axis = 0}> {axis = 1} : (tensor<2x3xf32>) -> !relay.unknown
   relay.return %0
 }
