@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import DictionaryAttr, StringAttr, UnitAttr
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.dialects.builtin import DictionaryAttr, NameLoc, StringAttr, UnitAttr, UnknownLoc
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
@@ -41,6 +41,14 @@ class VarOp(IRDLOperation):
             properties={"var_name": StringAttr(name), "annotation": annotation},
             result_types=[annotation if inferred == UNKNOWN and annotation else inferred],
         )
+        self.declaration = NameLoc(StringAttr(name), UnknownLoc())
+
+
+def declaration_of(value: SSAValue) -> NameLoc | None:
+    """What a variable shares with the parameters made of it: their location, which copies keep."""
+    if isinstance(value, BlockArgument):
+        return value.location if isinstance(value.location, NameLoc) else None
+    return getattr(value.owner, "declaration", None)
 
 
 @irdl_op_definition

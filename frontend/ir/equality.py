@@ -14,7 +14,7 @@ from xdsl.rewriter import Rewriter
 
 from ...dialects import relay, symbolic, tir
 from ...dialects.relay.attributes import encode, substitute_sizes
-from ...dialects.relay.detached import FnExprOp, LetExprOp, VarOp
+from ...dialects.relay.detached import FnExprOp, LetExprOp, VarOp, declaration_of
 from ...dialects.relay.relations import bare_symbol, is_graph_type, paired_dims, substitute
 from ...dialects.text import print_module
 from ...dialects.tir import scope
@@ -178,7 +178,9 @@ class _Comparison:
             seen.add(pair)
             if _is_variable(left) or _is_variable(right):
                 is_new = left not in self._twins and right not in self._taken
-                if self._map_free_vars and is_new and _is_variable(left) and _is_variable(right):
+                are_one = (declaration_of(left) or left) is (declaration_of(right) or right)
+                may_pair = self._map_free_vars or (are_one and left is not right)
+                if may_pair and is_new and _is_variable(left) and _is_variable(right):
                     self._bind(left, right)
                 _require(self._twins.get(left, left) is right, left, right)
                 continue

@@ -20,7 +20,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ...dialects import dataflow, relay
 from ...dialects.relay.calls import call_type
-from ...dialects.relay.detached import FnExprOp, IfExprOp, LetExprOp, VarOp
+from ...dialects.relay.detached import FnExprOp, IfExprOp, LetExprOp, VarOp, declaration_of
 from ...dialects.relay.relations import (
     binders_of,
     conflict,
@@ -49,6 +49,7 @@ class Emitter:
         self._resolve = resolve
         self._values: ChainMap[SSAValue, SSAValue] = ChainMap({it: it for it in block.args})
         self._open: dataflow.BlockOp | None = None
+        self._parameters: dict[int, SSAValue] = {}
         self._hidden: set[SSAValue] = set()
 
     @property
@@ -58,6 +59,13 @@ class Emitter:
     def bind(self, variable: SSAValue, value: SSAValue) -> None:
         """Have `variable` stand for `value` from here on."""
         self._values[variable] = value
+
+    def add_parameter(self, variable: SSAValue, name: str) -> None:
+        """Add an argument that stands for `variable`, and for the other parameters made of it."""
+        argument = add_parameter(self.block, name, variable.type)
+        self._values[variable] = self._values[argument] = argument
+        if (declaration := declaration_of(variable)) is not None:
+            argument.location, self._parameters[id(declaration)] = declaration, argument
 
     def value(self, expr: SSAValue) -> SSAValue:
         """The value of `expr` here. What it needs and has not been bound yet is bound first."""
@@ -120,6 +128,8 @@ class Emitter:
             name = variable_name(value) or "this value"
             note = "pass it to R.output, or to emit_output"
             raise misuse(f"'{name}' is local to a block that has ended", note)
+        if (parameter := self._parameters.get(id(declaration_of(value)))) is not None:
+            return parameter
         return self.free(value)
 
     def _copy(self, op: Operation) -> Operation:

@@ -13,14 +13,14 @@ from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from xdsl.dialects.builtin import FunctionType, NameLoc, StringAttr, TupleType, UnitAttr, UnknownLoc
-from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
+from xdsl.dialects.builtin import FunctionType, TupleType, UnitAttr
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from ...dialects import dataflow, relay, symbolic
 from ...dialects.dtypes import canonical_dtype
 from ...dialects.relay import UNKNOWN
 from ...dialects.relay.calls import call_type
-from ...dialects.relay.detached import VarOp
+from ...dialects.relay.detached import VarOp, declaration_of
 from ...dialects.relay.operators.creation import SizesOp
 from ...dialects.relay.operators.views import ReshapeOp
 from ...dialects.relay.relations import parts
@@ -117,7 +117,6 @@ class Var(Expr):
 
     def __init__(self, name_hint: str, struct_info: TypeLike = None) -> None:
         self._build(VarOp(str(name_hint), None if struct_info is None else type_attr(struct_info)))
-        vars(self._owner(VarOp))["declaration"] = NameLoc(StringAttr(str(name_hint)), UnknownLoc())
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Var) and (declaration := declaration_of(self.ssa)) is not None:
@@ -141,13 +140,6 @@ class Var(Expr):
 
     def __repr__(self) -> str:
         return self.name_hint
-
-
-def declaration_of(value: SSAValue) -> NameLoc | None:
-    """What a `Var` shares with the parameters made of it: their location, which copies keep."""
-    if isinstance(value, BlockArgument):
-        return value.location if isinstance(value.location, NameLoc) else None
-    return vars(value.owner).get("declaration")
 
 
 class DataflowVar(Var):

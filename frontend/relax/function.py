@@ -20,7 +20,7 @@ from ...passes.relay.sizes import symbols_bound_by
 from ...runtime.callers import as_list, misuse, unexpected
 from ..handles.script_function import GLOBAL_SYMBOL, ScriptFunction
 from ..relay.expr import Attrs, encoded
-from .emitter import Emitter, add_parameter, check_annotation, make_if, returned_type
+from .emitter import Emitter, check_annotation, make_if, returned_type
 from .expr import (
     DataflowVar,
     Expr,
@@ -28,7 +28,6 @@ from .expr import (
     TypeLike,
     Var,
     as_value,
-    declaration_of,
     type_attr,
     wrap,
     wrap_subject,
@@ -228,11 +227,7 @@ def bind_parameters(emitter: Emitter, params: Iterable[Var]) -> list[str]:
     for param in params:
         if not isinstance(param, Var):
             raise misuse(f"a parameter must be a Var, not {param!r}")
-        emitter.bind(
-            param.ssa, argument := add_parameter(emitter.block, param.name_hint, param.ssa.type)
-        )
-        emitter.bind(argument, argument)
-        argument.location = declaration_of(param.ssa) or argument.location
+        emitter.add_parameter(param.ssa, param.name_hint)
     if len(set(params)) < len(params):
         raise misuse("a variable is listed twice among the parameters")
     return [param.name_hint for param in params]

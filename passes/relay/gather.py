@@ -14,7 +14,14 @@ from xdsl.rewriter import Rewriter
 
 from ...dialects.dataflow import AssertOp
 from ...dialects.relay import FnOp, FuncOp, IfOp, LetOp, ReturnOp, TupleOp, YieldOp, retype
-from ...dialects.relay.detached import AssertExprOp, FnExprOp, IfExprOp, LetExprOp, VarOp
+from ...dialects.relay.detached import (
+    AssertExprOp,
+    FnExprOp,
+    IfExprOp,
+    LetExprOp,
+    VarOp,
+    declaration_of,
+)
 from ...dialects.relay.values import suggest_name
 from ...dialects.text import error_at
 from .trampoline import Task, run
@@ -119,7 +126,9 @@ class _Copier:
 
     def _free_variable(self, value: SSAValue) -> SSAValue:
         if value not in self.free:
-            self.free[value] = self.block.insert_arg(value.type, len(self.free))
+            self.free[value] = self.block.insert_arg(
+                value.type, len(self.free), declaration_of(value)
+            )
             suggest_name(self.free[value], variable_name(value))
         return self.free[value]
 
@@ -150,6 +159,8 @@ class _Copier:
     def _copy_function(self, op: FnExprOp, itself: SSAValue | None) -> Task[Operation]:
         variables = [*op.params] if itself is None else [*op.params, itself]
         block = Block(arg_types=[var.type for var in variables])
+        for var, argument in zip(variables, block.args, strict=True):
+            argument.location = declaration_of(var) or argument.location
         bindings: dict[SSAValue, SSAValue] = dict(zip(variables, block.args, strict=True))
         block.add_op(ReturnOp((yield from self._copy_in_scope(op.body, bindings))))
         assert block.last_op is not None

@@ -7,7 +7,14 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.dataflow import AssertOp
 from ...dialects.relay import UNKNOWN, FnOp, FunctionOp, GlobalFunctionOp, IfOp, LetOp
-from ...dialects.relay.detached import AssertExprOp, FnExprOp, IfExprOp, LetExprOp, VarOp
+from ...dialects.relay.detached import (
+    AssertExprOp,
+    FnExprOp,
+    IfExprOp,
+    LetExprOp,
+    VarOp,
+    declaration_of,
+)
 from ...dialects.relay.effects import is_removable
 from ...dialects.text import error_at
 
@@ -24,6 +31,7 @@ class _Scatterer:
     def function(self, op: FunctionOp) -> FnExprOp:
         for name, param in zip(op.names, op.params, strict=True):
             var = VarOp(name, None if param.type == UNKNOWN else param.type)
+            var.declaration = declaration_of(param) or var.declaration
             self._copies[param] = var.result
         params = [self._copies[param] for param in op.params]
         new = FnExprOp(params, self._block(op.block), op.result_type)

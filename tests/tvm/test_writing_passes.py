@@ -261,3 +261,16 @@ def test_an_operator_can_be_legalised_by_the_user():
     legal = relax.transform.LegalizeOps(custom)(mod)
     assert legal.script().count("R.call_tir") == 2
     assert_allclose(tenloom.compile(legal)(DATA), np.exp(abs(DATA)), rtol=1e-6)
+
+
+def test_a_variable_and_the_parameters_made_of_it_stand_for_each_other():
+    x = relax.Var("x", R.Tensor((4,), "float32"))
+    again = relax.Function([x], relax.Function([x], -x).body)
+    assert_array_equal(tenloom.compile(again)(DATA), -DATA)
+
+    y, other = (relay.var("y", shape=(4,)) for _ in range(2))
+    body = relay.transform.SimplifyExpr()(tenloom.IRModule.from_expr(relay.exp(y * 1.0)))[
+        "main"
+    ].body
+    assert_structural_equal(body, relay.exp(y))
+    assert not tenloom.ir.structural_equal(body, relay.exp(other))
