@@ -9,6 +9,7 @@ from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 
 from ...dialects import dataflow, relay
 from ...dialects.dtypes import itemsize
+from ...dialects.relay.operator import SMALL_BYTES
 from ...dialects.relay.relations import parts, symbols_of
 from ...dialects.symbol_table import symbol_table
 from ...frontend.ir.module import IRModule
@@ -16,7 +17,7 @@ from ...frontend.transform import relay as graph_passes
 from ...frontend.transform.passes import BasePass, Sequential
 from ...frontend.transform.python_passes import module_pass
 from ...frontend.transform.relax_passes import AnnotateTIROpPattern, FuseOps, FuseTIR, LegalizeOps
-from ...passes.graph.fold_constant import FOLDING, SMALL_BYTES
+from ...passes.graph.fold_constant import FOLDING
 from ...passes.graph.queries import constant_op, optimisable_functions, weight_name
 from ...passes.manager.context import PassContext
 from ...passes.patterns import RuleSet, is_op, rule
