@@ -15,6 +15,7 @@ from importlib.machinery import SourceFileLoader
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
 
 from ..runtime.errors import SourceLocation, TenloomError
 
@@ -46,6 +47,18 @@ def plugin_exports() -> list[tuple[str, object]]:
     ]
 
 
+class Lowering(NamedTuple):
+    """The pass called `name` removes `dialect`, just before the pass `before` or at the start."""
+
+    dialect: str
+    name: str
+    before: str | None
+
+
+def lowerings() -> list[Lowering]:
+    return [export for _, export in plugin_exports() if isinstance(export, Lowering)]
+
+
 @cache
 def _pending_entry_points() -> list[EntryPoint]:
     return sorted(entry_points(group="tenloom.plugins"), key=lambda entry: entry.name)
@@ -59,6 +72,13 @@ def _load_entry_point(entry: EntryPoint) -> None:
             f"cannot load the plug-in '{entry.name}': {type(error).__name__}: {error}",
             notes=[f"repair or uninstall the package that provides '{entry.module}'"],
         ) from error
+
+
+def add_plugin(name: str, **exports: object) -> None:
+    """Act as if a plug-in with these top-level names were loaded, in place of any called `name`."""
+    module = ModuleType(name)
+    vars(module).update(exports)
+    _loaded[:] = [*(other for other in _loaded if other.__name__ != name), module]
 
 
 def load_plugin_file(path: str) -> None:

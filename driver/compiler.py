@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 from ..dialects.symbol_table import symbol_table
 from ..dialects.text import error_at, split_weights
 from ..lowering.backend import Step
+from ..lowering.extensions import awaits_lowering
 from ..lowering.pipeline import (
     LOWERING_GRAPHS,
     all_steps,
@@ -102,11 +103,13 @@ def _lower(
 
     target = target_of(module)
     backend = backend_of(target)
+    run(head := graph_steps(backend))
     # A `func.func` may launch kernels, and what it does to arguments is read from their bodies.
-    if not backend.compiles_kernels_apart or any(isinstance(op, func.FuncOp) for op in module.ops):
-        run(all_steps(target))
+    has_functions = any(isinstance(op, func.FuncOp) for op in module.ops)
+    # No key can describe a plug-in's pass, so a kernel that needs one is not compiled apart.
+    if has_functions or not backend.compiles_kernels_apart or awaits_lowering(module):
+        run(all_steps(target)[len(head) :])
         return {}
-    run(graph_steps(backend))
     report("kernels")
     kernels = compile_kernels(module, workers)
     run(LOWERING_GRAPHS)

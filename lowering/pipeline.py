@@ -6,23 +6,29 @@ the text of any stage can enter at the top.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
 from xdsl.utils.arg_spec import ArgSpec
 
+from ..dialects.plugins import Lowering, add_plugin
 from ..passes.manager.context import PassContext, is_declared, pass_key
 from ..passes.manager.runner import Instrument, run_passes
 from ..passes.target import Target
 from ..passes.target.attribute import AttachTarget, TargetPass, set_target, target_of
+from ..runtime.callers import misuse, unexpected
 from ..runtime.errors import TenloomError
 from .backend import Backend, Step
+from .extensions import with_lowerings
 from .registry import backend_of, create_pass
+
+PassT = TypeVar("PassT", bound=type[ModulePass])
 
 _OPTIMISING = (
     Step("apply-schedule"),
@@ -70,6 +76,10 @@ LOWERING_GRAPHS = (
 
 def graph_steps(backend: Backend) -> list[Step]:
     """The steps that leave a program as kernels, and graphs that only call them."""
+    return with_lowerings(_graph_steps(backend), _own_steps(backend))
+
+
+def _graph_steps(backend: Backend) -> list[Step]:
     return [*_OPTIMISING, *backend.algorithms, *_MAKING_KERNELS]
 
 
@@ -86,14 +96,39 @@ def stage_steps(backend: Backend, stage: str | None = None) -> list[Step]:
 
 def all_steps(target: str | Target | None = None, stage: str | None = None) -> list[Step]:
     backend = backend_of(Target.parse(target))
+    return with_lowerings(_own_steps(backend, stage), _own_steps(backend))
+
+
+def _own_steps(backend: Backend, stage: str | None = None) -> list[Step]:
     return [
-        *graph_steps(backend),
+        *_graph_steps(backend),
         AUTO_SCHEDULE,
         FOLD_WEIGHT_PACKING,
         *LOWERING_GRAPHS,
         *backend.kernel_steps,
         *stage_steps(backend, stage),
     ]
+
+
+def register_lowering(dialect: Dialect, before: str | None = None) -> Callable[[PassT], PassT]:
+    """Make the decorated pass the step that lowers `dialect`: the first, or that before `before`.
+
+    The dialect and the pass become known by name.
+    """
+    if not isinstance(dialect, Dialect):
+        raise unexpected(dialect, "a Dialect")
+    targets = ("llvm", "cuda", "c")
+    if before and not any(it.name == before for kind in targets for it in all_steps(kind)):
+        near = get_close_matches(before, [step.name for step in all_steps()], 1)
+        notes = [f"did you mean '{name}'?" for name in near]
+        raise misuse(f"the pipeline has no pass '{before}'", *notes)
+
+    def register(pass_class: PassT) -> PassT:
+        lowering = Lowering(dialect.name, pass_class.name, before)
+        add_plugin(pass_class.name, dialect=dialect, pass_class=pass_class, lowering=lowering)
+        return pass_class
+
+    return register
 
 
 def enabled(steps: Iterable[Step]) -> list[Step]:

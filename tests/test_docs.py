@@ -28,6 +28,7 @@ def script_of(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if script_of(page)], ids=name)
 def test_python_blocks_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("tenloom.dialects.plugins._loaded", [])  # A page may add to the pipeline.
     # A real file, because the script parsers read the source of decorated functions.
     script = tmp_path / f"{page.stem}_page.py"
     script.write_text(script_of(page), encoding="utf-8")

@@ -23,6 +23,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ..dtypes import dtype_of, scalar_type
 from ..locations import error_at, located
+from ..plugins import lowerings
 from ..symbolic import symbol
 from .axes import verify_axes
 from .buffers import AccessOp, buffer_dtype, is_buffer, shape_of, verify_buffer_type
@@ -248,7 +249,11 @@ def _verify_member(op: Operation) -> None:
     if isinstance(op, FuncOp) or not (
         dialect in ("tir", "arith", "math") or op.name in _CONTROL_FLOW
     ):
-        raise error_at(op, f"'{op.name}' cannot stand in a tir.func")
+        places = [it.before for it in lowerings() if it.dialect == dialect]
+        if not places:
+            raise error_at(op, f"'{op.name}' cannot stand in a tir.func")
+        if not any(places):
+            return  # It is gone before any analysis asks what it reads and writes.
     uses_buffer = any(is_buffer(value.type) for value in op.operands)
     if uses_buffer and not isinstance(op, AccessOp | InstructionOp):
         raise error_at(op, "only tir.load and tir.store may use a buffer")

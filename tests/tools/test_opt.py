@@ -213,3 +213,13 @@ def test_check_results_compares_what_is_printed_and_keeps_it_out_of_the_ir(comma
 )
 def test_printed_text_may_differ_only_in_rounding_and_addresses(old, new, agree):
     assert (compare_text(old, new) is None) == agree
+
+
+def test_run_takes_passes(command):
+    flags = ["-", "--load", PASSES, "-i", "x=3", "-i", "y=1"]
+    assert (
+        command(
+            "tenloom", "run", *flags, "-p", "swap-operands,lower-to-scf", stdin=SCALARS
+        ).out.split()[-1]
+        == "2.0"
+    )

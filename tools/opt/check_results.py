@@ -14,6 +14,7 @@ from xdsl.passes import ModulePass
 from ...dialects import relay
 from ...dialects.text import print_module
 from ...driver.compiler import compile_module
+from ...lowering.extensions import awaits_lowering
 from ...passes.manager.context import PassContext
 from ...passes.relay.interpreter import interpret
 from ...passes.target.attribute import target_of
@@ -77,7 +78,8 @@ class ResultChecker:
     def _run(self, module: ModuleOp, model: Model | None = None) -> dict[str, tuple[Results, str]]:
         """Each function's results, and what it prints."""
         calls = self._calls.items()
-        if all(isinstance(op, relay.GlobalFunctionOp) for op in module.ops):
+        is_graph = all(isinstance(op, relay.GlobalFunctionOp) for op in module.ops)
+        if is_graph and not awaits_lowering(module):
             return {name: (call.interpret(module, name), "") for name, call in calls}
         model = model or _unoptimised(module)
         return {name: capture(partial(call_with, model[name], call.arrays)) for name, call in calls}

@@ -43,8 +43,12 @@ def test_operands_may_be_many_or_left_out():
     a, b = values((2,), (3,))
     (parameter,) = ConcatenateOp.operand_defs
     assert tuple(getattr(ConcatenateOp(a, b), parameter.name)) == (a, b)
-    attention = relay.OPERATORS["nn.attention"].untyped(a, a, a)
-    assert getattr(attention, attention.operand_defs[-1].name) is None
+    kind = next(
+        it
+        for it in relay.OPERATORS.values()
+        if it.operand_defs[-1:] and it.operand_defs[-1].default is None
+    )
+    assert getattr(kind.create(operands=[a]), kind.operand_defs[-1].name) is None
 
 
 def test_the_folder_evaluates_an_operator_on_any_dialects_constants():
