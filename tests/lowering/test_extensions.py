@@ -26,10 +26,10 @@ GRAPH = """relay.func @main(%x: tensor<3xf32>) {
 }"""
 KERNEL = """tir.func @main(%a: !tir.buffer<[3], f32>) {
   tir.for i to 3 {
-    %x = tir.load %a[i] : f32
+    %x = tir.load %a[i] : !tir.buffer<[3], f32>
     %y = "toy.square"(%x) : (f32) -> f32
     %z = arith.addf %y, %y : f32
-    tir.store %z, %a[i]
+    tir.store %z, %a[i] : !tir.buffer<[3], f32>
   }
 }"""
 LOOPS = """func.func @main(%a: memref<3xf32>) {
