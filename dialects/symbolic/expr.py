@@ -26,6 +26,7 @@ ExprLike: TypeAlias = "Expr | SupportsIndex"
 
 MAX_WEIGHT = 100_000
 """Expressions share their parts, so one that took a moment to build could take years to walk."""
+_LARGE_COEFFICIENT = 1 << 31
 
 _INTERNING = new_lock()
 _remembered = functools.lru_cache(maxsize=4096)
@@ -459,6 +460,9 @@ def _mod(lhs: Expr, rhs: Expr) -> Expr:
     if divisor is None:
         return Atom("mod", args=(rest, rhs)).expr if rest.terms else ZERO
     rest -= rest.offset // divisor * divisor
+    # Unwrapping multiplies coefficients, and in a chain of reshapes they would overflow an index.
+    if any(abs(c) >= max(divisor, _LARGE_COEFFICIENT) for _, c in rest.terms):
+        rest = Expr.of((atoms, c % divisor) for atoms, c in rest.terms)
     if rest.constant is not None:
         return rest
     factor, reduced = _common_factor(rest, divisor)

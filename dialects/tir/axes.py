@@ -30,11 +30,21 @@ def verify_axes(block: BlockOp) -> None:
                     "but the element it writes depends on it",
                     f"declare '{axis.name}' spatial",
                 )
-            if axis.kind == "spatial" and axis.name not in used:
+            if (
+                axis.kind == "spatial"
+                and axis.name not in used
+                and not _is_tested(block, axis.name)
+            ):
                 raise _shared_element(block, store, axis.name)
         if block.init is not None and (name := _colliding_axis(block, indices)) is not None:
             raise _shared_element(block, store, name)
     _verify_reduction_loops(block)
+
+
+def _is_tested(block: BlockOp, axis: str) -> bool:
+    """Whether an inner block's predicate may leave only one value of the axis."""
+    inner = (op for op in block.body.walk() if isinstance(op, BlockOp))
+    return any(axis in condition.symbols for op in inner for condition in op.predicate)
 
 
 def _shared_element(block: BlockOp, store: StoreOp, axis: str) -> Exception:

@@ -29,7 +29,7 @@ def inline_elementwise(sch: Schedule) -> None:
     for i: C[i] = B[i] * B[i]   ->   for i: b = exp(A[i]); C[i] = b * b
     """
     for block in reversed(sch.get_blocks()):
-        if not block.reduce_axes and _pays_to_inline(block) and _keeps_indices_small(block):
+        if not block.reduce_axes and _pays_to_inline(block) and keeps_indices_small(block):
             with suppress(ScheduleError):
                 sch.compute_inline(block)
 
@@ -49,7 +49,8 @@ def _pays_to_inline(block: tir.BlockOp) -> bool:
     return cost_per_point(block) <= _CHEAP and not _branches_between_lanes(block)
 
 
-def _keeps_indices_small(block: tir.BlockOp) -> bool:
+def keeps_indices_small(block: tir.BlockOp) -> bool:
+    """Whether no index grows too large if the block is inlined."""
     if not isinstance(store := block.body.last_op, tir.StoreOp):
         return False
     indices = {it for load in find_all(block, tir.LoadOp) for it in load.symbolic.data}
@@ -83,7 +84,7 @@ def inline_attention_copies(sch: Schedule, attention: Attention) -> None:
     readers = list(attention.stages)
     for reader in readers:
         for producer in filter(is_copy, get_producers(reader)):
-            if producer not in attention.stages and _keeps_indices_small(producer):
+            if producer not in attention.stages and keeps_indices_small(producer):
                 with suppress(ScheduleError):
                     sch.compute_inline(producer)
                     readers.append(reader)

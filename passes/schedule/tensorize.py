@@ -237,7 +237,9 @@ class _Matcher:
             raise _MismatchError(
                 f"its '{op.name}' has other operands or types than the description's"
             )
-        self._match_operands(operands, op.has_trait(Commutative))
+        # xDSL leaves the trait off the floats' sum and product.
+        may_swap = op.has_trait(Commutative) or op.name in ("arith.addf", "arith.mulf")
+        self._match_operands(operands, may_swap)
         self.values.update(zip(wanted.results, op.results, strict=True))
         for region, other in zip(op.regions, wanted.regions, strict=True):
             ours = [each for body in region.blocks for each in body.ops]

@@ -154,3 +154,21 @@ def test_attention_gives_the_nans_of_its_formula(agrees):
     result = agrees(masked, q, k, v, mask)(q, k, v, mask)
     assert np.isnan(result[1, 5]).all() and np.isnan(result[2, 9]).all()
     assert np.isinf(result[3, :, 2]).all() and np.isfinite(result[0, :3]).all()
+
+
+def test_tensor_cores_take_the_factors_in_either_order(agrees):
+    x = relay.var("x", shape=(4, 8, 9), dtype="float16")
+    filters = relay.const(np.arange(192).reshape(8, 8, 3) % 5, "float16")
+    layer = relay.Function([x], relay.nn.conv1d(x, filters, padding=1))
+    with tenloom.transform.PassContext(opt_level=2):
+        model = agrees(layer, (np.arange(288).reshape(4, 8, 9) % 3).astype("float16"))
+    assert "mma.sync" in model.get_source("ptx")
+
+
+def test_a_product_of_a_long_chain_of_reshapes(agrees):
+    data = np.arange(2310, dtype="float32").reshape(2, 3, 5, 7, 11)
+    y = x = relay.var("x", shape=data.shape)
+    for _ in range(12):
+        y = relay.reshape(relay.transpose(y), data.shape)
+    weight = relay.const(np.eye(16, 11, dtype="float32"))
+    agrees(relay.Function([x], relay.nn.dense(y, weight)), data)

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from contextlib import suppress
 
 import tenloom
 
@@ -27,14 +28,15 @@ def main():
     deadline, runs, failures = time.monotonic() + options.seconds, Counter(), Counter()
     faulthandler.enable()
     gc.freeze()
-    with tempfile.TemporaryDirectory() as cache:
+    with tempfile.TemporaryDirectory() as cache, suppress(KeyboardInterrupt):
         tenloom.set_cache_dir(cache)
         for seed, kind in enumerate(itertools.cycle(turns), options.seed):
             # If native code crashes, this line is what is left.
             print(f"{kind} --seed {seed}".ljust(40), end="\r", file=sys.stderr, flush=True)
             check = KINDS[kind][0]
+            failure = attempt(check, Trial.draw(kind, seed))
             runs[kind] += 1
-            if failure := attempt(check, Trial.draw(kind, seed)):
+            if failure:
                 failures[kind] += 1
                 small = shrink(check, failure)
                 print(f"FAILED: {parser.prog} {kind} --seed {seed} --seconds 0")

@@ -223,7 +223,7 @@ class PyTorch(Network):
         $x.flip($axis)
         $x.roll($offset, $axis)
         $x.reshape(-1, $count)
-        $x.unsqueeze($axis).expand_as($earlier)
+        $x.expand($count, *$x.shape)
         $x.repeat_interleave($count, $axis)
         $x.unfold($axis, 2, $count)
         $x.diagonal($flag)

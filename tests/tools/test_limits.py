@@ -74,8 +74,9 @@ def test_an_expression_cannot_grow_without_end():
             size = size // 3 + size % 5
 
 
-def test_a_chain_of_reshapes_is_not_inlined_into_one_index():
-    expected = data = np.arange(2310, dtype="float32").reshape(2, 3, 5, 7, 11)
+@pytest.mark.parametrize("shape", [(2, 3, 5, 7, 11), (1001, 1003)])
+def test_a_chain_of_reshapes_keeps_its_indices_small(shape):
+    expected = data = np.arange(np.prod(shape), dtype="float32").reshape(shape)
     y = x = relay.var("x", shape=data.shape)
     for _ in range(12):
         y, expected = relay.reshape(relay.transpose(y), data.shape), expected.T.reshape(data.shape)

@@ -13,6 +13,7 @@ from ....passes.autoschedule.access_pattern import (
     first_stride,
     largest_load,
 )
+from ....passes.autoschedule.inline import keeps_indices_small
 from ....passes.autoschedule.planner import Planner
 from ....passes.autoschedule.weight_packing import packed_constant
 from ....passes.schedule import IndexMap, Schedule, ScheduleError
@@ -51,6 +52,8 @@ def share_operand(planner: Planner, block: tir.BlockOp, load: tir.LoadOp) -> tir
         if not is_private or not is_cheap or packed_constant(stage, planner.constants):
             break
         if domain_size(fetch) >= _MIN_REUSE * domain_size(stage) and _leaves_gaps(fetch, stage):
+            break
+        if not keeps_indices_small(stage):
             break
         try:
             sch.compute_inline(stage)

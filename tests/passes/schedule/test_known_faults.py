@@ -310,3 +310,12 @@ def test_prefetching_passes_over_a_loop_that_is_no_vector():
     sch.annotate(rows, "prefetch", 16)
     sch.parallel(columns)
     assert run(sch.mod, np.ones((3, 5), "float32"), shape=(3, 5)).tolist() == [[2] * 5] * 3
+
+
+def test_blockize_inside_a_split_that_overshoots_a_unit_axis():
+    A = te.placeholder((1, 3), name="A")
+    sch = schedule(A, te.compute((3,), lambda j: A[0, j] + 1, "B"))
+    sch.transform_block_layout("B", lambda j: [j // 3, j % 3])
+    _, inner = sch.split(sch.get_loops("B")[0], [4, None])
+    sch.blockize(inner)
+    assert run(sch.mod, np.float32([[1, 2, 3]]), shape=3).tolist() == [2, 3, 4]
