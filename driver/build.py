@@ -80,6 +80,8 @@ def lower(
 def _added_passes() -> list[Any]:
     """The user's passes on lowered kernels, in the order of their phases."""
     added = PassContext.current().config.get("tir.add_lower_pass", ())
+    if not all(isinstance(it, tuple | list) and len(it) == 2 for it in added):
+        raise TenloomError("'tir.add_lower_pass' is a list of pairs: a phase, and a pass")
     return [step for _, step in sorted(added, key=lambda pair: pair[0])]
 
 

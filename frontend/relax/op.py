@@ -22,11 +22,11 @@ from .calls import (
     call_pure_packed,
     call_tir,
     call_tir_inplace,
+    print_values,
     shape_of,
     shape_to_tensor,
     tensor_to_shape,
 )
-from .calls import print_values as print
 from .expr import Call, Expr, ExprLike, as_value, as_values, wrap
 from .operators import find_function, operator_names
 
@@ -165,7 +165,8 @@ Call.builders |= {f"relax.{name}": _composed(name) for name in COMPOSED}
 
 
 def __getattr__(name: str) -> Callable[..., Call]:
-    return find_function(name)
+    # `print` is not in `__all__`, where `import *` would hide Python's.
+    return print_values if name == "print" else find_function(name)
 
 
 __all__ = [
@@ -182,7 +183,6 @@ __all__ = [
     "linear",
     "masked_fill",
     "nn",
-    "print",
     "shape_of",
     "shape_to_tensor",
     "square",

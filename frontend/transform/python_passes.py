@@ -12,7 +12,7 @@ from xdsl.ir import Operation
 
 from ...dialects import dataflow, relay, tir
 from ...dialects.text import verify
-from ...passes.manager.context import PassContext, declare_pass
+from ...passes.manager.context import EVENTS, PassContext, declare_pass
 from ...runtime.callers import misuse, require_function, unexpected
 from ..ir.module import IRModule
 from .passes import BasePass, Pass, PassInfo
@@ -20,8 +20,6 @@ from .passes import BasePass, Pass, PassInfo
 ClassT = TypeVar("ClassT", bound=type)
 Runner = Callable[[Callable[..., Any], IRModule], IRModule]
 """Applies the user's function to a copy of a module, or to its parts."""
-
-_EVENTS = ("enter_pass_ctx", "exit_pass_ctx", "should_run", "run_before_pass", "run_after_pass")
 
 
 class PythonPass(BasePass):
@@ -124,8 +122,8 @@ def PrintIR(header: str = "") -> BasePass:
 
 def pass_instrument(pi_cls: ClassT) -> ClassT:
     """Mark a class whose objects watch passes, from the `instruments` of a `PassContext`."""
-    if not any(hasattr(pi_cls, event) for event in _EVENTS):
-        raise misuse(f"an instrument defines some of {', '.join(_EVENTS)}")
+    if not any(hasattr(pi_cls, event) for event in EVENTS):
+        raise misuse(f"an instrument defines some of {', '.join(EVENTS)}")
     return pi_cls
 
 

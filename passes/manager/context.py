@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any, Self
 
-from ...runtime.callers import as_dict, as_list, require_name
+from ...runtime.callers import as_dict, as_list, require_name, unexpected
 from ...runtime.errors import TenloomError
 
 _entered: ContextVar[tuple[PassContext, ...]] = ContextVar("pass_contexts", default=())
@@ -19,6 +19,9 @@ _RENAMED = {"alteroplayout": "convertlayout", "combineparalleldense": "combinepa
 
 PRECISIONS = ("float32", "bfloat16", "int8", "int4")
 """What weights may be narrowed to. The first leaves them as they are."""
+
+EVENTS = ("enter_pass_ctx", "exit_pass_ctx", "should_run", "run_before_pass", "run_after_pass")
+"""The methods that an instrument may have."""
 
 _declared: set[str] = set()
 
@@ -66,7 +69,7 @@ class PassContext:
         instruments: Iterable[Any] | None = None,
         config: Mapping[str, Any] | None = None,
     ) -> None:
-        self.instruments = as_list(instruments or (), "instruments")
+        self.instruments = _instruments(instruments or ())
         self.config = as_dict(config, "options")
         if not isinstance(opt_level, int) or opt_level < 0:
             raise TenloomError(f"opt_level must be an integer from 0 upwards, not {opt_level!r}")
@@ -105,7 +108,7 @@ class PassContext:
     def override_instruments(self, instruments: Iterable[Any]) -> None:
         """Have the instruments leave this context, and `instruments` enter it."""
         self._notify("exit_pass_ctx")
-        self.instruments = as_list(instruments, "instruments")
+        self.instruments = _instruments(instruments)
         self._notify("enter_pass_ctx")
 
     def _notify(self, event: str) -> None:
@@ -154,6 +157,16 @@ class _Outermost(PassContext):
             super().override_instruments(instruments)
         finally:
             _outermost.set(tuple(self.instruments))
+
+
+def _instruments(given: Iterable[Any]) -> list[Any]:
+    listed = as_list(given, "instruments")
+    for it in listed:
+        if isinstance(it, type) or not any(hasattr(it, event) for event in EVENTS):
+            raise unexpected(
+                it, "an instrument", f"it is an object with some of {', '.join(EVENTS)}"
+            )
+    return listed
 
 
 def _call_each(instruments: Sequence[Any], event: str) -> None:

@@ -274,3 +274,13 @@ def test_a_variable_and_the_parameters_made_of_it_stand_for_each_other():
     ].body
     assert_structural_equal(body, relay.exp(y))
     assert not tenloom.ir.structural_equal(body, relay.exp(other))
+
+
+def test_settings_that_are_no_instruments_or_passes_are_refused():
+    with pytest.raises(TenloomError, match="expected an instrument"):
+        PassContext(instruments=[Log])
+    with (
+        PassContext(config={"tir.add_lower_pass": [PrintIR()]}),
+        pytest.raises(TenloomError, match="pairs"),
+    ):
+        tenloom.lower(Everything["increment"])

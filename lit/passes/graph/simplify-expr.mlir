@@ -120,3 +120,13 @@ dataflow.func @implicit_broadcast(%x: tensor<4xf32>, %s: tensor<f32>) {
   %2 = relay.subtract(%e, %1)
   relay.return %2
 }
+
+// An operand that only lends its type is dropped, and then nothing is left to do.
+// CHECK-LABEL: @like_itself
+// CHECK-NEXT:    relay.return %x
+relay.func @like_itself(%x: tensor<2x3xf32>, %y: tensor<2x3xf32>) {
+  %0 = relay.cast_like(%x, %y)
+  %1 = relay.reshape_like(%0, %y)
+  %2 = relay.broadcast_to_like(%1, %y)
+  relay.return %2
+}
