@@ -10,7 +10,7 @@
 // EXTERN:      %a = relay.abs(%x)
 // EXTERN-NEXT: %c = dataflow.call_dps_packed "my.identity"(%a) : tensor<4xf32>
 
-// ABSENT: error: cannot read the patterns in 'absent.mlir': No such file
+// ABSENT: error: cannot read 'absent.mlir': No such file
 relay.func @main(%x: tensor<4xf32>) {
   %a = relay.abs(%x)
   %b = relay.negative(%a)
