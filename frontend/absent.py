@@ -16,6 +16,7 @@ _ONLY_TENSORS = "values are tensors, shapes, tuples and functions; a number is a
 _OWN_CODE = "give a FusionPattern an implementation: a kernel or a registered function"
 _NO_VM = "there is no virtual machine: relax.build plans memory and gives native code"
 _NO_TRAINING = "tenloom compiles inference only"
+_MMA = "tensorize with the micro-kernel nvvm.mma.f16, as the default schedule does"
 _STATE = "the handles of a Schedule are the tir ops themselves, and it keeps no other state"
 
 ABSENT: dict[str, dict[str, str]] = {
@@ -70,11 +71,31 @@ ABSENT: dict[str, dict[str, str]] = {
         "RefCreate RefRead RefWrite": "pass state= to tenloom.compile",
         "vm backend": "relay.build compiles control flow and dynamic shapes too",
     },
+    "tenloom.script.tir": {
+        "launch_thread env_thread": "loop over T.thread_binding(extent, thread=...)",
+        "assume undef": "nothing reads the gaps of a layout, so nothing need be said of them",
+        "Ramp Broadcast ramp broadcast vscale": "write a loop over T.vectorized(lanes)",
+        "tvm_load_matrix_sync tvm_store_matrix_sync tvm_fill_fragment tvm_mma_sync ptx_mma": _MMA,
+    },
     "tenloom.te": {
+        "schedule": "tenloom.lower(s, args) shows the bounds and loops that a schedule leads to",
         "hybrid": "write the kernel with T.prim_func, or te.extern and tir.ir_builder",
         "gradient": _NO_TRAINING,
     },
-    "tenloom.tir": {"ScheduleState StmtSRef BlockScope": _STATE},
+    "tenloom.tir": {
+        "ScheduleState StmtSRef BlockScope": _STATE,
+        "tensor_intrin": "tir.micro_kernels(target) lists the instructions that tensorize takes",
+    },
+    "tenloom.tir.Schedule": {
+        "state get_sref": _STATE,
+        "read_at write_at": "use cache_read and compute_at, or cache_write and reverse_compute_at",
+        "cache_index cache_inplace rolling_buffer": "use cache_read and compute_at",
+        "annotate_buffer_access unsafe_hide_buffer_access": "accesses are always inferred",
+        "reorder_block_iter_var": "use transform_block_layout",
+        "set_axis_separator": "memory is flat on every target",
+        "unsafe_set_dtype": "no step may change a result: write the cast in the kernel",
+        "sample_compute_location": "give sample_categorical the positions of the loops",
+    },
     "tenloom.tir.schedule": {"ScheduleState StmtSRef BlockScope": _STATE},
 }
 """By module: some names, and what to use in their place."""

@@ -30,6 +30,8 @@ _SUMMARIES = {
     "cache_write": "Write a buffer through scratch.",
     "cache_widened": "Read narrow integers through scratch of wider ones.",
     "reindex": "Stage a buffer through scratch that plain axes index.",
+    "reindex_cache_read": "Read a buffer through scratch that a map of the axes indexes.",
+    "reindex_cache_write": "Write a buffer through scratch that a map of the axes indexes.",
     "compute_at": "Move a producer under a consumer's loop.",
     "reverse_compute_at": "Move a consumer under a producer's loop.",
     "compute_inline": "Merge a producer into its consumers.",

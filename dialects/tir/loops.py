@@ -207,6 +207,10 @@ class BlockOp(IRDLOperation):
         self.predicate = predicate
 
     @property
+    def name_hint(self) -> str:
+        return self.label
+
+    @property
     def label(self) -> str:
         return self.block_name.data
 

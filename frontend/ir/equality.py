@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from xdsl.dialects.builtin import ArrayAttr, FloatAttr, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
-from xdsl.rewriter import Rewriter
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects import relay, symbolic, tir
 from ...dialects.relay.attributes import encode, substitute_sizes
@@ -253,10 +253,21 @@ def _anonymous(kernel: tir.FuncOp) -> tir.FuncOp:
     copy.sym_name, copy.restrict = StringAttr("kernel"), None
     copy.attributes.pop(GLOBAL_SYMBOL, None)
     _number_names(copy)
+    _hoist_scratch(copy)
     for block in copy.walk_blocks():
         for argument in block.args:
             argument.name_hint = None
     return copy
+
+
+def _hoist_scratch(func: tir.FuncOp) -> None:
+    """Allocate at the top, in order of use. Where that is done changes no defined result."""
+    ops = scope.walk(func.body)
+    used = (value.owner for op in ops for value in op.operands)
+    allocs = [op for op in dict.fromkeys([*used, *ops]) if isinstance(op, tir.AllocOp)]
+    for alloc in allocs:
+        alloc.detach()
+    Rewriter.insert_op(allocs, InsertPoint.at_start(func.body))
 
 
 def _number_names(func: tir.FuncOp) -> None:

@@ -12,7 +12,7 @@ from xdsl.ir import Block, SSAValue
 
 from ...dialects import tir
 from ...dialects.dtypes import canonical_dtype
-from ...dialects.symbolic import ZERO, maximum
+from ...dialects.symbolic import maximum
 from ...dialects.text import verify
 from ...dialects.tir import scope
 from ...lowering import te
@@ -74,12 +74,7 @@ class BufferVar(te.Buffer):
     def indices(self, subscript: Subscript) -> list[tir.Index]:
         if isinstance(subscript, Sequence) or self.ndim == 1:
             return super().indices(subscript)
-        rest, digits = te.as_prim(subscript), []
-        if isinstance(subscript, int):
-            rest = te.PrimExpr(ZERO + subscript)
-        for extent in reversed(self.shape[1:]):
-            rest, digits = rest // extent, [rest % extent, *digits]
-        return super().indices([rest, *digits] if self.ndim else [])
+        return super().indices(self.unflatten(subscript))
 
     def __setitem__(self, subscript: Subscript, value: te.Operand) -> None:
         self._builder.store(self, subscript, value)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import contextmanager
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from typing import Any, NoReturn, Self, TypeAlias, TypeVar
 
 from xdsl.dialects import cf, scf
 from xdsl.ir import Block, Operation, Region, SSAValue
@@ -56,12 +56,24 @@ class Buffer:
     def dtype(self) -> str:
         return tir.buffer_dtype(self.value)
 
+    @property
+    def data(self) -> Self:
+        """What another view of the same elements is declared with, which is the buffer itself."""
+        return self
+
     def indices(self, subscript: Subscript) -> list[tir.Index]:
         """A subscript as one index for each dimension."""
         parts = list(subscript) if isinstance(subscript, Sequence) else [subscript]
         if len(parts) != self.ndim:
             raise TenloomError(f"'{self.name}' has {self.ndim} dimensions, not {len(parts)}")
         return [self._index(as_prim(part)) for part in parts]
+
+    def unflatten(self, position: Operand) -> list[Operand]:
+        """The indices of the element at `position` in row-major order."""
+        rest, digits = as_prim(as_expr(position) if isinstance(position, int) else position), []
+        for extent in reversed(self.shape[1:]):
+            rest, digits = rest // extent, [rest % extent, *digits]
+        return [rest, *digits] if self.ndim else []
 
     def _index(self, index: PrimExpr) -> tir.Index:
         if is_float(index.dtype) or index.dtype == "bool":

@@ -30,7 +30,6 @@ _IDLE_OPTIONS: dict[str, tuple[object, ...]] = {
     "preserve_unit_iters": (True, False),
     "assume_injective_transform": (True, False),
     "disable_predication": (False,),
-    "index": (-1,),
     "pad_value": (None,),
 }
 """TVM's options, with the values that ask for nothing but what a primitive does anyway."""
@@ -89,6 +88,8 @@ def _plain(value: object) -> object:
     """A size from a front end as an `Expr`, and any fixed integer as an `int`."""
     if isinstance(expr := getattr(value, "symbolic", None), Expr):
         value = expr
+    elif isinstance(number := getattr(value, "literal", None), int | float):
+        return number
     if isinstance(value, Expr) and value.constant is not None:
         return value.constant
     return int(value) if isinstance(value, Integral) and not isinstance(value, bool) else value

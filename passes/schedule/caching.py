@@ -1,19 +1,20 @@
-"""The primitives that stage a buffer through scratch: cache_read, cache_write and reindex."""
+"""The primitives that stage a buffer through scratch: cache_read, cache_write and their kin."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
 
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects import tir
-from ...dialects.symbolic import ZERO, Expr, fresh_name, symbol
+from ...dialects.symbolic import ZERO, Expr, fresh_name, minimum, symbol
 from ...dialects.text import inherit_location
 from ..tir.access import accesses, buffers_read, buffers_written, enclosing_bounds, users
 from ..tir.structure import find_all, function_of, ranges_at
 from .errors import describe, refusal
+from .index_map import IndexMap, checked_map, mapped_shape
 from .region import Span, nest_over, whole
 from .stages import (
     always_writes,
@@ -28,6 +29,7 @@ from .stages import (
     within,
     writers,
 )
+from .tiles import tiles_of, writes_tiles
 
 BufferRef: TypeAlias = str | tuple[str, int]
 """A buffer that a block uses: its name, or `("read", index)` or `("write", index)`."""
@@ -76,7 +78,9 @@ def cache_write(
     B[i] = A[i] * 2   ->   B_local[i] = A[i] * 2;  B[i] = B_local[i]
     """
     buffer = find_buffer(block, write_buffer_index, "write")
-    return _stage_write(block, buffer, storage_scope, by_axes=False)
+    if writes_tiles(block):
+        return _stage_tiles(block, buffer, storage_scope)
+    return _stage_write(block, buffer, storage_scope, None)
 
 
 def reindex(block: tir.BlockOp, buffer: BufferRef, load: int | None = None) -> tir.BlockOp:
@@ -93,8 +97,72 @@ def reindex(block: tir.BlockOp, buffer: BufferRef, load: int | None = None) -> t
     if load is not None and (is_written or not 0 <= load < len(loads)):
         raise refusal(block, f"cannot {action}: it must be an input with a load number {load}")
     if is_written:
-        return _stage_write(block, source, "global", by_axes=True)
+        return _stage_write(block, source, "global", _by_axes)
     loads = loads if load is None else [loads[load]]
+    return _stage_read(block, loads, "global", _by_axes, action)
+
+
+def reindex_cache_read(
+    block: tir.BlockOp, read_buffer_index: int | str, storage_scope: str, index_map: IndexMap
+) -> tir.BlockOp:
+    """`cache_read`, into scratch that a map of the block's axes indexes.
+
+    (j, i):   B[i, j] = A[i, j]   ->   A_local[j, i] = A[i, j];  B[i, j] = A_local[j, i]
+    """
+    source = find_buffer(block, read_buffer_index, "read")
+    action = f"cache {describe(source)}"
+    if source in buffers_written(block):
+        raise refusal(block, f"cannot {action}: {describe(block)} also writes it")
+    loads = [op for op in find_all(block, tir.LoadOp) if op.buffer is source]
+    layout = _mapped(block, index_map, storage_scope, action)
+    return _stage_read(block, loads, storage_scope, layout, action)
+
+
+def reindex_cache_write(
+    block: tir.BlockOp, write_buffer_index: int | str, storage_scope: str, index_map: IndexMap
+) -> tir.BlockOp:
+    """`cache_write`, through scratch that a map of the block's axes indexes.
+
+    (j, i):   B[i, j] = A[i, j]   ->   B_local[j, i] = A[i, j];  B[i, j] = B_local[j, i]
+    """
+    buffer = find_buffer(block, write_buffer_index, "write")
+    layout = _mapped(block, index_map, storage_scope, f"cache {describe(buffer)}")
+    return _stage_write(block, buffer, storage_scope, layout)
+
+
+class _Scratch(NamedTuple):
+    shape: Sequence[Expr]
+    element: Sequence[Expr]
+    suffix: str
+
+
+_Layout: TypeAlias = Callable[[Sequence[tir.Axis]], _Scratch]
+"""Gives scratch with an element for each point of some of a block's axes."""
+
+
+def _by_axes(axes: Sequence[tir.Axis]) -> _Scratch:
+    return _Scratch([axis.extent for axis in axes], [symbol(axis.name) for axis in axes], "reindex")
+
+
+def _mapped(block: tir.BlockOp, index_map: IndexMap, suffix: str, action: str) -> _Layout:
+    mapping = checked_map(block, index_map, len(block.axes))
+
+    def layout(axes: Sequence[tir.Axis]) -> _Scratch:
+        element = mapping(*(symbol(axis.name) for axis in block.axes))
+        for axis in block.axes:
+            if axis not in axes and axis.name in _symbols(element):
+                raise refusal(block, f"cannot {action}: axis '{axis.name}' does not index it")
+        pairs = zip(mapping.names, block.axes, strict=True)
+        extents = {name: axis.extent for name, axis in pairs if axis in axes}
+        return _Scratch(mapped_shape(block, mapping, extents, action), element, suffix)
+
+    return layout
+
+
+def _stage_read(
+    block: tir.BlockOp, loads: Sequence[tir.LoadOp], scope: str, layout: _Layout, action: str
+) -> tir.BlockOp:
+    source = loads[0].buffer
     indices = loads[0].symbolic.data
     known = {axis.name for axis in block.axes} | function_of(block).symbols
     if any(op.dynamic or op.symbolic.data != indices for op in loads) or _symbols(indices) - known:
@@ -110,12 +178,12 @@ def reindex(block: tir.BlockOp, buffer: BufferRef, load: int | None = None) -> t
     assert statement.parent is not None
     require_whole_domain(block, loops_within(block, statement.parent, action), action)
     spatial = [tir.Axis(axis.name, "spatial", axis.extent, ZERO) for axis in axes]
-    extents, element = [axis.extent for axis in axes], [symbol(axis.name) for axis in axes]
+    extents, (shape, element, suffix) = [axis.extent for axis in axes], layout(axes)
     ranges = ranges_at(statement)
     inner = ranges.with_extents({axis.name: axis.extent for axis in axes})
     if not all(map(inner.proves_within, indices, tir.shape_of(source))):
         raise refusal(block, f"cannot {action}: the copy might read out of bounds")
-    cache = allocate(statement, source, extents, "global", "reindex")
+    cache = allocate(statement, source, shape, scope, suffix)
     for op in loads:
         op.redirect(cache, element)
     copy = copy_block(block, cache, spatial, (cache, element), (source, indices))
@@ -158,8 +226,10 @@ def _symbols(exprs: Sequence[Expr]) -> frozenset[str]:
     return frozenset().union(*(expr.symbols for expr in exprs))
 
 
-def _stage_write(block: tir.BlockOp, buffer: SSAValue, scope: str, by_axes: bool) -> tir.BlockOp:
-    """The scratch has the buffer's shape, or with `by_axes` a dimension for each spatial axis."""
+def _stage_write(
+    block: tir.BlockOp, buffer: SSAValue, scope: str, layout: _Layout | None
+) -> tir.BlockOp:
+    """Without a `layout`, the scratch is indexed as the buffer is."""
     action = f"cache what {describe(block)} writes"
     indices = element_of(block, action)[buffer]
     if not always_writes(block, buffer):
@@ -171,9 +241,8 @@ def _stage_write(block: tir.BlockOp, buffer: SSAValue, scope: str, by_axes: bool
     box = visited_box(block, loops_within(block, statement.parent, action), action)
     spans = [span for axis, span in zip(block.axes, box, strict=True) if axis.kind == "spatial"]
     axes, ranges = block.spatial_axes, ranges_at(statement)
-    shape = [axis.extent for axis in axes] if by_axes else tir.shape_of(buffer)
-    element = [symbol(axis.name) for axis in axes] if by_axes else indices
-    cache = allocate(statement, buffer, shape, scope, "reindex" if by_axes else scope)
+    shape, element, suffix = layout(axes) if layout else (tir.shape_of(buffer), indices, scope)
+    cache = allocate(statement, buffer, shape, scope, suffix)
     for op in users(buffer):
         if block.is_ancestor(op):
             op.redirect(cache, element)
@@ -181,6 +250,31 @@ def _stage_write(block: tir.BlockOp, buffer: SSAValue, scope: str, by_axes: bool
     Rewriter.insert_op(
         nest_over(copy, spans, ranges, symbols_at(statement)), InsertPoint.after(statement)
     )
+    return copy
+
+
+def _stage_tiles(block: tir.BlockOp, buffer: SSAValue, scope: str) -> tir.BlockOp:
+    """As `_stage_write`, for a block each point of which writes a tile."""
+    action = f"cache what {describe(block)} writes"
+    sides = tiles_of(block, action)[buffer]
+    statement = _outermost_without(block, buffer, outside(block, users(buffer)))
+    assert statement.parent is not None
+    box = visited_box(block, loops_within(block, statement.parent, action), action)
+    spans = {axis.name: span for axis, span in zip(block.axes, box, strict=True)}
+    domain = {axis.name: Span(ZERO, axis.extent) for axis in block.axes}
+    shape, ranges, taken = tir.shape_of(buffer), ranges_at(statement), symbols_at(statement)
+    axes: list[tir.Axis] = []
+    for dim, (side, size) in enumerate(zip(sides, shape, strict=True)):
+        end = ranges.simplify(minimum(size, sum(side.over(domain), ZERO)))
+        axes.append(tir.Axis(fresh_name(f"vax{dim}", taken), "spatial", end, ZERO))
+    cache = allocate(statement, buffer, shape, scope, scope)
+    for op in users(buffer):
+        if block.is_ancestor(op):
+            op.redirect(cache, op.indices)
+    element = [symbol(axis.name) for axis in axes]
+    copy = copy_block(block, cache, axes, (buffer, element), (cache, element))
+    nest = nest_over(copy, [side.over(spans) for side in sides], ranges, taken)
+    Rewriter.insert_op(nest, InsertPoint.after(statement))
     return copy
 
 

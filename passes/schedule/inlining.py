@@ -3,31 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects import tir
-from ...dialects.symbolic import ZERO, Expr, symbol
+from ...dialects.symbolic import ONE, ZERO, Expr, symbol
 from ...dialects.tir import scope
 from ..tir.access import buffers_written, users
-from ..tir.structure import find_all, ranges_at
+from ..tir.dependence import is_one_to_one
+from ..tir.structure import find_all, function_of, ranges_at, ranges_in
 from .errors import describe, refusal
 from .placement import may_change, require_nothing_carried, require_recomputable
+from .region import Image, Span, exact_image
 from .stages import (
     axis_of_dims,
     block_of,
     common_body,
     detach_stage,
+    domain_ranges,
     element_of,
     inputs_of,
     loops_within,
     outside,
     require_visible,
-    require_whole_domain,
     scratch_alloc,
     statements_between,
     symbols_at,
+    visited_box,
     within,
     writers,
 )
@@ -79,6 +83,9 @@ def reverse_compute_inline(block: tir.BlockOp) -> None:
     """Remove an elementwise consumer, and have its producer finish the work.
 
     B[i] = f(i);  C[i] = B[i] + 1   ->   C[i] = f(i) + 1
+
+    The consumer may read at any indices that reach a box of elements once each. The producer then
+    runs only there.
     """
     action = f"inline {describe(block)} into its producer"
     output = _only_store(block, action).buffer
@@ -94,18 +101,16 @@ def reverse_compute_inline(block: tir.BlockOp) -> None:
         raise refusal(
             block, f"cannot {action}: another statement also reads {describe(store.buffer)}"
         )
-    point = _consumer_point(block, producer, loads, dims, action)
+    point, read = _consumer_point(block, producer, loads, dims, action)
     run = statements_between(producer, block)
     if len(run) < 2 or within(run, outside(block, users(output))):
         raise refusal(
             block, f"cannot {action}: another statement in between uses {describe(output)}"
         )
-    for stage in (producer, block):
-        require_whole_domain(
-            stage, loops_within(stage, common_body(producer, block), action), action
-        )
+    _require_all_made(block, producer, point, read, action)
     require_visible(block, producer, action)
 
+    _restrict(producer, read)
     for op in _paste(block, point, store):
         for load in find_all(op, tir.LoadOp):
             if load.buffer is store.buffer:
@@ -129,25 +134,91 @@ def _consumer_point(
     loads: Sequence[tir.AccessOp],
     dims: Sequence[str | None],
     action: str,
-) -> dict[str, Expr]:
-    """The consumer's axes in terms of the producer's, when their points match one to one."""
-    extents = {axis.name: axis.extent for axis in producer.axes}
-    point: dict[str, Expr] = {}
+) -> tuple[dict[str, Expr], dict[str, Span]]:
+    """The consumer's axes in terms of the producer's, and the values of those that it reads."""
     indices = loads[0].symbolic.data
-    for axis in block.axes:
-        names = [name for name, index in zip(dims, indices, strict=True) if index.name == axis.name]
-        if len(names) == 1 and names[0] is not None and extents[names[0]] is axis.extent:
-            point[axis.name] = symbol(names[0])
-        elif axis.extent == 1:
-            point[axis.name] = ZERO
-    matched = {value.name for value in point.values()}
-    same = all(not load.dynamic and load.symbolic.data == indices for load in loads)
-    is_onto = all(extent == 1 or name in matched for name, extent in extents.items())
-    if not same or not is_onto or len(point) != len(block.axes):
+    extents = {axis.name: axis.extent for axis in block.axes}
+    image = None
+    if all(not load.dynamic and load.symbolic.data == indices for load in loads):
+        image = _plain_image(indices, extents) or _one_to_one_image(block, indices, extents)
+    pairs = list(zip(dims, image.box, strict=True)) if image else []
+    if image is None or any(name is None and span != (0, 1) for name, span in pairs):
         raise refusal(
             block, f"cannot {action}: it does not read each of the producer's elements once"
         )
-    return point
+    offsets = {
+        str(offset): ZERO if name is None else symbol(name) - span.start
+        for offset, (name, span) in zip(image.offsets, pairs, strict=True)
+    }
+    point = {name: value.substitute(offsets) for name, value in image.inverse.items()}
+    return point, {name: span for name, span in pairs if name is not None}
+
+
+def _plain_image(indices: Sequence[Expr], extents: Mapping[str, Expr]) -> Image | None:
+    """The image of indices that are just the axes, which is most often so and needs no proof."""
+    named = [index.name for index in indices if index != 0]
+    unused = extents.keys() - set(named)
+    if len(named) + len(unused) != len(extents) or any(extents[name] != 1 for name in unused):
+        return None
+    offsets = [symbol(f"__offset{dim}") for dim in range(len(indices))]
+    inverse = dict.fromkeys(unused, ZERO)
+    inverse |= {it.name: offset for it, offset in zip(indices, offsets, strict=True) if it.name}
+    return Image([Span(ZERO, extents.get(it.name or "", ONE)) for it in indices], offsets, inverse)
+
+
+def _one_to_one_image(
+    block: tir.BlockOp, indices: Sequence[Expr], extents: Mapping[str, Expr]
+) -> Image | None:
+    known = extents.keys() | function_of(block).symbols
+    if any(index.symbols - known for index in indices):
+        return None
+    if not is_one_to_one(indices, extents, domain_ranges(block)):
+        return None
+    return exact_image(indices, extents, ranges_in(function_of(block)))
+
+
+def _require_all_made(
+    block: tir.BlockOp,
+    producer: tir.BlockOp,
+    point: Mapping[str, Expr],
+    read: Mapping[str, Span],
+    action: str,
+) -> None:
+    """Refuse unless the producer visits each point that the consumer's stand for."""
+    body, ranges = common_body(producer, block), ranges_in(function_of(block))
+    made, own = (
+        dict(zip(it.axes, visited_box(it, loops_within(it, body, action), action), strict=True))
+        for it in (producer, block)
+    )
+    # Under a loop of both, an axis may be partial if it is the same axis of each.
+    partial = {axis: span for axis, span in own.items() if not span.covers(axis.extent, ranges)}
+    for axis, span in made.items():
+        twin = next((it for it in partial if point[it.name] is symbol(axis.name)), None)
+        start, length = read.get(axis.name, Span(ZERO, ONE))
+        if twin is not None and (partial[twin], twin.extent) == (span, axis.extent):
+            del partial[twin]
+            continue
+        end = start + length
+        margins = (start, start - span.start, axis.extent - end, span.start + span.length - end)
+        if not all(map(ranges.proves, margins)):
+            raise refusal(block, f"cannot {action}: it reads what the producer may not compute")
+    for axis in partial:
+        raise refusal(block, f"cannot {action}: its loops visit only part of axis '{axis.name}'")
+
+
+def _restrict(block: tir.BlockOp, box: Mapping[str, Span]) -> None:
+    """Have a block skip its points outside `box`."""
+    ranges, axes = ranges_at(block).assuming(block.predicate), list(block.axes)
+    for position, axis in enumerate(axes):
+        span = box.get(axis.name, Span(ZERO, ONE))
+        if span.covers(axis.extent, ranges):
+            continue
+        ends = (axis.binding - span.start, span.start + span.length - 1 - axis.binding)
+        block.predicate = [*block.predicate, *(it for it in ends if not ranges.proves(it))]
+        if span.length == 1:  # The result may not name such an axis, and so it must have one point.
+            scope.substitute(block.body, {axis.name: span.start})
+            axes[position] = replace(axis, extent=ONE, binding=ends[0])
+    block.axes = axes
 
 
 def _in_order(loads: Sequence[tir.AccessOp], alloc: tir.AllocOp) -> list[tir.LoadOp]:

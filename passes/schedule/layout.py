@@ -9,14 +9,15 @@ from xdsl.ir import BlockArgument
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects import tir
-from ...dialects.symbolic import ZERO, Expr, ceildiv, fresh_name, maximum, minimum, symbol
+from ...dialects.symbolic import ZERO, Expr, ceildiv, fresh_name, minimum, symbol
 from ...dialects.tir import scope
 from ..tir.access import users
 from ..tir.dependence import is_one_to_one
 from ..tir.structure import function_of, ranges_at, ranges_in
 from .caching import BufferRef, find_buffer
 from .errors import describe, refusal
-from .index_map import IndexFunction, IndexMap
+from .gaps import constant_for, fill_gaps
+from .index_map import IndexFunction, IndexMap, checked_map, mapped_shape
 from .region import exact_image, nest_over, whole
 from .stages import (
     accumulates,
@@ -33,35 +34,27 @@ from .stages import (
 
 
 def transform_layout(
-    block: tir.BlockOp, buffer: BufferRef, index_map: IndexMap | IndexFunction
+    block: tir.BlockOp,
+    buffer: BufferRef,
+    index_map: IndexMap | IndexFunction,
+    pad_value: float | None = None,
 ) -> None:
     """Move each element of a buffer to the place that `index_map` gives it.
 
-    If the map leaves gaps, the buffer grows, and nothing reads or writes them. A parameter's new
-    shape becomes part of the kernel's signature.
+    If the map leaves gaps, the buffer grows, and nothing reads them. A parameter's new shape
+    becomes part of the kernel's signature, and in an output the gaps are set to any `pad_value`.
 
         lambda i: (i // 4, i % 4):   B[i], of shape [10]   ->   B[i // 4, i % 4], of shape [3, 4]
     """
     target = find_buffer(block, buffer)
     action = f"change the layout of {describe(target)}"
     func, shape = function_of(block), tir.shape_of(target)
-    mapping = _checked_map(block, index_map, len(shape))
+    mapping = checked_map(block, index_map, len(shape))
     if any(op.dynamic for op in users(target)):
         raise refusal(block, f"cannot {action}: it is indexed by data")
     extents = dict(zip(mapping.names, shape, strict=True))
-    outer = ranges_in(func)
-    ranges = outer.with_extents(extents)
-    if not is_one_to_one(mapping.results, extents, ranges):
-        raise refusal(block, f"cannot {action}: {mapping} may send two elements to one place")
-    new_shape: list[Expr] = []
-    for result in mapping.results:
-        ends = ranges.bounds(result, extents)
-        if ends is None or not ranges.proves(ends[0]):
-            raise refusal(block, f"cannot {action}: the index {result} may be negative")
-        size = ends[1] + 1
-        new_shape.append(outer.simplify(size if ranges.proves(size) else maximum(size, 0)))
-    if any(extent == 0 for extent in shape):
-        new_shape = [ZERO if (extent.constant or 0) < 0 else extent for extent in new_shape]
+    new_shape = mapped_shape(block, mapping, extents, action)
+    filler = None if pad_value is None else constant_for(block, target, pad_value, action)
     if isinstance(target, BlockArgument):
         kept = [tir.shape_of(each) for each in func.buffers if each is not target]
         named = {extent.name for each in [*kept, new_shape] for extent in each}
@@ -74,6 +67,8 @@ def transform_layout(
         target, tir.buffer_type(new_shape, tir.buffer_dtype(target))
     )
     func.sync_signature()
+    if filler is not None and isinstance(target, BlockArgument):
+        fill_gaps(block, func.body.args[target.index], mapping, extents, filler)
 
 
 def transform_block_layout(block: tir.BlockOp, index_map: IndexMap | IndexFunction) -> None:
@@ -83,7 +78,7 @@ def transform_block_layout(block: tir.BlockOp, index_map: IndexMap | IndexFuncti
     """
     action = f"change the axes of {describe(block)}"
     old = block.axes
-    mapping = _checked_map(block, index_map, len(old))
+    mapping = checked_map(block, index_map, len(old))
     element_of(block, action)
     loops = own_loops(block)
     require_whole_domain(block, loops, action)
@@ -172,17 +167,6 @@ def round_up(block: tir.BlockOp, multiples: Sequence[int]) -> None:
         scope.reshape_buffer(alloc, shape)
     block.axes = axes
     renest(block, loops)
-
-
-def _checked_map(block: tir.BlockOp, index_map: IndexMap | IndexFunction, rank: int) -> IndexMap:
-    mapping = IndexMap.of(index_map, rank)
-    known = function_of(block).symbols.union(mapping.names)
-    for result in mapping.results:
-        if free := sorted(result.symbols - known):
-            raise refusal(
-                block, f"the index map uses '{free[0]}', which is not a size of this kernel"
-            )
-    return mapping
 
 
 def _new_axis(block: tir.BlockOp, result: Expr, extent: Expr, taken: set[str]) -> tir.Axis:

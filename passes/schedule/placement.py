@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects import tir
-from ...dialects.symbolic import ONE, ZERO, Expr, Ranges
+from ...dialects.symbolic import ZERO, Expr, Ranges
 from ..tir.access import Access, accesses, enclosing_bounds, users
 from ..tir.structure import ancestors, bodies, find_all, ranges_at, ranges_in
 from ..tir.threads import is_shared, loops_on
@@ -28,6 +28,7 @@ from .stages import (
     is_harmless,
     loops_within,
     outside,
+    own_loops,
     require_visible,
     require_whole_domain,
     runs_before,
@@ -39,9 +40,12 @@ from .stages import (
     within,
     writers,
 )
+from .tiles import Side, outermost_block, tiles_of, writes_tiles
 
 
-def compute_at(block: tir.BlockOp, loop: tir.ForOp, preserve_unit_loops: bool = False) -> None:
+def compute_at(
+    block: tir.BlockOp, loop: tir.ForOp, preserve_unit_loops: bool = False, index: int = -1
+) -> None:
     """Move a producer under a loop of its consumers, to compute just what each iteration reads.
 
     for i: B[i] = f(i)            for i:
@@ -49,17 +53,17 @@ def compute_at(block: tir.BlockOp, loop: tir.ForOp, preserve_unit_loops: bool = 
                                       C[i] = g(B[i])
 
     A producer that writes "shared" scratch computes what all the threads of a GPU's block read.
+    `index` is its place among the loop's statements: -1 is as late as can be, and -2 as early.
     """
     action = f"compute {describe(block)} at {describe(loop)}"
-    elements = element_of(block, action)
-    allocs = [scratch_alloc(block, buffer, action) for buffer in elements]
-    dims = {buffer: axis_of_dims(block, indices, action) for buffer, indices in elements.items()}
-    readers = [op for buffer in elements for op in outside(block, users(buffer))]
+    tiles = tiles_of(block, action)
+    allocs = [scratch_alloc(block, buffer, action) for buffer in tiles]
+    readers = [op for buffer in tiles for op in outside(block, users(buffer))]
     first = _first_reader(block, loop, readers, action)
     _require_same_scope(block, loop, action)
     require_recomputable(block, first, action)
     require_nothing_carried(block, allocs, action)
-    require_visible(block, first, action, moved=elements)
+    require_visible(block, first, action, moved=tiles)
     run = statements_between(block, first)
     crossed = [each for each in run if each is not first or first.is_ancestor(block)]
     for buffer in inputs_of(block):
@@ -71,19 +75,25 @@ def compute_at(block: tir.BlockOp, loop: tir.ForOp, preserve_unit_loops: bool = 
     reads = [each for each in accesses(loop.body, ranges) if each.op in readers]
     if all(map(is_shared, allocs)):
         reads = _by_every_thread(reads, loop)
-    box = [_required_span(axis, reads, dims, ranges) for axis in block.axes]
+    box = [_required_span(axis, reads, tiles, ranges) for axis in block.axes]
+    statements = _statements(loop, block)
+    place = first
+    if index != -1:
+        place = statements[_position(block, statements, statements.index(first), index, action)]
+        require_visible(block, place, action, moved=tiles)
+        if any(isinstance(op, tir.BindOp) for op in statements_between(place, first)):
+            raise refusal(block, f"cannot {action}: a size is computed after that place")
 
     taken = symbols_at(first)
     detach_stage(block, keep=loop)
-    first = min((statement_in(loop.body, op) for op in readers), key=loop.body.get_operation_index)
     for alloc in allocs:
         alloc.detach()
     nest = nest_over(block, box, ranges, taken, keep_unit_loops=preserve_unit_loops)
-    Rewriter.insert_op([*allocs, nest], InsertPoint.before(first))
+    Rewriter.insert_op([*allocs, nest], InsertPoint.before(place))
 
 
 def reverse_compute_at(
-    block: tir.BlockOp, loop: tir.ForOp, preserve_unit_loops: bool = False
+    block: tir.BlockOp, loop: tir.ForOp, preserve_unit_loops: bool = False, index: int = -1
 ) -> None:
     """Move a consumer under a loop of its producer, to use just what each iteration has made.
 
@@ -111,14 +121,35 @@ def reverse_compute_at(
     ]
     if any(tile != tiles[0] for tile in tiles):
         raise refusal(block, f"cannot {action}: it reads elements that different iterations make")
+    statements = _statements(loop, block)
+    position = _position(block, statements, len(statements), index, action)
 
     taken = symbols_at(loop.body.last_op)
     detach_stage(block)
-    loop.body.add_op(
-        nest_over(block, tiles[0], ranges_in(loop), taken, keep_unit_loops=preserve_unit_loops)
-    )
+    nest = nest_over(block, tiles[0], ranges_in(loop), taken, keep_unit_loops=preserve_unit_loops)
+    Rewriter.insert_op(nest, InsertPoint.after(statements[position - 1]))
     for buffer in produced:
         privatise(buffer, loop)
+
+
+def _statements(loop: tir.ForOp, block: tir.BlockOp) -> list[Operation]:
+    """What `index` counts: the loop's body without its allocations, and without `block`."""
+    own = [*own_loops(block), block]
+    return [op for op in loop.body.ops if not isinstance(op, tir.AllocOp) and op not in own]
+
+
+def _position(
+    block: tir.BlockOp, statements: Sequence[Operation], latest: int, index: int, action: str
+) -> int:
+    """How many of `statements` are to precede `block`. Those that write its inputs must."""
+    stores = [op for buffer in inputs_of(block) for op in writers(buffer)]
+    earliest = max((at + 1 for at in range(latest) if within([statements[at]], stores)), default=0)
+    position = {-1: latest, -2: earliest}.get(index, index)
+    if not earliest <= position <= latest:
+        raise refusal(
+            block, f"cannot {action}: its index must be from {earliest} to {latest}, not {index}"
+        )
+    return position
 
 
 def may_change(block: tir.BlockOp, buffer: SSAValue, statements: Sequence[Operation]) -> bool:
@@ -203,16 +234,18 @@ def _by_every_thread(reads: Sequence[Access], loop: tir.ForOp) -> list[Access]:
 
 
 def _required_span(
-    axis: tir.Axis, reads: Sequence[Access], dims: dict[SSAValue, list[str | None]], ranges: Ranges
+    axis: tir.Axis, reads: Sequence[Access], tiles: dict[SSAValue, list[Side]], ranges: Ranges
 ) -> Span:
     """The values of one of a producer's axes that `reads` need."""
     spans: set[Span] = set()
-    for buffer, names in dims.items():
+    for buffer, sides in tiles.items():
         own = [each for each in reads if each.buffer is buffer]
-        if own and axis.name in names:
-            if (ends := enclosing_bounds(own, names.index(axis.name), ranges)) is None:
-                return Span(ZERO, axis.extent)
-            spans.add(Span(ends[0], ranges.simplify(ends[1] - ends[0] + 1)))
+        for dim, side in enumerate(sides):
+            if own and side.axis == axis.name:
+                if (ends := enclosing_bounds(own, dim, ranges)) is None:
+                    return Span(ZERO, axis.extent)
+                first, last = (end // side.length for end in ends)
+                spans.add(Span(first, ranges.simplify(last - first + 1)))
     return spans.pop() if len(spans) == 1 else Span(ZERO, axis.extent)
 
 
@@ -221,21 +254,24 @@ def _written_box(
 ) -> list[Span]:
     """The elements of `buffer` that `writer` writes under `loops`, with its reductions whole."""
     stores = [op for op in find_all(writer, tir.StoreOp) if op.buffer is buffer]
-    if any(op.dynamic or op.symbolic.data != stores[0].symbolic.data for op in stores):
+    if writes_tiles(writer, buffer):
+        sides = tiles_of(writer, action)[buffer]
+    elif any(op.dynamic or op.symbolic.data != stores[0].symbolic.data for op in stores):
         raise refusal(
             writer, f"cannot {action}: {describe(writer)} writes several elements at each point"
         )
-    dims = axis_of_dims(writer, stores[0].symbolic.data, action)
+    else:
+        sides = list(map(Side, axis_of_dims(writer, stores[0].symbolic.data, action)))
     box = visited_box(writer, loops, action)
     spans = {axis.name: span for axis, span in zip(writer.axes, box, strict=True)}
     extents = {axis.name: axis.extent for axis in writer.axes}
     ranges = ranges_at(loops[0] if loops else writer)
-    for name, extent in zip(dims, tir.shape_of(buffer), strict=True):
-        if name is not None and not ranges.proves(extents[name] - extent):
+    for (name, length, _), extent in zip(sides, tir.shape_of(buffer), strict=True):
+        if name is not None and not ranges.proves(extents[name] * length - extent):
             raise refusal(
                 writer, f"cannot {action}: axis '{name}' spans only part of {describe(buffer)}"
             )
-    return [Span(ZERO, ONE) if name is None else spans[name] for name in dims]
+    return [side.over(spans) for side in sides]
 
 
 def _consumer_tiles(
@@ -249,7 +285,7 @@ def _consumer_tiles(
     spatial = {axis.name: at for at, axis in enumerate(block.axes) if axis.kind == "spatial"}
     reading = f"it reads of {describe(buffer)}"
     tiles: list[list[Span]] = []
-    for writer in dict.fromkeys(block_of(op) for op in within([loop], writers(buffer))):
+    for writer in dict.fromkeys(_writer(op, loop) for op in within([loop], writers(buffer))):
         if writer is None or not loop.is_ancestor(writer):
             raise refusal(loop, f"cannot {action}: {describe(buffer)} is written outside any block")
         each_time = _written_box(writer, buffer, loops_within(writer, loop.body, action), action)
@@ -277,6 +313,12 @@ def _consumer_tiles(
     return tiles
 
 
+def _writer(store: tir.AccessOp, loop: tir.ForOp) -> tir.BlockOp | None:
+    """The block whose points say what `store` writes: that of its tile, if it is in one."""
+    outer = outermost_block(store, loop)
+    return outer if outer is not None and writes_tiles(outer, store.buffer) else block_of(store)
+
+
 def _tiles_cover(
     own: Span, shift: int, total: Span, size: Expr, extent: Expr, ranges: Ranges
 ) -> bool:
@@ -297,12 +339,16 @@ def privatise(buffer: SSAValue, loop: tir.ForOp) -> None:
     if not isinstance(alloc, tir.AllocOp) or outside(loop, users(buffer)):
         return
     touched = [op for op in find_all(loop, tir.AccessOp) if op.buffer is buffer]
-    writer = block_of(touched[0])
-    if writer is None or not loop.is_ancestor(writer) or not always_writes(writer, buffer):
-        return
-    if all(_is_fresh(op, writer) for op in outside(writer, touched) if isinstance(op, tir.LoadOp)):
-        alloc.detach()
-        Rewriter.insert_op(alloc, InsertPoint.before(statement_in(loop.body, writer)))
+    for writer in dict.fromkeys([block_of(touched[0]), _writer(touched[0], loop)]):
+        if writer is None or not loop.is_ancestor(writer):
+            continue
+        loads = [op for op in outside(writer, touched) if not isinstance(op, tir.StoreOp)]
+        # That a tile is written afresh is part of what makes a load of it fresh.
+        is_set = always_writes(writer, buffer) or (loads and writes_tiles(writer, buffer))
+        if is_set and all(_is_fresh(op, writer) for op in loads):
+            alloc.detach()
+            Rewriter.insert_op(alloc, InsertPoint.before(statement_in(loop.body, writer)))
+            return
 
 
 def _is_fresh(load: tir.AccessOp, writer: tir.BlockOp) -> bool:

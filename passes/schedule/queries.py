@@ -20,10 +20,7 @@ def get_block(func: tir.FuncOp, name: str) -> tir.BlockOp:
             f"{len(found)} blocks are called '{name}'", notes=["get_blocks lists them all"]
         )
     known = ", ".join(f"'{block.label}'" for block in blocks) or "none"
-    notes = [f"the blocks are {known}"]
-    if name == "root":
-        notes.append("a kernel has no root block: get_blocks lists those in it")
-    raise ScheduleError(f"no block is called '{name}'", notes=notes)
+    raise ScheduleError(f"no block is called '{name}'", notes=[f"the blocks are {known}"])
 
 
 def get_blocks(func: tir.FuncOp) -> list[tir.BlockOp]:

@@ -98,7 +98,7 @@ def _factorable(loop: tir.ForOp) -> tuple[tir.BlockOp, list[tir.ForOp]]:
         raise refusal(loop, f"cannot {action}: it must be a reduction loop of exactly one block")
     block, loops = blocks[0], own_loops(blocks[0])
     element_of(block, action)
-    if not accumulates(block):
+    if not accumulates(block) or not find_all(block.body, tir.StoreOp):
         raise refusal(
             block,
             f"cannot {action}: {describe(block)} is not a sum, product, minimum, maximum or "

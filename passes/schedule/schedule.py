@@ -158,21 +158,48 @@ class Schedule(Sampling):
         block: tir.BlockOp | str,
         buffer: caching.BufferRef,
         index_map: IndexMap | IndexFunction,
+        pad_value: object = None,
         **options: object,
     ) -> None:
         """Move each element of a buffer to the place that `index_map` gives it."""
         if isinstance(found := self._block(block), tir.BlockOp):
             rank = len(tir.shape_of(caching.find_buffer(found, buffer)))
             index_map = IndexMap.of(index_map, rank)
-        self._transform_layout(block, buffer, index_map, **options)
+        self._transform_layout(block, buffer, index_map, pad_value=pad_value, **options)
 
     def transform_block_layout(
         self, block: tir.BlockOp | str, index_map: IndexMap | IndexFunction
     ) -> None:
         """Give a block new axes, which `index_map` computes from the old, and new loops."""
-        if isinstance(found := self._block(block), tir.BlockOp):
-            index_map = IndexMap.of(index_map, len(found.axes))
-        self._transform_block_layout(block, index_map)
+        self._transform_block_layout(block, self._map_of_axes(block, index_map))
+
+    def reindex_cache_read(
+        self,
+        block: tir.BlockOp | str,
+        read_buffer_index: int | str,
+        storage_scope: str,
+        index_map: IndexMap | IndexFunction,
+    ) -> tir.BlockOp:
+        """`cache_read`, into scratch that a map of the block's axes indexes."""
+        mapping = self._map_of_axes(block, index_map)
+        return self._reindex_cache_read(block, read_buffer_index, storage_scope, mapping)
+
+    def reindex_cache_write(
+        self,
+        block: tir.BlockOp | str,
+        write_buffer_index: int | str,
+        storage_scope: str,
+        index_map: IndexMap | IndexFunction,
+    ) -> tir.BlockOp:
+        """`cache_write`, through scratch that a map of the block's axes indexes."""
+        mapping = self._map_of_axes(block, index_map)
+        return self._reindex_cache_write(block, write_buffer_index, storage_scope, mapping)
+
+    def _map_of_axes(self, block: tir.BlockOp | str, index_map: IndexMap | IndexFunction) -> object:
+        """The map as a trace records it. What is no block is left for the step to refuse."""
+        found = self._block(block)
+        is_block = isinstance(found, tir.BlockOp)
+        return IndexMap.of(index_map, len(found.axes)) if is_block else index_map
 
     def tensorize(
         self,
@@ -208,6 +235,8 @@ class Schedule(Sampling):
     cache_write = _method(caching.cache_write)
     cache_widened = _method(widening.cache_widened)
     reindex = _method(caching.reindex)
+    _reindex_cache_read = _method(caching.reindex_cache_read)
+    _reindex_cache_write = _method(caching.reindex_cache_write)
     compute_at = _method(placement.compute_at)
     reverse_compute_at = _method(placement.reverse_compute_at)
     compute_inline = _method(inlining.compute_inline)

@@ -134,13 +134,8 @@ def element_of(block: tir.BlockOp, action: str) -> dict[SSAValue, tuple[Expr, ..
     def refuse(why: str) -> ScheduleError:
         return refusal(block, f"cannot {action}: {describe(block)} {why}")
 
+    require_free_points(block, action)
     sizes = function_of(block).symbols
-    if scope.free_symbols(block.body) - {axis.name for axis in block.axes} - sizes:
-        raise refuse("uses an outer loop directly, and not through an axis")
-    if block.reduce_axes and block.init is None:
-        raise refuse("is a reduction without an init")
-    if (fault := _fault_in_reduction(block)) is not None:
-        raise refuse(fault)
     elements: dict[SSAValue, tuple[Expr, ...]] = {}
     spatial = {axis.name: axis.extent for axis in block.spatial_axes}
     for buffer in buffers_written(block):
@@ -162,6 +157,19 @@ def element_of(block: tir.BlockOp, action: str) -> dict[SSAValue, tuple[Expr, ..
     if not elements:
         raise refuse("writes nothing")
     return elements
+
+
+def require_free_points(block: tir.BlockOp, action: str) -> None:
+    """Refuse unless new loops over the block's axes would do what its own loops do."""
+    known = {axis.name for axis in block.axes} | function_of(block).symbols
+    if scope.free_symbols(block.body) - known:
+        fault = "uses an outer loop directly, and not through an axis"
+    elif block.reduce_axes and block.init is None:
+        fault = "is a reduction without an init"
+    else:
+        fault = _fault_in_reduction(block)
+    if fault is not None:
+        raise refusal(block, f"cannot {action}: {describe(block)} {fault}")
 
 
 def _fault_in_reduction(block: tir.BlockOp) -> str | None:

@@ -80,7 +80,16 @@ def test_a_global_var_of_either_language():
     assert not isinstance(relay.var("f"), tenloom.ir.GlobalVar)
 
 
-@pytest.mark.parametrize("module", ABSENT)
+def test_an_absent_method_or_construct_gives_our_way():
+    sch = tenloom.tir.Schedule(te.create_prim_func(doubling()[1]))
+    with pytest.raises(TenloomError, match="use transform_block_layout"):
+        sch.reorder_block_iter_var("b", [0])
+    assert not hasattr(sch, "spilt")
+    with pytest.raises(TenloomError, match=r"(?s):2:\d+: error: .*left out.*T\.thread_binding"):
+        tenloom.script.from_source("@T.prim_func\ndef f(): T.launch_thread('threadIdx.x', 4)")
+
+
+@pytest.mark.parametrize("module", [it for it in ABSENT if it.islower()])
 def test_an_absent_name_gives_our_way(module):
     for names, advice in ABSENT[module].items():
         for name in names.split():

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
-from numpy.typing import DTypeLike
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 from xdsl.ir import Attribute
 
 from ....dialects import tir
@@ -17,15 +18,19 @@ from .types import Buffer, Shape
 
 __all__ = [
     "alloc_buffer",
+    "allocate",
+    "allocate_const",
     "axis",
     "bind",
     "block",
     "block_attr",
+    "decl_buffer",
     "evaluate",
     "func_attr",
     "grid",
     "init",
     "let",
+    "likely",
     "match_buffer",
     "parallel",
     "reads",
@@ -200,6 +205,8 @@ class Allocation:
     type: Attribute
     scope: str
     annotations: Mapping[str, Attribute]
+    contents: Sequence[float] = ()
+    """The elements that it starts with, if it is a constant."""
 
 
 def alloc_buffer(
@@ -211,18 +218,42 @@ def alloc_buffer(
     **hints: Any,
 ) -> Allocation:
     """Uninitialised scratch that lives until the end of the enclosing suite."""
-    return Allocation(Buffer(shape, dtype, **hints).type, str(scope), to_attributes(annotations))
+    type_ = Buffer(shape, dtype, **hints).require_plain()
+    return Allocation(type_, str(scope) or "global", to_attributes(annotations))
+
+
+def allocate(
+    extents: Shape,
+    dtype: DTypeLike,
+    scope: str = "global",
+    annotations: Mapping[str, object] | None = None,
+) -> Allocation:
+    """Scratch to give to `decl_buffer` as its `data`."""
+    return alloc_buffer(extents, dtype, scope=scope, annotations=annotations)
+
+
+def allocate_const(data: ArrayLike, dtype: DTypeLike, extents: Sequence[int]) -> Allocation:
+    """Scratch that starts with the elements of `data`. It is meant for small tables."""
+    contents = np.reshape(data, extents).ravel().tolist()
+    return replace(alloc_buffer(extents, dtype), contents=contents)
+
+
+def decl_buffer(shape: Shape, dtype: DTypeLike = "float32", **options: Any) -> Allocation | Buffer:
+    """A view of the elements of `data`, or without that, scratch."""
+    if options.get("data") is None:
+        return alloc_buffer(shape, dtype, **options)
+    return Buffer(shape, dtype, **options)
 
 
 @dataclass(frozen=True)
 class Match:
     source: object
-    type: Attribute
+    buffer: Buffer
 
 
 def match_buffer(source: object, shape: Shape, dtype: DTypeLike = "float32", **hints: Any) -> Match:
     """The buffer behind a `T.handle` parameter, or a view of a region of another buffer."""
-    return Match(source, Buffer(shape, dtype, **hints).type)
+    return Match(source, Buffer(shape, dtype, **hints))
 
 
 @dataclass(frozen=True)
@@ -237,6 +268,11 @@ class bind:
     """Name an integer that depends on data as a symbolic size."""
 
     value: Operand
+
+
+def likely(condition: Operand, dtype: str = "bool") -> Operand:
+    """The condition itself."""
+    return condition
 
 
 def evaluate(value: object) -> None:

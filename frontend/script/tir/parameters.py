@@ -30,7 +30,7 @@ def add_parameter(
     if annotation is types.handle:
         return Handle(_append(func, name, NoneType(), NoneType()).index)
     if isinstance(annotation, types.Buffer):
-        return te.Buffer(_append(func, name, annotation.type, annotation.type), name)
+        return te.Buffer(_append(func, name, annotation.require_plain(), annotation.type), name)
     if not isinstance(annotation, types.ScalarType):
         raise TenloomError(f"'{name}' must be a T.Buffer(...), a T.handle or a scalar like T.int32")
     if tir.values.is_integer(annotation.type):

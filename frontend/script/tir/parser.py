@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
+from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from xdsl.dialects.builtin import StringAttr
@@ -26,15 +28,20 @@ from ..source import Script
 from . import constructs, parameters, types, verbatim
 from .blocks import BlockHeader
 from .expressions import ExpressionParser
-from .regions import View, as_region
+from .macros import Expansion
+from .regions import Alias, View, as_region
 
 OpT = TypeVar("OpT", bound=Operation)
 
 
 def parse_kernel(
-    script: Script, *, private: bool = False, names: Mapping[str, str] | None = None
+    script: Script,
+    *,
+    private: bool = False,
+    names: Mapping[str, str] | None = None,
+    check_well_formed: bool = True,
 ) -> tir.FuncOp:
-    """`names` gives the IR's name for each Python name that differs from it."""
+    """`names` gives the IR's name for each Python name that differs. All kernels are checked."""
     func = _KernelParser(script, names or {}).parse()
     if private:
         func.sym_visibility = StringAttr("private")
@@ -84,7 +91,8 @@ class _KernelParser(ExpressionParser):
             )
         verify(self.func)
         for header in self.headers.values():
-            header.check()
+            if not is_root(header.op):  # TVM prints empty regions for that.
+                header.check()
         self._dissolve_root()
         # The expressions were copied into place, and their originals still use the buffers.
         return self.func.clone()
@@ -179,6 +187,12 @@ class _KernelParser(ExpressionParser):
     def visit_With(self, node: ast.With) -> None:
         (item, *others) = node.items
         construct = self.evaluate(item.context_expr)
+        is_storage = isinstance(construct, constructs.Allocation | types.Buffer)
+        if is_storage and item.optional_vars and not others:
+            with self.scope():
+                self._assign(item.optional_vars, construct)
+                self.run(node.body)
+            return
         is_known = isinstance(construct, constructs.block | constructs.init)
         if others or item.optional_vars or not is_known:
             raise TenloomError("expected 'with T.block(name):' or 'with T.init():'")
@@ -205,10 +219,21 @@ class _KernelParser(ExpressionParser):
                 set_attributes(self.func, statement.values)
             case verbatim.mlir():
                 self._insert_verbatim(statement)
+            case Expansion():
+                self._expand(statement)
             case _ if statement is not None:
                 raise TenloomError(
                     "this value is not used", notes=["assign it, or store it in a buffer"]
                 )
+
+    def _expand(self, call: Expansion) -> None:
+        caller = self.script, self.locals
+        names = call.script.names if call.is_hygienic else {**self.script.names, **self.locals}
+        self.script, self.locals = replace(call.script, names=names), ChainMap(dict(call.arguments))
+        try:
+            self.run(call.script.node.body)
+        finally:
+            self.script, self.locals = caller
 
     def _insert_verbatim(self, request: verbatim.mlir) -> object:
         op = self.builder.insert(request.parse(gather(request.operands, self.builder.block)))
@@ -259,7 +284,7 @@ class _KernelParser(ExpressionParser):
 
     def _store(self, place: ast.expr, value: Any) -> tuple[te.Buffer, Any, Any]:
         buffer = self.evaluate(place.value) if isinstance(place, ast.Subscript) else None
-        if not isinstance(place, ast.Subscript) or type(buffer) not in (te.Buffer, View):
+        if not isinstance(place, ast.Subscript) or type(buffer) not in (te.Buffer, View, Alias):
             raise self.error(place, "expected a name, or an element of one of the kernel's buffers")
         assert buffer is not None
         is_mistyped = isinstance(value, te.PrimExpr) and value.dtype != buffer.dtype
@@ -276,7 +301,12 @@ class _KernelParser(ExpressionParser):
             case constructs.Allocation():
                 op = builder.insert(tir.AllocOp(value.type, value.scope, name))
                 op.attributes |= value.annotations
-                return te.Buffer(op.buffer, name)
+                buffer = te.Buffer(op.buffer, name)
+                for position, number in enumerate(value.contents):
+                    builder.store(buffer, buffer.unflatten(position), number)
+                return buffer
+            case types.Buffer() if value.data is not None:
+                return Alias(value, name)
             case constructs.Match():
                 return self._match(name, value)
         self._require_rebindable(python_name)
@@ -301,10 +331,12 @@ class _KernelParser(ExpressionParser):
 
     def _match(self, name: str, match: constructs.Match) -> te.Buffer:
         if isinstance(match.source, parameters.Handle):
-            buffer = parameters.match_parameter(self.func, match.source, name, match.type)
+            buffer = parameters.match_parameter(
+                self.func, match.source, name, match.buffer.require_plain()
+            )
             self.builder.symbols |= self.func.symbols
             return buffer
-        described = te.Buffer(Block(arg_types=[match.type]).args[0], name)
+        described = match.buffer.stand_in(name)
         view = View(as_region(match.source), described.extents, name)
         if view.dtype != described.dtype:
             raise TenloomError(f"the region holds {view.dtype}, not {described.dtype}")

@@ -11,10 +11,11 @@ from ....dialects import tir
 from ....dialects.symbolic import ZERO, Expr, Ranges, as_expr
 from ....dialects.text import error_at
 from ....lowering import te
-from ....passes.tir.access import Access
-from ....passes.tir.structure import ranges_in
+from ....passes.tir.access import Access, buffers_written
+from ....passes.tir.structure import find_all, ranges_in
 from ....runtime.errors import TenloomError
 from ...printers.tir_regions import Region, outer_accesses
+from . import types
 
 
 class View(te.Buffer):
@@ -34,6 +35,11 @@ class View(te.Buffer):
     def extents(self) -> tuple[Expr, ...]:
         return self._extents
 
+    @property
+    def data(self) -> Any:
+        """As in TVM, it is the whole of what the view is a region of."""
+        return te.Buffer(self.value, self.name)
+
     def indices(self, subscript: te.Subscript) -> list[tir.Index]:
         own = [ZERO] * (len(self._origin) - self.ndim) + super().indices(subscript)
         return [
@@ -42,6 +48,38 @@ class View(te.Buffer):
             else (te.PrimExpr(start) + _scalar(index)).value
             for start, index in zip(self._origin, own, strict=True)
         ]
+
+
+class Alias(te.Buffer):
+    """The elements of another buffer in their order, under another shape and strides."""
+
+    def __init__(self, described: types.Buffer, name: str) -> None:
+        if not isinstance(source := described.data, te.Buffer):
+            raise TenloomError(f"the data of '{name}' must be another buffer's, as A.data is")
+        super().__init__(source.value, name)
+        self._source, self._own = source, described.stand_in(name)
+        if self._own.dtype != source.dtype:
+            message = f"'{source.name}' holds {source.dtype}, not {self._own.dtype}"
+            raise TenloomError(message, notes=["convert the bits of an element with T.reinterpret"])
+        self._offset = as_expr(described.offset)
+        self._strides = list(map(as_expr, described.strides or types.dense_strides(self.extents)))
+
+    @property
+    def extents(self) -> tuple[Expr, ...]:
+        return self._own.extents
+
+    @property
+    def data(self) -> Any:
+        return self._source
+
+    def indices(self, subscript: te.Subscript) -> list[tir.Index]:
+        own = self._own.indices(subscript)
+        parts = [te.PrimExpr(it) if isinstance(it, Expr) else _scalar(it) for it in own]
+        layout = (self.extents, self._strides, self._offset)
+        if layout == (self._source.extents, types.dense_strides(self.extents), 0):
+            return self._source.indices(parts)
+        terms = (part * stride for part, stride in zip(parts, self._strides, strict=True))
+        return self._source.indices(self._source.unflatten(sum(terms, te.PrimExpr(self._offset))))
 
 
 def _scalar(index: SSAValue) -> te.PrimExpr:
@@ -83,7 +121,12 @@ def _region(buffer: SSAValue, firsts: Sequence[tir.Index], lasts: Sequence[tir.I
 def check_regions(block: tir.BlockOp, verb: str, declared: Sequence[Region]) -> None:
     """Report an access that the declared regions leave out."""
     ranges = ranges_in(block)
+    # A reduction's own result counts only as written, also where an inner block holds its init.
+    inits = [each.init for each in find_all(block, tir.BlockOp) if each.init and verb == "reads"]
+    results = {buffer for init in inits for buffer in buffers_written(init)}
     for access, actual in outer_accesses(block, verb):
+        if actual.buffer in results:
+            continue
         listed = [region for region in declared if region.buffer is actual.buffer]
         if not listed or (
             _is_exact(access) and not any(_covers(r, actual, ranges) for r in listed)

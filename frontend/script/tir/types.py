@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 
 from numpy.typing import DTypeLike
 from xdsl.dialects.builtin import IndexType
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Block
 
 from ....dialects import tir
 from ....dialects.dtypes import canonical_dtype, element_type, is_float
-from ....dialects.symbolic import Expr, as_expr, symbol
+from ....dialects.symbolic import Expr, as_expr, product, symbol
 from ....lowering import te
 from ....runtime.errors import TenloomError
 
@@ -65,11 +65,18 @@ class handle:
     """A parameter whose shape and dtype `T.match_buffer` gives."""
 
 
-@dataclass(frozen=True, init=False)
+def dense_strides(shape: Sequence[Expr]) -> list[Expr]:
+    return [product(shape[dim + 1 :]) for dim in range(len(shape))]
+
+
+@dataclass(frozen=True, init=False, eq=False)
 class Buffer:
     """A buffer's type: `T.Buffer((4, n), "int32")`, or the same in square brackets."""
 
     type: Attribute
+    data: te.Buffer | None
+    strides: tuple[te.Operand, ...]
+    offset: te.Operand
 
     def __init__(
         self,
@@ -79,11 +86,35 @@ class Buffer:
         scope: str = "global",
         align: int = 0,
         offset_factor: int = 0,
+        data: te.Buffer | None = None,
+        strides: Sequence[te.Operand] | None = None,
+        elem_offset: te.Operand | None = None,
+        axis_separators: Sequence[int] | None = None,
     ) -> None:
-        """The scope and the alignment are hints that a CPU kernel has no use for."""
+        """With `data` it is a view of that. The scope, alignment and separators are hints."""
         sizes = shape if isinstance(shape, tuple | list) else [shape]
         extents = [symbol(size) if isinstance(size, str) else as_expr(size) for size in sizes]
         object.__setattr__(self, "type", tir.buffer_type(extents, canonical_dtype(dtype)))
+        object.__setattr__(self, "data", data)
+        object.__setattr__(self, "strides", tuple(strides or ()))
+        object.__setattr__(self, "offset", 0 if elem_offset is None else elem_offset)
+        if strides and len(strides) != len(extents):
+            raise TenloomError(f"a buffer of {len(extents)} dimensions has {len(strides)} strides")
+
+    def stand_in(self, name: str) -> te.Buffer:
+        """A buffer of this type that is in no kernel."""
+        return te.Buffer(Block(arg_types=[self.type]).args[0], name)
+
+    def require_plain(self) -> Attribute:
+        """The type, for a buffer with memory of its own, which is dense."""
+        shape = self.stand_in("").extents
+        given = [as_expr(each) for each in (self.offset, *self.strides)]
+        if self.data is not None or given != [0, *dense_strides(shape)][: len(given)]:
+            raise TenloomError(
+                "a parameter or an allocation is dense, and starts at its first element",
+                notes=["view it otherwise with T.decl_buffer(shape, data=A.data, strides=...)"],
+            )
+        return self.type
 
     def __class_getitem__(cls, key: Any) -> Buffer:
         has_dtype = isinstance(key, tuple) and len(key) == 2 and isinstance(key[1], str)

@@ -129,3 +129,38 @@ schedule.sequence @refused {
   // expected-error @below {{under a condition}}
   schedule.reindex(%P, "A")
 }
+
+// -----
+
+// CHECK-LABEL: tir.func @reindexed(
+// CHECK: %A_local = tir.alloc "local" : memref<8x6xf32>
+// CHECK: tir.store %{{.*}}, %A_local[vj, vi]
+// CHECK: tir.load %A_local[vj, vi]
+// CHECK: %C_local = tir.alloc "local" : memref<48xf32>
+// CHECK: tir.store %{{.*}}, %C_local[vi * 8 + vj]
+// CHECK: tir.load %C_local[vi * 8 + vj]
+tir.func @reindexed(%A: memref<6x8xf32>, %C: memref<6x8xf32>) noalias {
+  %B = tir.alloc : memref<6x8xf32>
+  tir.for i to 6 {
+    tir.for j to 8 {
+      tir.block "B"(vi: spatial 6 = i, vj: spatial 8 = j) {
+        %0 = tir.load %A[vi, vj] : memref<6x8xf32>
+        tir.store %0, %B[vi, vj] : memref<6x8xf32>
+      }
+    }
+  }
+  tir.for i to 6 {
+    tir.for j to 8 {
+      tir.block "C"(vi: spatial 6 = i, vj: spatial 8 = j) {
+        %1 = tir.load %B[vi, vj] : memref<6x8xf32>
+        tir.store %1, %C[vi, vj] : memref<6x8xf32>
+      }
+    }
+  }
+}
+schedule.sequence @reindexed {
+  %B = schedule.get_block("B") -> block
+  %C = schedule.get_block("C") -> block
+  %A_local = schedule.reindex_cache_read(%B, 0, "local", map<(i, j) -> [j, i]>) -> block
+  %C_local = schedule.reindex_cache_write(%C, 0, "local", map<(i, j) -> [i * 8 + j]>) -> block
+}

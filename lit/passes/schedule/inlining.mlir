@@ -126,3 +126,34 @@ schedule.sequence @refused {
   // expected-error @below {{exactly one producer}}
   schedule.reverse_compute_inline(%B)
 }
+
+// -----
+
+// The producer then runs only where the consumer read.
+// CHECK-LABEL: tir.func @cropped(
+// CHECK: tir.block "B"(vi: spatial 6 = i, vj: spatial 8 = j) where 1 <= i, i < 5 {
+// CHECK: tir.store %{{.*}}, %C[vi - 1, vj]
+// CHECK-NOT: tir.block
+tir.func @cropped(%A: memref<6x8xf32>, %C: memref<4x8xf32>) noalias {
+  %B = tir.alloc : memref<6x8xf32>
+  tir.for i to 6 {
+    tir.for j to 8 {
+      tir.block "B"(vi: spatial 6 = i, vj: spatial 8 = j) {
+        %0 = tir.load %A[vi, vj] : memref<6x8xf32>
+        tir.store %0, %B[vi, vj] : memref<6x8xf32>
+      }
+    }
+  }
+  tir.for i to 4 {
+    tir.for j to 8 {
+      tir.block "C"(vi: spatial 4 = i, vj: spatial 8 = j) {
+        %1 = tir.load %B[vi + 1, vj] : memref<6x8xf32>
+        tir.store %1, %C[vi, vj] : memref<4x8xf32>
+      }
+    }
+  }
+}
+schedule.sequence @cropped {
+  %C = schedule.get_block("C") -> block
+  schedule.reverse_compute_inline(%C)
+}

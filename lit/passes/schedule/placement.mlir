@@ -141,3 +141,39 @@ schedule.sequence @refused {
   // expected-error @below {{does not come after the loop}}
   schedule.reverse_compute_at(%B, %i)
 }
+
+// -----
+
+// A block of tiles is computed for the tiles that an iteration reads.
+// CHECK-LABEL: tir.func @tiles(
+// CHECK: tir.for [[I:.*]] to 6
+// CHECK-NEXT: %B = tir.alloc
+// CHECK-NEXT: tir.block "B_o"(vi_o: spatial 3 = [[I]] floordiv 2)
+tir.func @tiles(%A: memref<6x8xf32>, %C: memref<6x8xf32>) noalias {
+  %B = tir.alloc : memref<6x8xf32>
+  tir.for i to 6 {
+    tir.for j to 8 {
+      tir.block "B"(vi: spatial 6 = i, vj: spatial 8 = j) {
+        %0 = tir.load %A[vi, vj] : memref<6x8xf32>
+        tir.store %0, %B[vi, vj] : memref<6x8xf32>
+      }
+    }
+  }
+  tir.for i to 6 {
+    tir.for j to 8 {
+      tir.block "C"(vi: spatial 6 = i, vj: spatial 8 = j) {
+        %1 = tir.load %B[vi, vj] : memref<6x8xf32>
+        tir.store %1, %C[vi, vj] : memref<6x8xf32>
+      }
+    }
+  }
+}
+schedule.sequence @tiles {
+  %B = schedule.get_block("B") -> block
+  %i, %j = schedule.get_loops(%B) -> loop, loop
+  %i.0, %i.1 = schedule.split(%i, factors = [none, 2]) -> loop, loop
+  %B_o = schedule.blockize(%i.1) -> block
+  %C = schedule.get_block("C") -> block
+  %row, %column = schedule.get_loops(%C) -> loop, loop
+  schedule.compute_at(%B_o, %row, index = 0)
+}

@@ -1,7 +1,9 @@
 """`T`: the names that a TensorIR script uses."""
 
+from ..frontend.absent import absent as _absent
 from ..frontend.script.tir import constructs as _constructs
 from ..frontend.script.tir.constructs import *  # noqa: F403
+from ..frontend.script.tir.macros import macro
 from ..frontend.script.tir.parser import prim_func
 from ..frontend.script.tir.types import Buffer, handle, var
 from ..frontend.script.tir.types import ScalarType as _ScalarType
@@ -13,15 +15,7 @@ from ..runtime.dtypes import DTYPES as _DTYPES
 
 _SCALAR_TYPES = {name: _ScalarType(name) for name in [*_DTYPES, "index"]}
 
-__all__ = [
-    "Buffer",
-    "attribute",
-    "cast",
-    "handle",
-    "mlir",
-    "prim_func",
-    "var",
-]
+__all__ = ["Buffer", "attribute", "cast", "handle", "macro", "mlir", "prim_func", "var"]
 __all__ += _constructs.__all__
 __all__ += _functions.__all__
 __all__ += _SCALAR_TYPES
@@ -30,5 +24,5 @@ __all__ += _SCALAR_TYPES
 def __getattr__(name: str) -> _ScalarType:
     """The scalar types, such as `T.float32`."""
     if name not in _SCALAR_TYPES:
-        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+        return _absent(__name__)(name)
     return _SCALAR_TYPES[name]

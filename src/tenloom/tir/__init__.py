@@ -8,6 +8,7 @@ from ..frontend.te.functions import *  # noqa: F403
 from ..frontend.te.scalars import typed_const as FloatImm
 from ..frontend.te.scalars import var as SizeVar
 from ..frontend.te.scalars import var as Var
+from ..frontend.tir.index_map import IndexMap
 from ..frontend.tir.ir_builder import decl_buffer
 from ..frontend.tir.prim_func import PrimFunc, interpret
 from ..frontend.tir.statements import (
@@ -35,6 +36,7 @@ __all__ = [
     "For",
     "ForKind",
     "IfThenElse",
+    "IndexMap",
     "IntImm",
     "MicroKernel",
     "PrimExpr",

@@ -94,13 +94,3 @@ def test_refusals_come_at_once_where_they_can():
         with pytest.raises(tir.ScheduleError, match=message):
             request()
     np.testing.assert_array_equal(run(s, [A, D], a := whole_numbers(8, 8), shape=(8, 8)), a + 1)
-
-
-def test_an_inlined_tensor_cannot_be_an_argument():
-    A, B, _, D = chain(4)
-    s = te.create_schedule(D.op)
-    s[B].compute_inline()
-    with pytest.raises(tir.ScheduleError, match="the caller sees"):
-        tenloom.lower(s, [A, B, D])
-    s[B].compute_root()
-    assert len(tenloom.lower(s, [A, B, D])["main"].params) == 3

@@ -99,6 +99,13 @@ def pool_and_flatten(n, m, _):
     return [A, te.compute((n * m,), lambda f: C[f // te.max(m, 1), f % te.max(m, 1)], "D")]
 
 
+def crop_and_regroup(n, m, _):
+    A = te.placeholder((n + 2, m * 2), "int32", "A")
+    B = te.compute((n + 2, m * 2), lambda i, j: A[i, j] + 1, "B")
+    C = te.compute((m, n + 1, 2), lambda j, i, k: B[i + 1, j * 2 + k] * 2, "C")
+    return [A, te.compute((m, n), lambda j, i: C[j, n - 1 - i, 1] - 3, "D")]
+
+
 def two_outputs(n, m, _):
     A, index = te.placeholder((n + 1, m), name="A"), te.placeholder((n,), "uint8", "index")
     B, C = te.compute(
@@ -203,6 +210,7 @@ DEFINITIONS = [
     argmax,
     ordered_fold,
     pool_and_flatten,
+    crop_and_regroup,
     two_outputs,
 ]
 SIZES = [4, 3, 8, 5, 1, 6, 7, 0, 12, 2]
@@ -278,7 +286,7 @@ def random_steps(sch, random):
     }
     if block is None:
         return steps
-    multiples = [pick([1, 1, 2, 4]) for _ in block.axes]
+    multiples, index = [pick([1, 1, 2, 4]) for _ in block.axes], pick([-1, -1, -1, -2, 0, 1])
     steps |= {
         "cache_read": lambda: sch.cache_read(
             block, pick([0, 1]), "local", pick([[], [pick(blocks)]])
@@ -287,11 +295,17 @@ def random_steps(sch, random):
         "reindex": lambda: sch.reindex(
             block, pick([("read", 0), ("read", 1), ("write", 0)]), pick([None, None, 0, 1])
         ),
+        "reindex_cache_read": lambda: sch.reindex_cache_read(
+            block, pick([0, 1]), "local", index_map(random, len(block.axes))
+        ),
+        "reindex_cache_write": lambda: sch.reindex_cache_write(
+            block, 0, "local", index_map(random, len(block.axes))
+        ),
         "compute_at": lambda: sch.compute_at(
-            pick(sch.get_producers(block) or blocks), own, pick([True, False])
+            pick(sch.get_producers(block) or blocks), own, pick([True, False]), index
         ),
         "reverse_compute_at": lambda: sch.reverse_compute_at(
-            pick(sch.get_consumers(block) or blocks), own, pick([True, False])
+            pick(sch.get_consumers(block) or blocks), own, pick([True, False]), index
         ),
         "compute_inline": lambda: sch.compute_inline(block),
         "reverse_compute_inline": lambda: sch.reverse_compute_inline(block),
@@ -322,6 +336,7 @@ def random_steps(sch, random):
 OFTEN = ["split"] * 4 + ["compute_at", "reverse_compute_at"] * 3 + ["reorder", "fuse", "merge"] * 2
 OFTEN += ["rfactor", "vectorize", "parallel", "cache_write", "decompose_reduction"]
 OFTEN += ["rfactor", "reverse_compute_inline", "decompose_padding", "tensorize", "transform_layout"]
+OFTEN += ["blockize"]
 
 
 def take_random_steps(sch, random, thorough):

@@ -52,7 +52,7 @@ MISTAKES = {
     "takes a size or None, not 2.5": lambda sch, i: sch.split(i, [None, 2.5]),
     "may not be positive": lambda sch, i: sch.split(i, [None, 0]),
     "missing a required argument": lambda sch, i: sch.split(i),
-    "unexpected keyword argument 'index'": lambda sch, i: sch.compute_at("C", i, index=0),
+    "unexpected keyword argument 'place'": lambda sch, i: sch.compute_at("C", i, place=0),
     "no block is called 'D'": lambda sch, i: sch.compute_inline("D"),
     "not in this schedule": lambda sch, i: tir.Schedule(matmul()).parallel(i),
     "has no read buffer 'Z'": lambda sch, i: sch.cache_read("C", "Z", "local"),
@@ -87,7 +87,7 @@ def test_a_trace_replays_from_python_and_from_mlir():
     n = te.var("n")
     sch = tir.Schedule(func := matmul(rows=n))
     _, *rest = sch.get_loops("C")
-    panel = sch.cache_read(block="C", read_buffer_index=1, storage_scope="local")
+    panel = sch.cache_read(block="C", read_buffer_place=1, storage_scope="local")
     sch.transform_layout(panel, ("write", 0), lambda k, j: (j // 4, k, j % 4))
     sch.loop_partition(sch.get_loops("C")[0], [n // 4 * 4])
     sch.annotate(rest[0], "note", [1.5, "text", True])
