@@ -87,7 +87,7 @@ def test_a_trace_replays_from_python_and_from_mlir():
     n = te.var("n")
     sch = tir.Schedule(func := matmul(rows=n))
     _, *rest = sch.get_loops("C")
-    panel = sch.cache_read(block="C", read_buffer_place=1, storage_scope="local")
+    panel = sch.cache_read(block="C", read_buffer_index=1, storage_scope="local")
     sch.transform_layout(panel, ("write", 0), lambda k, j: (j // 4, k, j % 4))
     sch.loop_partition(sch.get_loops("C")[0], [n // 4 * 4])
     sch.annotate(rest[0], "note", [1.5, "text", True])
