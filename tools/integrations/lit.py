@@ -13,14 +13,19 @@ from pathlib import Path
 from typing import Any
 
 _INHERITED = ("PYTHONPATH", "PYTHONPYCACHEPREFIX", "HOME")
-_OPTIONAL_TOOLS = {"mlir-opt": "mlir-opt-22", "mlir-runner": "mlir-runner-22", "graphviz": "dot"}
+_OPTIONAL_TOOLS = {
+    "mlir-opt": "mlir-opt-22",
+    "mlir-runner": "mlir-runner-22",
+    "graphviz": "dot",
+    "cc": "cc",
+}
 
 
 def configure_lit(config: Any, name: str, root: str | os.PathLike[str]) -> None:
     """Set up lit's `config` for the `.mlir` and `.relay` tests under the folder `root`.
 
     RUN lines can use `tenloom-opt`, `tenloom`, `filecheck` (or `FileCheck`), `not` and `%python`.
-    The features `mlir-opt`, `mlir-runner` and `graphviz` are set if those tools are installed.
+    The features `mlir-opt`, `mlir-runner`, `graphviz` and `cc` are set if the tool is installed.
     """
     from lit.formats import ShTest
 

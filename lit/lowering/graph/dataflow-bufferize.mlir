@@ -1,5 +1,5 @@
 // RUN: tenloom-opt %s -p infer-types,dataflow-bufferize --verify-roundtrip | filecheck %s
-// RUN: tenloom-opt %s -p infer-types,dataflow-bufferize,tir-to-affine,link-kernels,affine-to-scf,scf-to-cf,convert-to-llvm | tenloom run - | filecheck %s --check-prefix RESULT
+// RUN: tenloom run %s -p infer-types,dataflow-bufferize,tir-to-affine,link-kernels,affine-to-scf,scf-to-cf,convert-to-llvm | filecheck %s --check-prefix RESULT
 
 tir.func private @grow(%A: !tir.buffer<[n], i32>, %B: !tir.buffer<[n + 1], i32>) {
   %seven = arith.constant 7 : i32

@@ -1,4 +1,5 @@
 // RUN: tenloom run %s | filecheck %s
+// RUN: %if cc %{ tenloom run %s --target c | filecheck %s %}
 
 // The squares of 0 to 10, in vectors of 4, and their sum.
 // CHECK: 0, 1, 4, 9, 16, 25, 36, 49, 64, 81, 100

@@ -1,4 +1,5 @@
-// RUN: tenloom-opt %s -p legalize-ops | tenloom run - | filecheck %s
+// RUN: tenloom run %s -p legalize-ops | filecheck %s
+// RUN: tenloom run %s -p legalize-ops --simulate | filecheck %s
 
 // The windows of 0..8 sum to 8, 12, 20 and 24. Less 12 and rectified, they are 0, 0, 8 and 12.
 // CHECK: float32[1, 4]

@@ -1,5 +1,5 @@
 // RUN: tenloom run %s | filecheck %s
-// RUN: tenloom-opt %s -p canonicalize,scf-for-loop-unroll,convert-scf-to-cf | tenloom run - | filecheck %s
+// RUN: tenloom run %s -p canonicalize,scf-for-loop-unroll,convert-scf-to-cf | filecheck %s
 
 // 200 is -56 as a signed byte. The values are those that mlir-runner prints.
 func.func @main() {

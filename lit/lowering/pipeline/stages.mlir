@@ -8,9 +8,8 @@
 // RUN: tenloom run %t.affine.mlir --size n=5 | diff %t.expected -
 // RUN: tenloom run %t.scf.mlir --size n=5 | diff %t.expected -
 // RUN: tenloom run %t.llvm.mlir --size n=5 | diff %t.expected -
-// RUN: %if mlir-opt %{ tenloom-opt %t.affine.mlir --print-op-generic | mlir-opt-22 -o %t.out %}
-// RUN: %if mlir-opt %{ tenloom-opt %t.scf.mlir --print-op-generic | mlir-opt-22 -o %t.out %}
-// RUN: %if mlir-opt %{ tenloom-opt %t.llvm.mlir --print-op-generic | mlir-opt-22 -o %t.out %}
+// RUN: %if mlir-opt %{ sed '1i// -----' -s %t.affine.mlir %t.scf.mlir %t.llvm.mlir \
+// RUN:   | tenloom-opt --split-input-file --print-op-generic | mlir-opt-22 --split-input-file -o %t.out %}
 
 // CHECK: result0: float32[5, 7]
 // CHECK: result1: int32[5]
