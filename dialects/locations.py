@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
 from ..runtime.callers import caller_location
-from ..runtime.errors import SourceLocation, TenloomError
+from ..runtime.errors import Remark, SourceLocation, TenloomError
 
 OpT = TypeVar("OpT", bound=Operation)
 
@@ -97,6 +98,12 @@ def locate_at_caller(op: OpT) -> OpT:
 def error_at(op: Operation | None, message: str, *notes: str) -> TenloomError:
     """An error that points at `op`, for the caller to raise."""
     return TenloomError(message, location_of(op), notes)
+
+
+def remark_at(op: Operation, message: str) -> None:
+    """Tell the user something about `op`, as a warning."""
+    place = location_of(op)
+    warnings.warn(f"{f'{place}: ' if place else ''}remark: {message}", Remark, stacklevel=2)
 
 
 @contextmanager

@@ -30,6 +30,8 @@ INCREMENT = "tenloom_increment"
 """The built-in function that adds one to a `memref<i64>`, atomically, and gives what it held."""
 PACKED = "tenloom.packed"
 """On a declaration with a signature: the name of the registered Python function to call."""
+DISJOINT = "tenloom.disjoint"
+"""On a function without a signature: what it writes must overlap no other argument."""
 LINKED = "tenloom.linked"
 """On a declaration: the function is a kernel that was compiled apart from its callers."""
 

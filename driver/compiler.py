@@ -13,6 +13,7 @@ from ..dialects.text import error_at, split_weights
 from ..lowering.backend import Step
 from ..lowering.extensions import awaits_lowering
 from ..lowering.pipeline import (
+    FROM_UPSTREAM,
     LOWERING_GRAPHS,
     all_steps,
     enabled,
@@ -22,12 +23,16 @@ from ..lowering.pipeline import (
     stage_steps,
 )
 from ..lowering.registry import backend_of
+from ..lowering.to_llvm.builtins import is_builtin
+from ..lowering.to_llvm.external import c_name, is_external
 from ..passes.graph.narrow_precision import record_precision
 from ..passes.manager.collector import collector_paused
 from ..passes.manager.context import PassContext
 from ..passes.manager.runner import run_passes
 from ..passes.target import Target
 from ..passes.target.attribute import set_target, target_of
+from ..passes.tir.structure import find_all
+from ..runtime.loader import is_loaded
 from ..runtime.model import Model
 from ..runtime.program import Program, Source
 from .kernels import CompiledKernel, compile_kernels, declare_kernels
@@ -93,6 +98,23 @@ def _cuda_source(module: ModuleOp, target: Target) -> str:
     return cuda_source(module)
 
 
+def _has_functions(module: ModuleOp) -> bool:
+    return any(isinstance(op, func.FuncOp) for op in module.ops)
+
+
+def _require_c_functions(module: ModuleOp, target: Target) -> None:
+    """The linker would name a function that is missing, but not the line that calls it."""
+    if target.triple != Target.parse(None).triple:
+        return
+    symbols = symbol_table(module)
+    for call in find_all(module, func.CallOp):
+        callee = symbols[call.callee.string_value()]
+        is_c = isinstance(callee, func.FuncOp) and is_external(callee) and not is_builtin(callee)
+        if is_c and not is_loaded(name := c_name(callee)):
+            note = "if a library has it, name that with --shared-libs or tenloom.load_library"
+            raise error_at(call, f"the function '{name}' has no definition", note)
+
+
 def _lower(
     module: ModuleOp, report: Callable[[str], None], workers: Workers
 ) -> dict[str, CompiledKernel]:
@@ -103,11 +125,14 @@ def _lower(
 
     target = target_of(module)
     backend = backend_of(target)
-    run(head := graph_steps(backend))
+    head = graph_steps(backend)
+    # A graph has no use for the passes on `func.func`s, which take time to import.
+    is_graph = not _has_functions(module) and not awaits_lowering(module)
+    run(step for step in head if not (is_graph and step in FROM_UPSTREAM))
     # A `func.func` may launch kernels, and what it does to arguments is read from their bodies.
-    has_functions = any(isinstance(op, func.FuncOp) for op in module.ops)
     # No key can describe a plug-in's pass, so a kernel that needs one is not compiled apart.
-    if has_functions or not backend.compiles_kernels_apart or awaits_lowering(module):
+    if _has_functions(module) or not backend.compiles_kernels_apart or awaits_lowering(module):
+        _require_c_functions(module, target)
         run(all_steps(target)[len(head) :])
         return {}
     report("kernels")

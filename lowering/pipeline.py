@@ -30,6 +30,14 @@ from .registry import backend_of, create_pass
 
 PassT = TypeVar("PassT", bound=type[ModulePass])
 
+FROM_UPSTREAM = (
+    Step("expand-ops"),
+    Step("linalg-to-relay", opt_level=1),
+    Step("tensor-bufferize"),
+    Step("linalg-to-tir"),
+    Step("flatten-vectors"),
+)
+"""These change only `func.func`s."""
 _OPTIMISING = (
     Step("apply-schedule"),
     Step("tir-check-bounds"),
@@ -80,7 +88,7 @@ def graph_steps(backend: Backend) -> list[Step]:
 
 
 def _graph_steps(backend: Backend) -> list[Step]:
-    return [*_OPTIMISING, *backend.algorithms, *_MAKING_KERNELS]
+    return [*FROM_UPSTREAM, *_OPTIMISING, *backend.algorithms, *_MAKING_KERNELS]
 
 
 def stage_steps(backend: Backend, stage: str | None = None) -> list[Step]:

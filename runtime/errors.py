@@ -30,6 +30,10 @@ class SourceLocation:
         return [text, indent + "^"]
 
 
+class Remark(UserWarning):
+    """Says why a part of a program is compiled in a slower way. Its text starts with the place."""
+
+
 class TenloomError(Exception):
     """The base of every error that a user can cause."""
 

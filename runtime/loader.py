@@ -111,6 +111,23 @@ def _llvm() -> Any:
     return binding
 
 
+def load_library(path: str | os.PathLike[str]) -> None:
+    """Let compiled code call the C functions of a shared library."""
+    try:
+        ctypes.CDLL(os.fspath(path), os.RTLD_GLOBAL)
+    except OSError as error:
+        raise TenloomError(f"cannot load the library '{path}'", notes=[str(error)]) from None
+
+
+def is_loaded(symbol: str) -> bool:
+    """Whether compiled code could be linked with a C function of this name."""
+    _llvm()
+    try:
+        return bool(ctypes.CDLL(None)[symbol])
+    except (AttributeError, ValueError):
+        return False
+
+
 def _link_objects(
     objects: Iterable[bytes], symbols: Iterable[str], imports: Mapping[str, int]
 ) -> Any:

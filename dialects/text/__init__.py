@@ -7,6 +7,7 @@ from ..locations import inherit_location as inherit_location
 from ..locations import locate_at_caller as locate_at_caller
 from ..locations import located as located
 from ..locations import location_of as location_of
+from ..locations import remark_at as remark_at
 from ..locations import set_location as set_location
 from ..operands import parse_defined as parse_defined
 from ..operands import parse_optional_defined as parse_optional_defined

@@ -12,12 +12,25 @@ from importlib import import_module
 
 from xdsl.ir import Dialect
 
+from .extend import extend
+
+_NAMES = (
+    *("affine", "arith", "gpu", "index", "linalg", "llvm"),
+    *("memref", "nvvm", "scf", "tensor", "vector"),
+)
+_INPUT_ONLY = {
+    "affine": ["affine_digits"],
+    "scf": ["scf_forall"],
+    "vector": ["vector_shapes", "vector_reductions"],
+}
+"""Modules of ops that no pass of ours makes, which are imported only to read text."""
+
 
 def _load(name: str) -> Dialect:
-    return import_module(f".{name}", __name__).DIALECT
+    dialect = import_module(f".{name}", __name__).DIALECT
+    for module in (import_module(f".{it}", __name__) for it in _INPUT_ONLY.get(name, ())):
+        dialect = extend(dialect, module.OPS, getattr(module, "ATTRIBUTES", ()))
+    return dialect
 
 
-DIALECTS: dict[str, Callable[[], Dialect]] = {
-    name: partial(_load, name)
-    for name in ("affine", "arith", "gpu", "llvm", "memref", "nvvm", "scf", "vector")
-}
+DIALECTS: dict[str, Callable[[], Dialect]] = {name: partial(_load, name) for name in _NAMES}

@@ -17,10 +17,12 @@ from xdsl.dialects.builtin import (
     StringAttr,
     TensorType,
     UnitAttr,
+    UnrankedMemRefType,
 )
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
+    base,
     irdl_op_definition,
     operand_def,
     opt_prop_def,
@@ -201,4 +203,18 @@ class GlobalOp(memref.GlobalOp):
         printer.print_op_attributes(alignment | self.attributes)
 
 
-DIALECT = extend(memref.MemRef, [CastOp, CopyOp, PrefetchOp, GlobalOp])
+@derived_op
+class RankOp(memref.RankOp):
+    """`%r = memref.rank %m : memref<*xf32>`"""
+
+    source = operand_def(base(MemRefType) | base(UnrankedMemRefType))
+    assembly_format = "$source attr-dict `:` type($source)"
+
+
+@derived_op
+class ExtractAlignedPointerAsIndexOp(memref.ExtractAlignedPointerAsIndexOp):
+    assembly_format = "$source `:` type($source) `->` type($aligned_pointer) attr-dict"
+
+
+_OPS = [CastOp, CopyOp, PrefetchOp, GlobalOp, RankOp, ExtractAlignedPointerAsIndexOp]
+DIALECT = extend(memref.MemRef, _OPS)

@@ -3,12 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import ClassVar
 
 from xdsl.dialects.builtin import IndexType
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
-from xdsl.parser import Parser
+from xdsl.ir import Attribute, Block, Data, Operation, Region, SSAValue
+from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator
+
+
+class KeywordAttr(Data[str]):
+    """One of a few words: `#dialect.name<word>`."""
+
+    KEYWORDS: ClassVar[Sequence[str]]
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> str:
+        with parser.in_angle_brackets():
+            return parser.parse_keyword_in(cls.KEYWORDS)
+
+    def print_parameter(self, printer: Printer) -> None:
+        printer.print_string(f"<{self.data}>")
 
 
 def parse_result_types(parser: Parser) -> list[Attribute]:
@@ -56,3 +71,23 @@ def print_dims_and_symbols(printer: Printer, operands: Sequence[SSAValue], dims:
     if len(operands) > dims:
         with printer.in_square_brackets():
             printer.print_list(operands[dims:], printer.print_operand)
+
+
+def parse_indices(parser: Parser) -> list[SSAValue | int]:
+    """Numbers and values in parentheses: `(4, %n)`."""
+
+    def index() -> SSAValue | int:
+        return parser.parse_optional_operand(IndexType()) or parser.parse_integer()
+
+    return parser.parse_comma_separated_list(parser.Delimiter.PAREN, index)
+
+
+def print_indices(printer: Printer, indices: Sequence[SSAValue | int]) -> None:
+    def index(item: SSAValue | int) -> None:
+        if isinstance(item, int):
+            printer.print_int(item)
+        else:
+            printer.print_ssa_value(item)
+
+    with printer.in_parens():
+        printer.print_list(indices, index)

@@ -6,30 +6,36 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from xdsl.dialects import vector
-from xdsl.dialects.builtin import IndexType, IntegerType, MemRefType, VectorType, i1
-from xdsl.dialects.utils import EnumAttribute
+from xdsl.dialects.builtin import (
+    IndexType,
+    IntegerType,
+    MemRefType,
+    StringAttr,
+    TensorType,
+    VectorType,
+    i1,
+)
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
     AnyAttr,
     IRDLOperation,
-    ParsePropInAttrDict,
     VarConstraint,
     base,
     irdl_attr_definition,
     irdl_op_definition,
     operand_def,
+    opt_operand_def,
+    opt_prop_def,
     prop_def,
     result_def,
     traits_def,
     var_operand_def,
 )
-from xdsl.parser import AttrParser
-from xdsl.printer import Printer
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, Pure
 from xdsl.utils.exceptions import VerifyException
-from xdsl.utils.str_enum import StrEnum
 
-from .extend import extend
+from .extend import derived_op, extend
+from .syntax import KeywordAttr
 
 _ELEMENT = VarConstraint("T", AnyAttr())
 _INDEX_VECTOR = VectorType.constr(base(IntegerType) | base(IndexType))
@@ -53,7 +59,7 @@ class IndexedAccess(IRDLOperation):
 
     def verify_(self) -> None:
         memref = self.operands[0].type
-        assert isinstance(memref, MemRefType)
+        assert isinstance(memref, MemRefType | TensorType)
         if self.operand_types.count(IndexType()) != memref.get_num_dims():
             raise VerifyException(f"expected {memref.get_num_dims()} offsets")
         vectors = [type_ for type_ in self.operand_types if isinstance(type_, VectorType)]
@@ -65,7 +71,7 @@ class IndexedAccess(IRDLOperation):
 class GatherOp(IndexedAccess):
     name = "vector.gather"
     V: ClassVar = VarConstraint("V", VectorType.constr(_ELEMENT))
-    base = operand_def(MemRefType.constr(_ELEMENT))
+    base = operand_def(MemRefType.constr(_ELEMENT) | TensorType.constr(_ELEMENT))
     offsets = var_operand_def(IndexType)
     indices = operand_def(_INDEX_VECTOR)
     mask = operand_def(VectorType.constr(i1))
@@ -115,34 +121,36 @@ class ScatterOp(IndexedAccess):
         super().__init__(operands=[base, offsets, indices, mask, value])
 
 
-class Punctuation(StrEnum):
-    NEWLINE = "newline"
-
-
 @irdl_attr_definition
-class PunctuationAttr(EnumAttribute[Punctuation]):
-    """What follows a printed value. Of MLIR's choices only the default is supported."""
+class PunctuationAttr(KeywordAttr):
+    """What follows a printed value."""
 
     name = "vector.punctuation"
+    TEXTS: ClassVar = {
+        "newline": "\n",
+        "comma": ", ",
+        "open": "( ",
+        "close": " )",
+        "no_punctuation": "",
+    }
+    KEYWORDS: ClassVar = tuple(TEXTS)
 
-    @classmethod
-    def parse_parameter(cls, parser: AttrParser) -> Punctuation:
-        with parser.in_angle_brackets():
-            return super().parse_parameter(parser)
 
-    def print_parameter(self, printer: Printer) -> None:
-        printer.print_string(f"<{self.data}>")
+@derived_op
+class PrintOp(vector.PrintOp):
+    """Writes to standard output: `vector.print %x : vector<4xf32>`, or `vector.print str "text"`"""
 
+    source = opt_operand_def()
+    punctuation = prop_def(PunctuationAttr, default_value=PunctuationAttr("newline"))
+    stringLiteral = opt_prop_def(StringAttr)
+    assembly_format = (
+        "($source^ `:` type($source))? (`str` $stringLiteral^)? (`punctuation` $punctuation^)?"
+        "attr-dict"
+    )
 
-@irdl_op_definition
-class PrintOp(IRDLOperation):
-    """Writes a line to standard output: `vector.print %x : vector<4xf32>`"""
-
-    name = "vector.print"
-    source = operand_def()
-    punctuation = prop_def(PunctuationAttr, default_value=PunctuationAttr(Punctuation.NEWLINE))
-    irdl_options = (ParsePropInAttrDict(),)
-    assembly_format = "$source `:` type($source) attr-dict"
+    def __init__(self, source: SSAValue | None, punctuation: str = "newline"):
+        properties = {"punctuation": PunctuationAttr(punctuation)}
+        IRDLOperation.__init__(self, operands=[source], properties=properties)
 
 
 DIALECT = extend(vector.Vector, [StepOp, GatherOp, ScatterOp, PrintOp], [PunctuationAttr])

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ...passes.schedule.sampling import Choices
 
 # A stage admits the dialects of those after it, so that text from any stage can enter at the top.
-_SCF = ("func", "arith", "math", "memref", "vector", "scf", "cf", "llvm")
+_SCF = ("func", "arith", "math", "memref", "vector", "scf", "cf", "ub", "llvm")
 
 
 class CpuBackend(Backend):

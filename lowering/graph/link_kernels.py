@@ -11,6 +11,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ...dialects.dataflow import LaunchOp
+from ...passes.tir.structure import find_all
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,7 @@ class LinkKernels(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         functions = {it.sym_name.data: it for it in op.ops if isinstance(it, func.FuncOp)}
-        blocks = [block for function in functions.values() for block in function.body.blocks]
-        for launch in [it for block in blocks for it in block.ops if isinstance(it, LaunchOp)]:
+        for launch in find_all(op, LaunchOp):
             if launch.callee.root_reference.data in functions:
                 call = func.CallOp(launch.callee, launch.args, [])
                 call.location = launch.location

@@ -10,6 +10,21 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.upstream import gpu
 
+VIEWS = {
+    f"memref.{name}"
+    for name in (
+        *("view", "subview", "cast", "reinterpret_cast"),
+        *("collapse_shape", "expand_shape", "assume_alignment"),
+    )
+}
+
+
+def viewed(value: SSAValue) -> SSAValue:
+    """The memref whose memory `value` has."""
+    while isinstance(op := value.owner, Operation) and op.name in VIEWS:
+        value = op.operands[0]
+    return value
+
 
 def defined_functions(module: ModuleOp) -> list[func.FuncOp]:
     """The `func.func`s that have a body."""

@@ -32,18 +32,13 @@ from xdsl.passes import ModulePass
 
 from ...dialects.symbol_table import symbol_table
 from ...runtime.names import Names
-from .editing import defined_functions, insert_before, move_body, replace, terminator
+from .editing import defined_functions, insert_before, move_body, replace, terminator, viewed
 from .index_arithmetic import Index, IndexBuilder, as_index
 
 PARALLEL = "tenloom.parallel"
 GRAIN = "tenloom.grain"
 """On a parallel loop or call: the fewest iterations that are worth a thread."""
 NOALIAS = "llvm.noalias"
-
-_VIEWS = {
-    f"memref.{name}"
-    for name in ("view", "subview", "cast", "reinterpret_cast", "collapse_shape", "expand_shape")
-}
 
 
 class OutlineParallelLoops(ModulePass):
@@ -170,7 +165,7 @@ def _is_constant(op: Operation) -> bool:
 
 def _unaliased(values: Sequence[SSAValue]) -> list[bool]:
     """For each value, whether it is a memref that overlaps none of the others."""
-    roots = [_root(value) if isinstance(value.type, MemRefType) else None for value in values]
+    roots = [viewed(value) if isinstance(value.type, MemRefType) else None for value in values]
     if not all(root is None or _is_allocation(root) or _is_parameter(root) for root in roots):
         return [False] * len(values)
     counts = Counter(roots)
@@ -178,12 +173,6 @@ def _unaliased(values: Sequence[SSAValue]) -> list[bool]:
         root is not None and counts[root] == 1 and (_is_allocation(root) or is_noalias(root))
         for root in roots
     ]
-
-
-def _root(value: SSAValue) -> SSAValue:
-    while isinstance(value.owner, Operation) and value.owner.name in _VIEWS:
-        value = value.owner.operands[0]
-    return value
 
 
 def _is_allocation(value: SSAValue) -> bool:

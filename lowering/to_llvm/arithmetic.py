@@ -236,6 +236,7 @@ def _extended_sum(frame: Frame, op: Operation) -> list[Lowered]:
 
 CONVERTERS: dict[str, Converter] = {
     "arith.constant": _constant,
+    "ub.poison": lambda frame, op: frame.constant(0, value_type(op.result.type)),
     "arith.addi": partial(_wrapping, llvm.AddOp),
     "arith.subi": partial(_wrapping, llvm.SubOp),
     "arith.muli": partial(_wrapping, llvm.MulOp),

@@ -7,15 +7,11 @@ from collections.abc import Mapping
 
 from xdsl.dialects import func
 
-from ...dialects.signature import LINKED, PACKED
 from ...dialects.text import error_at
 from ..loops.outline_parallel import PARALLEL
-from .builtins import is_builtin
 
 
 class CallGraph:
-    """Also rejects calls to functions that have no definition."""
-
     def __init__(self, functions: Mapping[str, func.FuncOp]) -> None:
         self._callees: dict[str, set[str]] = {name: set() for name in functions}
         self._callers: dict[str, set[str]] = defaultdict(set)
@@ -27,10 +23,7 @@ class CallGraph:
 
     def _add_call(self, caller: str, op: func.CallOp, functions: Mapping[str, func.FuncOp]) -> None:
         name = op.callee.string_value()
-        callee = functions.get(name)
-        if callee is None or not (
-            callee.body.blocks or {PACKED, LINKED} & callee.attributes.keys() or is_builtin(callee)
-        ):
+        if name not in functions:
             raise error_at(op, f"the function '{name}' has no definition")
         self._callees[caller].add(name)
         self._callers[name].add(caller)

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 
 from xdsl.dialects import cf, func, llvm
 from xdsl.dialects.builtin import IndexType, IntegerAttr, VectorType, i1, i8, i64
-from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ...dialects.upstream.llvm import LOOP_ANNOTATION, LoopAnnotationAttr
 from ...runtime.errors import TenloomError
 from ..loops.outline_parallel import GRAIN, PARALLEL
 from .builder import Builder, Values, integer
-from .builtins import call_builtin
+from .builtins import call_builtin, is_builtin
 from .descriptors import Lowered, flat_types, unflatten
+from .external import call_c
 from .frame import Converter, Frame
 from .types import POINTER, byte_size, lanes
 
@@ -62,6 +63,10 @@ def poll(frame: Frame) -> None:
     frame.enter(rest)
 
 
+def _unreachable(frame: Frame, op: Operation) -> None:
+    frame.jump(frame.failure, [frame.string("the program reached ub.unreachable")])
+
+
 def _return(frame: Frame, op: func.ReturnOp) -> None:
     for value, pointer in zip(frame.flat(op.arguments), frame.result_pointers, strict=True):
         frame.store(value, pointer)
@@ -81,8 +86,10 @@ def call_converted(
 
 def _call(frame: Frame, op: func.CallOp) -> list[Lowered]:
     name, arguments = frame.symbols.converted(op.callee.string_value()), frame.flat(op.arguments)
-    if op.callee.string_value() in frame.symbols.builtins:
-        return call_builtin(frame, op)
+    if (declaration := frame.symbols.external.get(op.callee.string_value())) is not None:
+        return (
+            call_builtin(frame, op) if is_builtin(declaration) else call_c(frame, op, declaration)
+        )
     if PARALLEL not in op.attributes:
         return call_converted(frame, name, [frame.context, *arguments], op.result_types)
     if op.results or op.operand_types[:2] != (IndexType(), IndexType()):
@@ -130,6 +137,7 @@ CONVERTERS: dict[str, Converter] = {
     "cf.cond_br": _conditional_branch,
     "cf.switch": _switch,
     "cf.assert": _assert,
+    "ub.unreachable": _unreachable,
     "func.call": _call,
     "func.return": _return,
 }

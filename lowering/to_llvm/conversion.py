@@ -18,11 +18,11 @@ from ...runtime.errors import TenloomError
 from ..loops.editing import insert_before, replace
 from ..loops.outline_parallel import NOALIAS, is_noalias
 from ..loops.polling import POLL
-from . import arithmetic, bfloat16, control, mathematics, memory, vectors
+from . import arithmetic, bfloat16, control, mathematics, memory, vectors, views
 from .boundary import converted_parameter_types, entry_point, linked_declaration, packed_call
-from .builtins import is_builtin
 from .call_graph import CallGraph
 from .descriptors import flat_types
+from .external import is_external
 from .frame import Converter, Frame
 from .signatures import checked_signature, entry_signature
 from .symbols import Symbols
@@ -34,6 +34,7 @@ CONVERTERS: dict[str, Converter] = {
     **mathematics.CONVERTERS,
     **memory.CONVERTERS,
     **vectors.CONVERTERS,
+    **views.CONVERTERS,
 }
 
 
@@ -71,7 +72,7 @@ class _ModuleConversion:
         self.target, self.converters, self.export = target, converters, export
         self.symbols = Symbols(module)
         self.functions = {op.sym_name.data: op for op in module.ops if isinstance(op, func.FuncOp)}
-        self.symbols.builtins = {name for name, op in self.functions.items() if is_builtin(op)}
+        self.symbols.external = {name: op for name, op in self.functions.items() if is_external(op)}
         self.calls = CallGraph(self.functions)
         self.recursive = self.calls.reaching_cycles()
 

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import (
     MemRefType,
     NoneAttr,
     StridedLayoutAttr,
+    UnrankedMemRefType,
     i32,
     i64,
 )
@@ -30,6 +31,11 @@ class Descriptor:
     element: Attribute
     sizes: Sequence[Index]
     strides: Sequence[Index] | None = None
+    offset: Index = 0
+    """How many elements lie between the start of the memory and the first."""
+
+    def base(self, build: Builder) -> SSAValue:
+        return build.offset(self.pointer, build.mul(self.offset, -1), self.element, inbounds=False)
 
     def all_strides(self, build: Builder) -> Sequence[Index]:
         if self.strides is not None:
@@ -39,11 +45,19 @@ class Descriptor:
             strides[axis] = build.mul(strides[axis + 1], self.sizes[axis + 1])
         return strides
 
-    def address(self, build: Builder, indices: Sequence[Index], inbounds: bool = True) -> SSAValue:
-        offset: Index = 0
+    def position(self, build: Builder, indices: Sequence[Index]) -> Index:
+        position: Index = 0
         for index, stride in zip(indices, self.all_strides(build), strict=True):
-            offset = build.add(offset, build.mul(index, stride))
-        return build.offset(self.pointer, offset, self.element, inbounds)
+            position = build.add(position, build.mul(index, stride))
+        return position
+
+    def address(self, build: Builder, indices: Sequence[Index], inbounds: bool = True) -> SSAValue:
+        return build.offset(self.pointer, self.position(build, indices), self.element, inbounds)
+
+    def fields(self, build: Builder) -> list[SSAValue]:
+        """What MLIR's convention passes to C: the memory twice, the offset, sizes and strides."""
+        numbers = (self.offset, *self.sizes, *self.all_strides(build))
+        return [*[self.base(build)] * 2, *map(build.value, numbers)]
 
 
 Lowered = SSAValue | int | Descriptor
@@ -77,6 +91,14 @@ def static_strides(type_: MemRefType) -> Sequence[int | None] | None:
     raise TenloomError(f"cannot compile {type_}: use the default layout or a strided one")
 
 
+def _layout_numbers(type_: MemRefType) -> list[int | None]:
+    """The strides and then the offset, unless the layout is row-major."""
+    if (strides := static_strides(type_)) is None:
+        return []
+    assert isinstance(type_.layout, StridedLayoutAttr)
+    return [*strides, type_.layout.get_offset()]
+
+
 def fill(static: Sequence[int | None], dynamic: Iterator[Index]) -> list[Index]:
     """The static numbers, with each gap taken from `dynamic`."""
     try:
@@ -90,8 +112,8 @@ def fill(static: Sequence[int | None], dynamic: Iterator[Index]) -> list[Index]:
 def flat_types(type_: Attribute) -> list[Attribute]:
     """The LLVM values that stand for one value in a call or a branch."""
     if not isinstance(type_, MemRefType):
-        return [value_type(type_)]
-    return [POINTER, *[i64] * [*static_sizes(type_), *(static_strides(type_) or ())].count(None)]
+        return [POINTER if isinstance(type_, UnrankedMemRefType) else value_type(type_)]
+    return [POINTER, *[i64] * [*static_sizes(type_), *_layout_numbers(type_)].count(None)]
 
 
 def flatten(build: Builder, value: Lowered, type_: Attribute) -> list[SSAValue]:
@@ -99,8 +121,8 @@ def flatten(build: Builder, value: Lowered, type_: Attribute) -> list[SSAValue]:
         return [build.value(value)]
     assert isinstance(type_, MemRefType)
     parts = list(zip(static_sizes(type_), value.sizes, strict=True))
-    if (strides := static_strides(type_)) is not None:
-        parts += zip(strides, value.all_strides(build), strict=True)
+    if layout := _layout_numbers(type_):
+        parts += zip(layout, [*value.all_strides(build), value.offset], strict=True)
     return [value.pointer, *(build.value(part) for known, part in parts if known is None)]
 
 
@@ -109,6 +131,7 @@ def unflatten(type_: Attribute, values: Iterator[SSAValue]) -> Lowered:
     if not isinstance(type_, MemRefType):
         return next(values)
     pointer, sizes = next(values), fill(static_sizes(type_), values)
-    strides = static_strides(type_)
     element = scalar_type(type_.element_type)
-    return Descriptor(pointer, element, sizes, None if strides is None else fill(strides, values))
+    if not (layout := fill(_layout_numbers(type_), values)):
+        return Descriptor(pointer, element, sizes)
+    return Descriptor(pointer, element, sizes, layout[:-1], layout[-1])

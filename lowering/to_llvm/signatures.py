@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import dtypes
 from ...dialects.dtypes import dtype_of, storage_type
-from ...dialects.signature import get_signature
+from ...dialects.signature import DISJOINT, get_signature
 from ...runtime.errors import TenloomError
 from ...runtime.names import Names
 from ...runtime.shapes import format_shape
@@ -75,7 +75,7 @@ def _describes(parameter: Parameter, type_: Attribute) -> bool:
 
 def _derive(function: func.FuncOp, callees: dict[str, func.FuncOp]) -> Signature:
     arguments = function.body.blocks[0].args
-    noalias = any(map(is_noalias, arguments))
+    noalias = DISJOINT in function.attributes or any(map(is_noalias, arguments))
     parameters: dict[str, Parameter] = {}
     for argument in arguments:
         name = Names(parameters).fresh(argument.name_hint or f"arg{argument.index}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Sequence
 
-from xdsl.dialects import llvm
+from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, StringAttr, UnitAttr, i8
 from xdsl.ir import Attribute, Operation
 
@@ -26,8 +26,8 @@ class Symbols:
 
     def __init__(self, module: ModuleOp | gpu.ModuleOp) -> None:
         self.added: list[Operation] = []
-        self.builtins: set[str] = set()
-        """The declarations whose calls are expanded in place."""
+        self.external: dict[str, func.FuncOp] = {}
+        """The declarations of built-in functions and of C's."""
         self.fresh = Names(symbol_table(module)).fresh
         self._existing = {op.sym_name.data for op in module.body.ops if isinstance(op, llvm.FuncOp)}
         self._renamed: dict[str, str] = {}

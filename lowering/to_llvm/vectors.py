@@ -73,15 +73,34 @@ def _create_mask(frame: Frame, op: Operation) -> SSAValue:
 
 
 def _address(
-    frame: Frame, base: SSAValue, indices: Sequence[SSAValue], inbounds: bool = False
+    frame: Frame,
+    base: SSAValue,
+    indices: Sequence[SSAValue],
+    data: SSAValue,
+    inbounds: bool = False,
 ) -> SSAValue:
     """Where the first lane is. When lanes are masked, that may be outside the memref."""
     descriptor = frame.memref(base)
-    if bit_width(descriptor.element) != 8 * byte_size(descriptor.element):
-        raise TenloomError(f"cannot access {base.type} by vectors: use elements of whole bytes")
-    if descriptor.strides and descriptor.strides[-1] != 1:
+    if descriptor.strides and descriptor.strides[-1] != 1 and lanes(data.type) != 1:
         raise TenloomError(f"cannot access {base.type} by vectors: its last stride must be 1")
     return descriptor.address(frame, frame.indices(indices), inbounds)
+
+
+def _stored_type(type_: Attribute) -> Attribute:
+    """In memory, each lane of a narrow integer takes whole bytes, as a scalar does."""
+    bits = 8 * byte_size(type_)
+    return type_ if bit_width(type_) == bits else with_element(type_, IntegerType(bits))
+
+
+def _to_memory(frame: Frame, source: SSAValue) -> SSAValue:
+    value = frame.get(source)
+    stored = _stored_type(value.type)
+    return value if stored is value.type else frame.emit(llvm.ZExtOp, [value], stored)
+
+
+def _from_memory(frame: Frame, value: SSAValue, op: Operation) -> SSAValue:
+    type_ = value_type(op.results[0].type)
+    return value if value.type == type_ else frame.emit(TruncOp, [value], type_)
 
 
 def _alignment(op: Operation) -> int:
@@ -95,41 +114,46 @@ def _alignment(op: Operation) -> int:
 
 def _load(frame: Frame, op: Operation) -> SSAValue:
     base, *indices = op.operands
-    return frame.load(
-        _address(frame, base, indices, True), value_type(op.results[0].type), _alignment(op)
+    address, type_ = (
+        _address(frame, base, indices, op.results[0], True),
+        value_type(op.results[0].type),
     )
+    return _from_memory(frame, frame.load(address, _stored_type(type_), _alignment(op)), op)
 
 
 def _store(frame: Frame, op: Operation) -> None:
     value, base, *indices = op.operands
-    frame.store(frame.get(value), _address(frame, base, indices, True), _alignment(op))
+    frame.store(
+        _to_memory(frame, value), _address(frame, base, indices, value, True), _alignment(op)
+    )
 
 
 def _masked_load(frame: Frame, op: Operation) -> SSAValue:
     base, *indices, mask, fallback = op.operands
-    operands = [_address(frame, base, indices), frame.get(mask), frame.get(fallback)]
-    return frame.intrinsic("masked.load", operands, operands[2].type)
+    operands = [_address(frame, base, indices, mask), frame.get(mask), _to_memory(frame, fallback)]
+    return _from_memory(frame, frame.intrinsic("masked.load", operands, operands[2].type), op)
 
 
 def _masked_store(frame: Frame, op: Operation) -> None:
     base, *indices, mask, value = op.operands
     frame.effect(
-        "masked.store", [frame.get(value), _address(frame, base, indices), frame.get(mask)]
+        "masked.store",
+        [_to_memory(frame, value), _address(frame, base, indices, mask), frame.get(mask)],
     )
 
 
 def _lane_addresses(frame: Frame, op: Any) -> SSAValue:
-    pointer, type_ = _address(frame, op.base, op.offsets), frame.memref(op.base).element
+    pointer, type_ = _address(frame, op.base, op.offsets, op.mask), frame.memref(op.base).element
     return frame.offset(pointer, frame.get(op.indices), type_, inbounds=False)
 
 
 def _gather(frame: Frame, op: Any) -> SSAValue:
-    operands = [_lane_addresses(frame, op), frame.get(op.mask), frame.get(op.pass_thru)]
-    return frame.intrinsic("masked.gather", operands, operands[2].type)
+    operands = [_lane_addresses(frame, op), frame.get(op.mask), _to_memory(frame, op.pass_thru)]
+    return _from_memory(frame, frame.intrinsic("masked.gather", operands, operands[2].type), op)
 
 
 def _scatter(frame: Frame, op: Any) -> None:
-    operands = [frame.get(op.value), _lane_addresses(frame, op), frame.get(op.mask)]
+    operands = [_to_memory(frame, op.value), _lane_addresses(frame, op), frame.get(op.mask)]
     frame.effect("masked.scatter", operands)
 
 

@@ -22,6 +22,7 @@ if _TYPE_CHECKING:
     from .runtime.devices import context as context
     from .runtime.devices import device as device
     from .runtime.errors import TenloomError as TenloomError
+    from .runtime.loader import load_library as load_library
     from .runtime.loading import load as load
     from .runtime.model import Model as Model
     from .runtime.ndarray import cpu as cpu
@@ -47,6 +48,7 @@ _HOMES = {
     "TenloomError": ".runtime.errors",
     "TVMError": ".error",
     "load": ".runtime.loading",
+    "load_library": ".runtime.loader",
     "Model": ".runtime.model",
     "cpu": ".runtime.ndarray",
     "get_global_func": ".runtime.packed",

@@ -9,7 +9,7 @@ import traceback
 import warnings
 from collections.abc import Callable
 
-from ...runtime.errors import TenloomError
+from ...runtime.errors import Remark, TenloomError
 from ...runtime.files import atomic_write
 
 
@@ -20,7 +20,7 @@ def report(error: TenloomError) -> None:
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    print(message if isinstance(message, Remark) else f"warning: {message}", file=sys.stderr)
 
 
 def exit_status(command: Callable[[], int | None]) -> int:

@@ -123,13 +123,25 @@ def add_compiler_options(parser: ArgumentParser) -> None:
         metavar="FILE.py",
         help="import a Python file of passes, rules, operators or schedules",
     )
+    group.add_argument(
+        "--shared-libs",
+        "-shared-libs",
+        action="extend",
+        default=[],
+        type=lambda paths: paths.split(","),
+        metavar="FILE.so,...",
+        help="libraries with the C functions that the program declares",
+    )
 
 
 def compiler_context(args: Namespace) -> PassContext:
     """Load the plug-ins that `args` names, and return the context that it asks for."""
     from ...dialects.plugins import load_plugin_file
     from ...passes.manager.context import PassContext
+    from ...runtime.loader import load_library
 
+    for path in args.shared_libs:
+        load_library(path)
     for path in args.load:
         load_plugin_file(path)
     if args.disable_pass:
@@ -175,7 +187,7 @@ def _open_model(args: Namespace) -> Model:
     if args.file.lower().endswith(".tlm") and args.target in (None, "llvm") and not steers_compiler:
         from ...runtime.loading import load
 
-        if args.load:
+        if args.load or args.shared_libs:
             compiler_context(args)
         model = load(args.file)
         if args.target is None or not model.program.needs_gpu:

@@ -9,7 +9,7 @@ from importlib import resources
 
 from ....passes.target import Target
 
-_PORTABLE = ("context", "memory", "jobs", "pool", "signals", "services", "half")
+_PORTABLE = ("context", "memory", "jobs", "pool", "signals", "services", "printing", "half")
 
 
 def support_source(target: Target) -> str:

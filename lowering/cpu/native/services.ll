@@ -1,9 +1,8 @@
-; What compiled code asks of its surroundings: Python functions, printing, counting and the time.
+; What compiled code asks of its surroundings: Python functions, counting and the time.
 
 @packed.handler = internal global ptr null
 @packed.missing = internal constant [59 x i8] c"this model calls a Python function, so it needs Python too\00"
 
-declare i32 @dprintf(i32, ptr, ...)
 declare i32 @clock_gettime(i32, ptr)
 
 define void @tenloom_set_packed_handler(ptr %handler) {
@@ -28,16 +27,6 @@ call:
   ret ptr %message
 fail:
   ret ptr @packed.missing
-}
-
-define void @tenloom_print_integer(ptr %format, i64 %value) {
-  call i32 (i32, ptr, ...) @dprintf(i32 1, ptr %format, i64 %value)
-  ret void
-}
-
-define void @tenloom_print_float(ptr %format, double %value) {
-  call i32 (i32, ptr, ...) @dprintf(i32 1, ptr %format, double %value)
-  ret void
 }
 
 ; Calls of one model from several threads share its counter.

@@ -35,19 +35,12 @@ from ....dialects.signature import INCREMENT, PACKED
 from ....dialects.text import error_at
 from ....dialects.upstream.gpu_memory import AllocOp, DeallocOp, MemcpyOp, WaitOp
 from ....runtime.signature import Signature
-from ...loops.editing import defined_functions, insert_before, replace
+from ...loops.editing import VIEWS, defined_functions, insert_before, replace, viewed
 from ...to_llvm.signatures import checked_signature
 
 ON_HOST = "tenloom.on_host"
 """On a call: the memrefs that it takes and returns are the host's."""
 
-_VIEWS = {
-    f"memref.{name}"
-    for name in (
-        *("view", "subview", "cast", "reinterpret_cast"),
-        *("collapse_shape", "expand_shape", "assume_alignment"),
-    )
-}
 _LOOPS = {"scf.for", "scf.while", "scf.parallel"}
 
 
@@ -77,14 +70,8 @@ class PlaceOnDevice(ModulePass):
             _protect_state(function)
 
 
-def _viewed(value: SSAValue) -> SSAValue:
-    while isinstance(op := value.owner, Operation) and op.name in _VIEWS:
-        value = op.operands[0]
-    return value
-
-
 def is_on_host(value: SSAValue) -> bool:
-    op = _viewed(value).owner
+    op = viewed(value).owner
     is_call = isinstance(op, func.CallOp) and ON_HOST in op.attributes
     return is_call or isinstance(op, memref.AllocaOp | memref.GetGlobalOp)
 
@@ -99,7 +86,7 @@ def _protect_state(function: func.FuncOp) -> None:
         memrefs = [it for it in op.operands if isinstance(it.type, MemRefType)]
         written = [op.dst] if isinstance(op, MemcpyOp) else memrefs[-1:]
         writes = isinstance(op, MemcpyOp | func.CallOp) and not kept.isdisjoint(
-            map(_viewed, written)
+            map(viewed, written)
         )
         if writes and not isinstance(op.prev_op, WaitOp):
             insert_before(op, WaitOp.create())
@@ -110,7 +97,7 @@ def _place(op: Operation) -> None:
     places = set(map(is_on_host, memrefs))
     if isinstance(op, memref.AllocOp):
         replace(op, [_value(op, AllocOp(op.memref.type, op.dynamic_sizes))])
-    elif op.name in _VIEWS or op.name in ("memref.dim", "gpu.memcpy"):
+    elif op.name in VIEWS or op.name in ("memref.dim", "gpu.memcpy"):
         return
     elif op.dialect_name() in ("memref", "vector"):
         if False in places:

@@ -1,0 +1,1 @@
+"""Upstream ops that people and other compilers write, in terms of those that back ends take."""

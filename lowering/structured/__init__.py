@@ -1,0 +1,1 @@
+"""Programs in `linalg`, `tensor` and `affine`, taken to the graphs and kernels that we schedule."""

@@ -1,0 +1,62 @@
+"""Who may change and who must free each buffer, while tensors become memrefs.
+
+A block owns the buffers that its ops make, and those that it is given as arguments by a loop. The
+last op to use an owned buffer may take it over, and any other that wants to write gets a copy.
+"""
+
+from __future__ import annotations
+
+from xdsl.dialects import func, memref
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ...dialects.text import error_at
+from ..idioms.site import Site
+
+
+class Ownership:
+    def __init__(self, function: func.FuncOp) -> None:
+        self._order = {op: position for position, op in enumerate(function.walk())}
+        """Ops that are added later stand before the one at hand, and so need no position."""
+        self._owned: dict[SSAValue, None] = {}
+
+    def own(self, buffer: SSAValue) -> SSAValue:
+        self._owned[buffer] = None
+        return buffer
+
+    def is_owned_at(self, buffer: SSAValue, op: Operation) -> bool:
+        owner = buffer.owner
+        block = owner.parent if isinstance(owner, Operation) else owner
+        return buffer in self._owned and block is op.parent
+
+    def take(self, site: Site, buffer: SSAValue, is_read: bool = True) -> SSAValue:
+        """A buffer with the same contents, if they are read, that nobody owns or will look at."""
+        now = self._order[site.op]
+        pending = [use for use in buffer.uses if self._order.get(use.operation, -1) >= now]
+        if self.is_owned_at(buffer, site.op) and len(pending) == 1:
+            del self._owned[buffer]
+            return buffer
+        if not isinstance(buffer.type, MemRefType):
+            raise error_at(site.op, f"{site.op.name} would have to copy a tensor of unknown rank")
+        copy = site.allocate_like(buffer)
+        if is_read:
+            site.copy(buffer, copy)
+        return copy
+
+    def free_all(self) -> None:
+        """Free each buffer that was not taken over, after its last use."""
+        places: dict[Operation, int] = {}
+        for buffer in self._owned:
+            maker = buffer.owner
+            block = maker.parent if isinstance(maker, Operation) else maker
+            assert block is not None
+            if block.last_op not in places:
+                places |= {op: position for position, op in enumerate(block.ops)}
+            users = [block.find_ancestor_op_in_block(use.operation) for use in buffer.uses]
+            last = max((it for it in (maker, *users) if it in places), key=places.get, default=None)
+            if last is block.last_op:
+                point = InsertPoint.before(last)
+            else:
+                point = InsertPoint.at_start(block) if last is None else InsertPoint.after(last)
+            Rewriter.insert_op(memref.DeallocOp.get(buffer), point)

@@ -1,0 +1,1 @@
+"""Functions of `linalg` and `tensor` ops as graphs of our operators."""
