@@ -5,12 +5,13 @@ from __future__ import annotations
 from io import StringIO
 
 import numpy as np
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
+from xdsl.dialects.builtin import AffineMapAttr, DenseIntOrFPElementsAttr
 from xdsl.ir import Attribute, Operation
 from xdsl.printer import Printer
 
 from ...runtime.manifest import raw_bytes
 from ...runtime.names import Names
+from ..upstream.affine_syntax import print_map
 from ..upstream.literals import print_elements
 from ..weights import Weight
 
@@ -47,13 +48,22 @@ class _WeightPrinter(Printer):
         super().__init__(stream, print_generic_format=generic, print_debuginfo=locations)
         self.weight_names: dict[str, str] = {}
         self._names = Names()
+        self._is_affine = False
 
     def print_resource_handle(self, dialect: str, handle: str) -> None:
         if handle not in self.weight_names:
             self.weight_names[handle] = self._names.fresh(str(handle))
         self.print_string(self.weight_names[handle])
 
+    def print_op(self, op: Operation) -> None:
+        # Other dialects keep xDSL's spelling of maps, which tests written for xdsl-opt expect.
+        self._is_affine = op.name.startswith("affine.")
+        super().print_op(op)
+
     def print_attribute(self, attribute: Attribute) -> None:
+        if self._is_affine and isinstance(attribute, AffineMapAttr):
+            print_map(self, attribute.data)
+            return
         if isinstance(attribute, DenseIntOrFPElementsAttr):
             print_elements(self, attribute)
             self.print_string(" : ")

@@ -76,7 +76,8 @@ class MaxOp(IRDLOperation):
         return cls(parse_dims_and_symbols(parser), map.data)
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(f" {self.map}")
+        printer.print_string(" ")
+        printer.print_attribute(self.map)
         print_dims_and_symbols(printer, self.operands, self.map.data.num_dims)
 
 

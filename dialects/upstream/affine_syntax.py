@@ -100,16 +100,26 @@ def _negated(expr: AffineExpr) -> AffineExpr:
     return AffineBinaryOpExpr(Kind.Mul, expr, AffineConstantExpr(-1))
 
 
+def print_map(printer: Printer, map: AffineMap) -> None:
+    """As MLIR does, without the parentheses that xDSL puts around every sum and product."""
+    heading = str(AffineMap(map.num_dims, map.num_symbols, ())).removesuffix(")")
+    with printer.delimited(f"affine_map<{heading}", ")>"):
+        print_expressions(printer, map.results, (), map.num_dims)
+
+
 def print_expressions(
     printer: Printer, exprs: Sequence[AffineExpr], operands: Sequence[SSAValue], dims: int
 ) -> None:
-    """Print expressions over `operands`, of which the first `dims` are dimensions."""
+    """Print expressions over `operands`, of which the first `dims` are dimensions.
+
+    Without operands, those are `d0` and `s0` and so on.
+    """
 
     def show(expr: AffineExpr, context: int = 0) -> None:
         match expr:
-            case AffineDimExpr(position=position):
+            case AffineDimExpr(position=position) if operands:
                 printer.print_ssa_value(operands[position])
-            case AffineSymExpr(position=position):
+            case AffineSymExpr(position=position) if operands:
                 with printer.delimited("symbol(", ")"):
                     printer.print_ssa_value(operands[dims + position])
             case AffineBinaryOpExpr(kind=kind, lhs=lhs, rhs=rhs):

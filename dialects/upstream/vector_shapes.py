@@ -4,7 +4,16 @@ from __future__ import annotations
 
 from typing import ClassVar, Self
 
-from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, IntegerAttr, VectorType, i1, i64
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DenseArrayBase,
+    IndexType,
+    IntegerAttr,
+    MemRefType,
+    VectorType,
+    i1,
+    i64,
+)
 from xdsl.irdl import (
     AnyAttr,
     IRDLOperation,
@@ -20,7 +29,7 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import Pure
+from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, Pure
 
 _ELEMENT = VarConstraint("T", AnyAttr())
 _VECTOR = VectorType.constr(_ELEMENT)
@@ -131,7 +140,42 @@ class ToElementsOp(IRDLOperation):
         printer.print_string(f" : {self.source.type}")
 
 
+@irdl_op_definition
+class ExpandLoadOp(IRDLOperation):
+    """Reads consecutive elements into the lanes that `mask` selects."""
+
+    name = "vector.expandload"
+    V: ClassVar = VarConstraint("V", _VECTOR)
+    base = operand_def(MemRefType.constr(_ELEMENT))
+    indices = var_operand_def(IndexType)
+    mask = operand_def(VectorType.constr(i1))
+    pass_thru = operand_def(V)
+    result = result_def(V)
+    traits = traits_def(MemoryReadEffect())
+    assembly_format = (
+        "$base `[` $indices `]` `,` $mask `,` $pass_thru attr-dict `:`"
+        "type($base) `,` type($mask) `,` type($pass_thru) `into` type($result)"
+    )
+
+
+@irdl_op_definition
+class CompressStoreOp(IRDLOperation):
+    """Writes the lanes that `mask` selects to consecutive elements."""
+
+    name = "vector.compressstore"
+    base = operand_def(MemRefType.constr(_ELEMENT))
+    indices = var_operand_def(IndexType)
+    mask = operand_def(VectorType.constr(i1))
+    value = operand_def(_VECTOR)
+    traits = traits_def(MemoryWriteEffect())
+    assembly_format = (
+        "$base `[` $indices `]` `,` $mask `,` $value attr-dict `:`"
+        "type($base) `,` type($mask) `,` type($value)"
+    )
+
+
 OPS = [
+    *(ExpandLoadOp, CompressStoreOp),
     *(ShapeCastOp, TransposeOp, ExtractStridedSliceOp, InsertStridedSliceOp),
     *(InterleaveOp, DeinterleaveOp, ConstantMaskOp, FromElementsOp, ToElementsOp),
 ]

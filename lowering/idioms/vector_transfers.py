@@ -14,8 +14,10 @@ from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineDimExpr
 from xdsl.utils.type import get_element_type_or_self
 
-from ...dialects.upstream.arith import CmpiOp
-from .lanes import Shape, VectorSite, arranged, numbered
+from ...dialects.upstream.arith import CmpiOp, ExtUIOp
+from ...dialects.upstream.vector import GatherOp, ScatterOp
+from ...dialects.upstream.vector_shapes import CompressStoreOp, ExpandLoadOp
+from .lanes import Shape, VectorSite, arranged, numbered, shape_of
 
 Values = Sequence[SSAValue]
 
@@ -132,11 +134,37 @@ def _store(site: VectorSite, op: vector.StoreOp) -> Values:
     return []
 
 
+def _packed_positions(site: VectorSite, mask: SSAValue) -> SSAValue:
+    """For each lane, how many of those before it are selected: a running sum, by doubling."""
+    lanes = numbered(shape_of(mask.type))
+    zeros = site.splat(site.add(arith.ConstantOp.from_int_and_width(0, 32)), lanes.size)
+
+    def shifted(value: SSAValue, distance: int) -> SSAValue:
+        return site.pick(np.where(lanes < distance, lanes.size, lanes - distance), value, zeros)
+
+    sums = shifted(site.add(ExtUIOp(mask, zeros.type)), 1)
+    for step in range(lanes.size.bit_length()):
+        sums = site.add(arith.AddiOp(sums, shifted(sums, 1 << step)))
+    return sums
+
+
+def _expand_load(site: VectorSite, op: ExpandLoadOp) -> Values:
+    positions = _packed_positions(site, op.mask)
+    return [site.add(GatherOp(op.base, op.indices, positions, op.mask, op.pass_thru))]
+
+
+def _compress_store(site: VectorSite, op: CompressStoreOp) -> Values:
+    site.add(ScatterOp(op.base, op.indices, _packed_positions(site, op.mask), op.mask, op.value))
+    return []
+
+
 OF_ANY_RANK: dict[str, Callable[[VectorSite, Any], Values]] = {
     "vector.load": lambda site, op: [_plain(site, op, site.shape).read(None)],
     "vector.store": _store,
 }
 REWRITES: dict[str, Callable[[VectorSite, Any], Values]] = {
+    "vector.expandload": _expand_load,
+    "vector.compressstore": _compress_store,
     "vector.transfer_read": _read,
     "vector.transfer_write": _write,
 }

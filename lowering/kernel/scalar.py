@@ -22,7 +22,7 @@ from ...dialects.upstream import arith as upstream_arith
 from ...dialects.upstream import llvm
 from ...dialects.upstream import memref as upstream_memref
 from ...dialects.upstream import scf as upstream_scf
-from ...passes.tir.structure import enter, find_all
+from ...passes.tir.structure import enter
 from ..loops.editing import locate_new_ops
 from ..loops.outline_parallel import GRAIN
 from .indices import Indices
@@ -278,12 +278,19 @@ class ScalarLowering:
             if bound is None
             else _affine_loop(*bound, body, parallel)
         )
-        if not parallel and (annotation := _unroll_annotation(op)) is not None:
+        if not parallel and (annotation := self.unroll_annotation(op)) is not None:
             loop.attributes["loop_annotation"] = annotation
         if parallel and "grain" in op.attributes:
             loop.attributes[GRAIN] = op.attributes["grain"]
         loop.location = op.location
         self.block.add_op(loop)
+
+    def unroll_annotation(self, loop: tir.ForOp) -> Attribute | None:
+        if loop.kind == "unrolled":
+            return llvm.unroll_annotation(full=True)
+        if isinstance(count := loop.attributes.get("unroll"), IntegerAttr) and count.value.data > 1:
+            return llvm.unroll_annotation(count=min(count.value.data, _MAX_UNROLLED))
+        return None
 
     def _scf_loop(self, op: tir.ForOp, body: Block, parallel: bool) -> Operation:
         start, stop, step = self.emit_all([ZERO, op.extent, ONE])
@@ -319,14 +326,3 @@ def _affine_loop(
             [], AffineMap.constant_map(0), operands, stop, Region(body)
         )
     return affine.ForOp.from_region([], operands, [], [], 0, AffineMapAttr(stop), Region(body))
-
-
-def _unroll_annotation(loop: tir.ForOp) -> Attribute | None:
-    """A loop around vector code has been shaped by a schedule, so LLVM leaves it as it is."""
-    if loop.kind == "unrolled":
-        return llvm.unroll_annotation(full=True)
-    if isinstance(count := loop.attributes.get("unroll"), IntegerAttr) and count.value.data > 1:
-        return llvm.unroll_annotation(count=min(count.value.data, _MAX_UNROLLED))
-    if any(inner.kind == "vectorized" for inner in find_all(loop.body, tir.ForOp)):
-        return llvm.unroll_annotation(disable=True)
-    return None

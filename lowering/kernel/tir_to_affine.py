@@ -25,6 +25,7 @@ from ...passes.target.attribute import target_of
 from ...passes.tir.access import accesses, buffers_written
 from ...passes.tir.structure import find_all, kernels, ranges_in
 from ...runtime.signature import Parameter, Signature
+from .hoisting import hoist_invariants
 from .indices import Indices
 from .lanes import make_lanes_regular
 from .memory import Memory, flatten, memref_type, wants_flat
@@ -47,7 +48,10 @@ class TirToAffine(ModulePass):
 def lower_kernel(source: tir.FuncOp, features: frozenset[str] = frozenset()) -> func.FuncOp:
     make_lanes_regular(source)
     block, kernel = Block(), Kernel(_flat_buffers(source), lower_vector_loop, features)
-    return lower_function(source, ScalarLowering(kernel, block, Indices(block, ranges_in(source))))
+    lowering = ScalarLowering(kernel, block, Indices(block, ranges_in(source)))
+    lowered = lower_function(source, lowering)
+    hoist_invariants(block)
+    return lowered
 
 
 def lower_function(source: tir.FuncOp, lowering: ScalarLowering) -> func.FuncOp:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp, UnknownLoc
@@ -17,6 +17,9 @@ VIEWS = {
         *("collapse_shape", "expand_shape", "assume_alignment"),
     )
 }
+
+
+_VECTOR_ARITHMETIC = ("vector.step", "vector.broadcast", "vector.create_mask", "vector.reduction")
 
 
 def viewed(value: SSAValue) -> SSAValue:
@@ -43,6 +46,12 @@ def integer_constant(value: SSAValue) -> int | None:
     if isinstance(owner, arith.ConstantOp) and isinstance(owner.value, IntegerAttr):
         return owner.value.value.data
     return None
+
+
+def is_invariant(op: Operation, fixed: Container[SSAValue]) -> bool:
+    """Whether `op` only computes one value from `fixed` ones."""
+    is_arithmetic = op.name.startswith("arith.") or op.name in _VECTOR_ARITHMETIC
+    return is_arithmetic and len(op.results) == 1 and all(it in fixed for it in op.operands)
 
 
 def insert_before(anchor: Operation, op: Operation) -> Operation:

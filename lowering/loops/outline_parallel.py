@@ -31,14 +31,24 @@ from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
 from ...dialects.symbol_table import symbol_table
+from ...passes.tir.structure import ancestors
 from ...runtime.names import Names
-from .editing import defined_functions, insert_before, move_body, replace, terminator, viewed
+from .editing import (
+    defined_functions,
+    insert_before,
+    is_invariant,
+    move_body,
+    replace,
+    terminator,
+    viewed,
+)
 from .index_arithmetic import Index, IndexBuilder, as_index
 
 PARALLEL = "tenloom.parallel"
 GRAIN = "tenloom.grain"
 """On a parallel loop or call: the fewest iterations that are worth a thread."""
 NOALIAS = "llvm.noalias"
+_REPEATED = ("arith.constant", "vector.step", "vector.broadcast")
 
 
 class OutlineParallelLoops(ModulePass):
@@ -131,10 +141,12 @@ def _capture(loop: Operation, entry: Block) -> list[SSAValue]:
     blocks = {entry, *(block for op in ops for region in op.regions for block in region.blocks)}
     inner: dict[SSAValue, SSAValue] = {}
     captured: list[SSAValue] = []
+    constants = _constants_around(loop)
 
     def bring_in(value: SSAValue) -> SSAValue:
         owner = value.owner
-        if isinstance(owner, Operation) and _is_constant(owner):
+        # These are cheaper to repeat than to pass, and more use to LLVM when in view.
+        if isinstance(owner, Operation) and (value in constants or owner.name in _REPEATED):
             copy = owner.clone({source: localize(source) for source in owner.operands})
             entry.add_op(copy)
             return copy.results[0]
@@ -158,9 +170,14 @@ def _capture(loop: Operation, entry: Block) -> list[SSAValue]:
     return captured
 
 
-def _is_constant(op: Operation) -> bool:
-    """Whether `op` is cheaper to repeat than to pass, and more use to LLVM when in view."""
-    return op.name in ("arith.constant", "vector.step", "vector.broadcast")
+def _constants_around(loop: Operation) -> set[SSAValue]:
+    """What is computed from constants alone, ahead of `loop` in its function's first block."""
+    function = next(it for it in ancestors(loop) if isinstance(it, func.FuncOp))
+    found: set[SSAValue] = set()
+    for op in function.body.blocks[0].ops:
+        if is_invariant(op, found):
+            found.add(op.results[0])
+    return found
 
 
 def _unaliased(values: Sequence[SSAValue]) -> list[bool]:

@@ -12,8 +12,12 @@ from tenloom.passes.manager.runner import run_passes
 from tenloom.runtime.errors import Remark
 
 M = "memref<12x12xf32>"
-LOAD = "%x = affine.load %A[%i, %k] : M  %y = affine.load %B[%k, %j] : M  %p = arith.mulf %x, %y : f32"
-UPDATE = "%c = affine.load %C[%i, %j] : M  %s = arith.addf %c, %p : f32  affine.store %s, %C[%i, %j] : M"
+LOAD = (
+    "%x = affine.load %A[%i, %k] : M  %y = affine.load %B[%k, %j] : M  %p = arith.mulf %x, %y : f32"
+)
+UPDATE = (
+    "%c = affine.load %C[%i, %j] : M  %s = arith.addf %c, %p : f32  affine.store %s, %C[%i, %j] : M"
+)
 COPY = "%x = affine.load {} : M  affine.store %x, {} : M"
 
 
@@ -47,7 +51,9 @@ RAISED = {
     "carried twice": loops(
         "i",
         carried(
-            "j", "zero", carried("k", "j_sum", LOAD + " %k_next = arith.addf %k_sum, %p : f32", "j_next")
+            "j",
+            "zero",
+            carried("k", "j_sum", LOAD + " %k_next = arith.addf %k_sum, %p : f32", "j_next"),
         )
         + "affine.store %t, %C[%i, 0] : M",
     ),
@@ -60,7 +66,9 @@ LEFT = {
         "ij", COPY.format("%C[%j, %i]", "%C[%i, %j]")
     ),
     "different iterations meet in %C": loops(
-        "i", COPY.format("%A[%i, 0]", "%C[%i, 0]") + COPY.format("%C[11 - %i, 0]", "%B[%i, 0]").replace("%x", "%y")
+        "i",
+        COPY.format("%A[%i, 0]", "%C[%i, 0]")
+        + COPY.format("%C[11 - %i, 0]", "%B[%i, 0]").replace("%x", "%y"),
     ),
     "%C changes between a load and its use": loops(
         "ij",
@@ -112,7 +120,9 @@ def test_a_safe_nest_is_raised(name):
 @pytest.mark.parametrize("reason", LEFT)
 def test_any_other_is_left_with_the_reason(reason):
     module, remarks = both_ways(LEFT[reason])
-    assert [it.partition(" remark: ")[2] for it in remarks] == [f"this loop stays as it is: {reason}"]
+    assert [it.partition(" remark: ")[2] for it in remarks] == [
+        f"this loop stays as it is: {reason}"
+    ]
     assert "tir.func" not in {op.name for op in module.walk()}
 
 

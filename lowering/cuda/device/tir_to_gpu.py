@@ -23,7 +23,7 @@ from xdsl.dialects.builtin import (
     UnitAttr,
     i32,
 )
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -32,7 +32,7 @@ from ....dialects.dtypes import storage_type
 from ....dialects.symbol_table import symbol_table
 from ....dialects.symbolic import as_expr, product
 from ....dialects.text import error_at
-from ....dialects.upstream import gpu
+from ....dialects.upstream import gpu, llvm
 from ....passes.target.attribute import target_of
 from ....passes.tir.structure import ancestors, enter, find_all, kernels, ranges_in
 from ....passes.tir.threads import is_shared
@@ -146,6 +146,12 @@ class _Device(ScalarLowering):
                 self.kernel.values[scalar] = self._parameter(host.lowered(scalar), scalar.name_hint)
         for name, value in host.indices.values.items():
             indices.define(name, self._parameter(value, None), "other")
+
+    def unroll_annotation(self, loop: tir.ForOp) -> Attribute | None:
+        """A loop around vector code has been shaped by a schedule, and ptxas would unroll it."""
+        is_shaped = any(it.kind == "vectorized" for it in find_all(loop.body, tir.ForOp))
+        kept = llvm.unroll_annotation(disable=True) if is_shaped else None
+        return super().unroll_annotation(loop) or kept
 
     def _parameter(self, argument: SSAValue, name: str | None) -> SSAValue:
         self.arguments.append(argument)
