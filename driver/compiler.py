@@ -108,9 +108,10 @@ def _require_c_functions(module: ModuleOp, target: Target) -> None:
         return
     symbols = symbol_table(module)
     for call in find_all(module, func.CallOp):
-        callee = symbols[call.callee.string_value()]
-        is_c = isinstance(callee, func.FuncOp) and is_external(callee) and not is_builtin(callee)
-        if is_c and not is_loaded(name := c_name(callee)):
+        callee = symbols.get(call.callee.string_value())
+        if not isinstance(callee, func.FuncOp) or not is_external(callee) or is_builtin(callee):
+            continue
+        if not is_loaded(name := c_name(callee)):
             note = "if a library has it, name that with --shared-libs or tenloom.load_library"
             raise error_at(call, f"the function '{name}' has no definition", note)
 

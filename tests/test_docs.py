@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -50,3 +51,20 @@ def test_the_references_are_those_of_the_source():
     )
     stale = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "docs", text=True)
     assert stale.split() == [], "run python docs/generate_reference.py"
+
+
+def test_the_walkthrough_shows_what_its_command_prints():
+    """In a listing, `...` stands for any text within a line, or alone for any lines."""
+    page = (ROOT / "docs/walkthrough.md").read_text(encoding="utf-8")
+    _, *arguments = shlex.split(re.search(r"```sh\n(.*)", page)[1])
+    tool = Path(sys.executable).with_name("tenloom-opt")
+    output = subprocess.check_output([tool, *arguments], cwd=ROOT, text=True)
+    _, *stages = re.split(r"// -+ IR after (\S+) -+ //", output)
+    printed = dict(zip(stages[::2], stages[1::2], strict=True))
+    printed[""] = stages[1]  # The first pass finds nothing to change.
+    listings = re.findall(r"(?s)\n## (?:After `(\S+)`|The input).*?```mlir\n(.*?)```", page)
+    assert len(listings) == page.count("```mlir")
+    for name, listing in listings:
+        lines = (re.escape(line.strip()) for line in listing.splitlines())
+        patterns = [r"(?s:.*?)" if it == r"\.\.\." else it.replace(r"\.\.\.", ".*") for it in lines]
+        assert re.search(r"\s*".join(patterns), printed[name]), name

@@ -140,6 +140,7 @@ class _Writer(KernelWriter):
     def _is_handed_on(self, initial: SSAValue, after: OpResult) -> bool:
         """Whether an inner loop just continues with a value that the one around it carries."""
         block = after.op.parent
+        assert block is not None
         if (
             not isinstance(initial, BlockArgument)
             or initial.owner is not block

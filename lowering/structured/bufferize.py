@@ -78,7 +78,7 @@ class _Function:
         for op in list(self.function.body.walk()):
             if op.parent is None or self.tensors.isdisjoint((*op.operands, *op.results)):
                 continue
-            if len(op.parent_region().blocks) > 1:
+            if op.parent.prev_block or op.parent.next_block:
                 raise error_at(op, "cannot compile tensors among branches", "use scf, not cf")
             if (results := self._rewrite(TensorSite(op, self.buffers), op)) is not None:
                 self.tensors.update(

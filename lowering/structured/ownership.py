@@ -54,7 +54,8 @@ class Ownership:
             if block.last_op not in places:
                 places |= {op: position for position, op in enumerate(block.ops)}
             users = [block.find_ancestor_op_in_block(use.operation) for use in buffer.uses]
-            last = max((it for it in (maker, *users) if it in places), key=places.get, default=None)
+            ops = [it for it in (maker, *users) if isinstance(it, Operation)]
+            last = max(ops, key=places.__getitem__, default=None)
             if last is block.last_op:
                 point = InsertPoint.before(last)
             else:

@@ -50,7 +50,8 @@ def convert_print(frame: Frame, op: PrintOp) -> None:
 def print_memref(frame: Frame, record: SSAValue, type_: Attribute) -> None:
     """The runtime walks the memref, and calls a function that is added here for each element."""
     build, stored = Builder(frame.symbols, [POINTER, i64]), scalar_type(type_)
-    value = build.load(build.offset(*build.prologue.args, stored), stored)
+    memory, position = build.prologue.args
+    value = build.load(build.offset(memory, position, stored), stored)
     value = bfloat16.extend(build, value, f32) if type_ == bf16 else value
     # C++ prints an 8-bit integer as a character, and so MLIR's runner does.
     print_scalar(build, "%c" if type_ == i8 else _format(type_), value)

@@ -74,6 +74,9 @@ REJECTED_BY_XDSL = {
     "memref.copy": "memref.copy %m, %m : memref<?xf32> to memref<?xf32>",
     "memref.global": "builtin.module { memref.global @g : memref<f32> = dense<1.0> }",
     "memref.prefetch": "memref.prefetch %m[%i], write, locality<0>, data : memref<?xf32>",
+    "memref.rank": "%0 = memref.rank %m : memref<?xf32>",
+    "memref.extract_aligned_pointer_as_index": "%0 = memref.extract_aligned_pointer_as_index %m"
+    " : memref<?xf32> -> index",
     "scf.for": "%0 = scf.for %j = %i to %i step %i iter_args(%y = %x) -> f32 {scf.yield %y : f32}",
     "scf.if": "%0 = scf.if %c -> f32 { scf.yield %x : f32 } else { scf.yield %x : f32 }",
     "scf.parallel": "scf.parallel (%j) = (%i) to (%i) step (%i) {}",
@@ -89,6 +92,9 @@ MISREAD_BY_XDSL = {
     "affine.vector_load": "%0 = affine.vector_load %m[%i] : memref<?xf32>, vector<4xf32>",
     "affine.vector_store": "affine.vector_store %f, %m[%i] : memref<?xf32>, vector<4xf32>",
 }
+
+
+INPUT_ONLY = ("affine_digits", "scf_forall", "vector_shapes", "vector_reductions")
 
 
 def in_function(body):
@@ -109,9 +115,10 @@ def stock(body, *passes):
 def test_every_replacement_is_listed():
     ours = {
         op.name
-        for load in DIALECTS.values()
+        for name, load in DIALECTS.items()
+        if name not in ("index", "linalg", "tensor")  # `tests/mlir` has these, and the next.
         for op in load().operations
-        if op.__module__.startswith("tenloom")
+        if op.__module__.startswith("tenloom") and op.__module__.split(".")[-1] not in INPUT_ONLY
     }
     assert ours == {*REJECTED_BY_XDSL, *MISREAD_BY_XDSL}
 
@@ -121,8 +128,7 @@ def test_every_replacement_derives_from_the_op_that_it_replaces():
     for name in DIALECTS.keys() & theirs.keys():
         originals = {op.name: op for op in theirs[name]().operations}
         for op in DIALECTS[name]().operations:
-            if op.name != "vector.print":
-                assert issubclass(op, originals.get(op.name, op)), op.name
+            assert issubclass(op, originals.get(op.name, op)), op.name
 
 
 @pytest.mark.parametrize("name", REJECTED_BY_XDSL)

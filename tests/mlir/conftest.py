@@ -43,7 +43,8 @@ class Mlir:
         """What `@main` prints under MLIR, less the addresses."""
         support = ",".join(map(str, self.libraries.glob("libmlir*_runner_utils.so*")))
         runner = ["mlir-runner-22", "-entry-point-result=void", f"-shared-libs={support}"]
-        return without_addresses(tool(runner, self.opt(f"{BUFFERIZE} {TO_LLVM}", text)))
+        lowered = self.opt(f"{BUFFERIZE * ('tensor<' in text)} {TO_LLVM}", text)
+        return without_addresses(tool(runner, lowered))
 
     def printed(self, text):
         """What `@main` prints under tenloom."""

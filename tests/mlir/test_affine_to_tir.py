@@ -28,7 +28,8 @@ def loops(names, body, bounds="0 to 12"):
 
 
 def carried(name, start, body, result="t"):
-    return f"""%{result} = affine.for %{name} = 0 to 12 iter_args(%{name}_sum = %{start}) -> (f32) {{
+    return f"""
+    %{result} = affine.for %{name} = 0 to 12 iter_args(%{name}_sum = %{start}) -> (f32) {{
       {body}
       affine.yield %{name}_next : f32
     }}"""

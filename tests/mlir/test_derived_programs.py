@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 ROWS, ALL = "affine_map<(i, j) -> (i)>", "affine_map<(i, j) -> (i, j)>"
-# Each has its operands' shapes, the op, and a tile size for each loop that is not a reduction's.
+# Each has its operands' shapes, the op, and a tile size for each loop.
 OPS = {
     "matmul": (["10x7", "7x9", "10x9"], "linalg.matmul {operands}", [4, 4, 3]),
     "dynamic": (["?x7", "7x?", "?x?"], "linalg.matmul {operands}", [2, 2, 4]),
@@ -23,35 +23,36 @@ OPS = {
     "transposed": (
         ["5x6", "6", "6x5"],
         f"linalg.generic {{{{indexing_maps = [affine_map<(i, j) -> (j, i)>, {ROWS}, {ALL}], "
-        'iterator_types = ["parallel", "parallel"]}} {operands} {{ ^bb0(%x: f32, %y: f32, %o: f32): '
+        'iterator_types = ["parallel", "parallel"]}} {operands} '
+        "{{ ^bb0(%x: f32, %y: f32, %o: f32): "
         "%j = linalg.index 1 : index %n = arith.index_cast %j : index to i32 "
         "%g = arith.sitofp %n : i32 to f32 %p = arith.mulf %x, %g : f32 "
         "%s = arith.addf %p, %y : f32 linalg.yield %s : f32 }}",
         [4, 2],
     ),
 }
-ANY = "!transform.any_op"
-TILE = "%t, %l:{count} = transform.structured.tile_using_for %op tile_sizes {sizes} : ({any}) -> ({results})"
-EVERYTHING = (
-    '%f = transform.structured.match ops{{["func.func"]}} attributes {{sym_name = "f"}} in %m : ({any}) -> {any} '
-    "%g = transform.structured.vectorize_children_and_apply_patterns %f {options} : ({any}) -> {any} "
+TILE = "%t, %l:{count} = {do}.tile_using_for %op tile_sizes {sizes} : (!op) -> ({results}) "
+VECTORIZE = (
+    "%f = transform.get_parent_op %t {{isolated_from_above}} : (!op) -> !op "
+    "%g = {do}.vectorize_children_and_apply_patterns %f : (!op) -> !op "
 )
+WHOLE = VECTORIZE.replace("%t", "%op")
 SCHEDULES = {
     "plain": "",
     "tiled": TILE,
-    "forall": "%t, %l = transform.structured.tile_using_forall %op tile_sizes {outer} : ({any}) -> ({any}, {any})",
-    "vectorised": EVERYTHING.replace("{options}", ""),
-    "tiled-vectorised": f"{TILE} {EVERYTHING.replace('{options}', '')}",
-    "masked": TILE + " transform.structured.vectorize %t vector_sizes {sizes} : {any}",
-    "outer-products": EVERYTHING.replace("{options}", "")
+    "forall": "%t, %l = {do}.tile_using_forall %op tile_sizes {outer} : (!op) -> (!op, !op)",
+    "vectorised": WHOLE,
+    "tiled-vectorised": TILE + VECTORIZE,
+    "masked": TILE + "{do}.vectorize %t vector_sizes {sizes} : !op",
+    "outer-products": WHOLE
     + "transform.apply_patterns to %g {{ transform.apply_patterns.vector.lower_contraction "
-    'lowering_strategy = "outerproduct" }} : {any}',
+    'lowering_strategy = "outerproduct" }} : !op',
 }
 BUFFERS = "--one-shot-bufferize=bufferize-function-boundaries --canonicalize"
 LOWERINGS = {
     "tensors": "",
     "memrefs": BUFFERS,
-    "loops": f"{BUFFERS} --convert-linalg-to-loops --lower-vector-mask --lower-vector-multi-reduction",
+    "loops": f"{BUFFERS} --convert-linalg-to-loops --lower-vector-multi-reduction",
     "parallel": f"{BUFFERS} --convert-linalg-to-parallel-loops --expand-strided-metadata",
     "affine": f"{BUFFERS} --convert-linalg-to-affine-loops --convert-vector-to-scf=full-unroll",
 }
@@ -85,13 +86,14 @@ def function(name):
 def script(name, schedule):
     sizes = OPS[name][2]
     count = sum(map(bool, sizes))
-    results = ", ".join([ANY] * (count + 1))
+    results = ", ".join(["!op"] * (count + 1))
     steps = SCHEDULES[schedule].format(
-        any=ANY, sizes=sizes, outer=sizes[:1], count=count, results=results
+        do="transform.structured", sizes=sizes, outer=sizes[:1], count=count, results=results
     )
-    return f"""module attributes {{transform.with_named_sequence}} {{
-      transform.named_sequence @__transform_main(%m: {ANY} {{transform.readonly}}) {{
-        %op = transform.structured.match interface{{LinalgOp}} in %m : ({ANY}) -> {ANY}
+    return f"""!op = !transform.any_op
+    module attributes {{transform.with_named_sequence}} {{
+      transform.named_sequence @__transform_main(%m: !op {{transform.readonly}}) {{
+        %op = transform.structured.match interface{{LinalgOp}} in %m : (!op) -> !op
         {steps}
         transform.yield
       }}

@@ -39,7 +39,7 @@ def contraction(name, narrow, wide):
     definition = DEFINITIONS[name]
     data, weight, *_, output = ([SIZES[it] for it in letters] for letters in definition.subscripts)
     count, attributes = len(definition.windows), ""
-    is_strided = count and "_" in name.partition("d_")[0] + name[7:]
+    is_strided = count and name not in ("conv_1d", "conv_2d", "conv_3d")
     strides, dilations = (
         ([2, 1, 3][:count], [1, 2, 2][:count]) if is_strided else ([1] * count,) * 2
     )
@@ -78,7 +78,7 @@ def test_operands_are_cast_to_the_output(name, types, mlir):
     mlir.check(contraction(name, *types))
 
 
-MAPS = "affine_map<(i, j, k) -> (k, i)>, affine_map<(i, j, k) -> (j, k)>, affine_map<(i, j, k) -> (i, j)>"
+MAPS = ", ".join(f"affine_map<(i, j, k) -> ({axes})>" for axes in ("k, i", "j, k", "i, j"))
 
 
 @pytest.mark.parametrize(

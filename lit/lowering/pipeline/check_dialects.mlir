@@ -10,11 +10,11 @@ func.func @unknown() {
 
 // -----
 
-// CHECK: tensor.empty
-func.func @known_but_not_lowered() -> tensor<2xf32> {
-  // expected-error @below {{cannot lower 'tensor.empty'}}
-  %0 = tensor.empty() : tensor<2xf32>
-  return %0 : tensor<2xf32>
+// CHECK: complex.create
+func.func @known_but_not_lowered(%x: f32) -> complex<f32> {
+  // expected-error @below {{cannot lower 'complex.create'}}
+  %0 = complex.create %x, %x : complex<f32>
+  return %0 : complex<f32>
 }
 
 // -----

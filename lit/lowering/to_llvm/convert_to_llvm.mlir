@@ -40,11 +40,11 @@ func.func @untrue(%x: memref<4xf32>) attributes {tenloom.signature = {
 
 // -----
 
-func.func private @elsewhere()
+func.func private @elsewhere() -> (f32, f32)
 
-func.func @undefined() {
-  // expected-error @below {{the function 'elsewhere' has no definition}}
-  call @elsewhere() : () -> ()
+func.func @two_results() {
+  // expected-error @below {{a C function returns at most one value}}
+  %r:2 = call @elsewhere() : () -> (f32, f32)
   return
 }
 

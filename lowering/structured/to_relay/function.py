@@ -249,9 +249,9 @@ def _constant(reader: FunctionReader, op: Any) -> Spread:
     if not isinstance(op.result.type, TensorType):
         raise Unsupported(op, f"it uses {op.result.type}")
     shape = tuple(map(as_expr, op.result.type.get_shape()))
-    if isinstance(data, DenseIntOrFPElementsAttr):
+    if isinstance(data, DenseIntOrFPElementsAttr):  # It may hold indices.
         data = DenseIntOrFPElementsAttr(
-            TensorType(element_type(dtype), op.result.type.shape), data.data
+            TensorType[Any](element_type(dtype), op.result.type.shape), data.data
         )
     array = tensor_array(data, op)
     if array.size and array.tobytes() == array.flat[0].tobytes() * array.size:
