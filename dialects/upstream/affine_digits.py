@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Self
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IndexType, UnitAttr, i64
+from xdsl.dialects.builtin import DYNAMIC_INDEX, BoolAttr, DenseArrayBase, IndexType, UnitAttr, i64
 from xdsl.dialects.utils import get_dynamic_index_list, split_dynamic_index_list
 from xdsl.ir import SSAValue
 from xdsl.irdl import (
@@ -87,7 +87,7 @@ class LinearizeIndexOp(IRDLOperation):
     digits = var_operand_def(IndexType)
     dynamic_basis = var_operand_def(IndexType)
     static_basis = prop_def(DenseArrayBase.constr(i64))
-    disjoint = opt_prop_def(UnitAttr)
+    disjoint = opt_prop_def(UnitAttr | BoolAttr)
     linear_index = result_def(IndexType)
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
     traits = traits_def(Pure())
@@ -114,7 +114,8 @@ class LinearizeIndexOp(IRDLOperation):
         )
 
     def print(self, printer: Printer) -> None:
-        with printer.delimited(" [" if self.disjoint is None else " disjoint [", "] by "):
+        is_disjoint = self.disjoint not in (None, BoolAttr.from_bool(False))
+        with printer.delimited(" disjoint [" if is_disjoint else " [", "] by "):
             printer.print_list(self.digits, printer.print_ssa_value)
         print_indices(printer, self.basis)
         printer.print_string(" : index")
