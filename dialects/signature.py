@@ -32,6 +32,8 @@ PACKED = "tenloom.packed"
 """On a declaration with a signature: the name of the registered Python function to call."""
 DISJOINT = "tenloom.disjoint"
 """On a function without a signature: what it writes must overlap no other argument."""
+C_FUNCTION = "tenloom.c_function"
+"""On a declaration: the C function to call. Each memref and the index after it are one pointer."""
 LINKED = "tenloom.linked"
 """On a declaration: the function is a kernel that was compiled apart from its callers."""
 

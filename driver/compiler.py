@@ -35,6 +35,7 @@ from ..passes.tir.structure import find_all
 from ..runtime.loader import is_loaded
 from ..runtime.model import Model
 from ..runtime.program import Program, Source
+from .imported_code import imported_units
 from .kernels import CompiledKernel, compile_kernels, declare_kernels
 from .workers import Workers
 
@@ -61,6 +62,7 @@ def compile_module(
         kernels = _lower(module, report, workers)
         report("machine code")
         units, entries = backend.emit(module)
+        units = [*units, *imported_units(original, target)]
         objects, support = list(workers.compile(units)), next(pending_support)
 
     entries |= {name: kernel.entry for name, kernel in kernels.items() if kernel.entry}

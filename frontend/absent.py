@@ -33,7 +33,7 @@ ABSENT: dict[str, dict[str, str]] = {
         "schedule_rule postproc mutator": "give tune_tir a function of a schedule as its space",
     },
     "tenloom.contrib": {
-        "cblas cublas cudnn dnnl mkl": "use topi.matmul or topi.nn, or call_packed in te.extern",
+        "cublas cudnn dnnl mkl": "use topi.matmul or topi.nn, or call_packed in te.extern",
         "tedd": "print tenloom.lower(s, args), or draw the program with `tenloom explore`",
         "nvcc": "tenloom writes PTX itself, and needs no CUDA toolkit",
     },

@@ -15,6 +15,7 @@ import numpy as np
 from .arguments import as_array
 from .buffers import CACHE_LINE, view_memory
 from .errors import TenloomError
+from .ndarray import NDArray
 from .shapes import format_shape
 from .signals import INTERPRETER, take_exception
 from .signature import Parameter, Signature
@@ -127,12 +128,26 @@ def _parse(description: bytes) -> tuple[str, Signature]:
     return data["name"], Signature.from_json(data)
 
 
+class _Argument(np.ndarray):
+    """A NumPy array with the two methods of an `NDArray` by which TVM's functions use theirs."""
+
+    def numpy(self) -> np.ndarray:
+        return np.array(self)
+
+    def copyfrom(self, source: object) -> _Argument:
+        NDArray(self).copyfrom(source)
+        return self
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else array
+
+
 def _read_arguments(signature: Signature, addresses: Any, shapes: Any) -> list[Any]:
     dims = itertools.count()
     values: list[Any] = []
     for position, parameter in enumerate(p for p in signature.parameters if p.kind != "result"):
         shape = [shapes[next(dims)] for _ in parameter.shape]
-        array = view_memory(addresses[position], shape, parameter.dtype)
+        array = view_memory(addresses[position], shape, parameter.dtype).view(_Argument)
         array.flags.writeable = parameter.kind in ("buffer", "output")
         values.append(array.item() if parameter.kind == "scalar" else array)
     return values

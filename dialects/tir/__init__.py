@@ -17,6 +17,10 @@ from .buffers import buffer_dtype as buffer_dtype
 from .buffers import buffer_type as buffer_type
 from .buffers import is_buffer as is_buffer
 from .buffers import shape_of as shape_of
+from .calls import AddressOp as AddressOp
+from .calls import CallOp as CallOp
+from .calls import PlaceOp as PlaceOp
+from .calls import StrideOp as StrideOp
 from .function import FuncOp as FuncOp
 from .instructions import InstructionOp as InstructionOp
 from .instructions import YieldOp as YieldOp
@@ -48,6 +52,9 @@ Tir = _Dialect(
         BindOp,
         InstructionOp,
         YieldOp,
+        AddressOp,
+        StrideOp,
+        CallOp,
     ],
     [BufferType],
 )

@@ -11,6 +11,7 @@ from ..locations import error_at
 from ..symbolic import Expr
 from .accumulation import accumulation
 from .buffers import StoreOp
+from .calls import CallOp
 from .loops import BlockOp, ForOp
 from .scope import defined_symbols
 
@@ -68,7 +69,7 @@ def _writes(
         inner = bindings
         if isinstance(op, BlockOp):
             inner = bindings | {axis.name: axis.binding.substitute(bindings) for axis in op.axes}
-        for region in op.regions:
+        for region in () if isinstance(op, CallOp) else op.regions:  # It only may write those.
             for nested in region.blocks:
                 yield from _writes(block, nested, inner)
 

@@ -1,4 +1,4 @@
-"""TVM's temporary folders and downloads, and its way to link a library."""
+"""TVM's temporary folders and downloads, and its ways to run a C compiler."""
 
 from __future__ import annotations
 
@@ -53,6 +53,28 @@ def create_shared(
         compiler = find_compiler(host_triple(), cc)
         command = [compiler, "-fPIC", *SHARED_FLAGS, *map(str, paths), *(options or ())]
         run_tool([*command, *LIBRARIES, "-o", str(as_path(output))], Path.cwd())
+
+
+def create_llvm(
+    inputs: str,
+    output: PathLike | None = None,
+    options: Sequence[str] | None = None,
+    cc: str | None = None,
+) -> str:
+    """LLVM's text for the C++ source `inputs`, which is also written to any `output`."""
+    names = ["clang", *(f"clang-{version}" for version in range(22, 14, -1))]
+    if (compiler := cc or next(filter(shutil.which, names), None)) is None:
+        raise TenloomError(
+            "this needs clang, which is not installed", notes=["or name it with cc="]
+        )
+    with tempfile.TemporaryDirectory(prefix="tenloom-") as folder:
+        (source := Path(folder, "input.cc")).write_text(inputs)
+        command = [compiler, "-S", "-emit-llvm", "-O2", "-fPIC", *(options or ()), str(source)]
+        text = run_tool([*command, "-o", "-"], Path.cwd())
+    if output is not None:
+        with atomic_write(output) as file:
+            file.write(text.encode())
+    return text
 
 
 def download_testdata(url: str, relpath: str, module: str = "", overwrite: bool = False) -> str:

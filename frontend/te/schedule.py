@@ -22,6 +22,7 @@ from ...passes.schedule import ScheduleError
 from ...passes.schedule.stages import block_of, inputs_of
 from ...passes.tir.access import buffers_written
 from ...passes.tir.structure import find_all
+from .intrinsics import StageIntrin
 from .threads import ThreadAxis, picks_one_thread
 
 T = TypeVar("T")
@@ -98,6 +99,8 @@ class Stage:
         self.storage: list[Request] = []
         self.threads: list[Request] = []
         self.kinds: list[Request] = []
+        self.intrinsics: list[tuple[te.IterVar, StageIntrin]] = []
+        """The last one counts. Later requests may change its loops, so it waits for the end."""
         self._reducing_threads: list[ThreadAxis] = []
         self.placements: list[tuple[Stage, te.IterVar] | str] = ["root"]
         """Where the stage has been asked to run. The last request counts."""
@@ -166,6 +169,12 @@ class Stage:
 
     def unroll(self, var: te.IterVar) -> None:
         self._mark(schedule.Schedule.unroll, var)
+
+    def tensorize(self, var: te.IterVar, tensor_intrin: StageIntrin) -> None:
+        """Replace the loops from `var` inwards by an intrinsic that does the same."""
+        if not isinstance(tensor_intrin, StageIntrin):
+            raise ScheduleError("tensorize takes an axis, and the result of te.decl_tensor_intrin")
+        self._owner.attempt(self.intrinsics, (var, tensor_intrin))
 
     def pragma(self, var: te.IterVar, pragma_type: str, pragma_value: object = 1) -> None:
         """Annotate the loop of an axis with `pragma_` and the type."""
@@ -288,6 +297,9 @@ class Schedule:
                 request(replay)
         for request in (each for stage in live for each in stage.kinds):
             request(replay)
+        for stage in live if is_final else ():
+            for axis, intrinsic in stage.intrinsics[-1:]:
+                intrinsic.apply(replay.sch, replay.block(stage), replay.loop(stage, axis))
         return replay
 
     def _attach(

@@ -5,9 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from xdsl.rewriter import Rewriter
+
+from ...dialects import tir
 from ...dialects.text import caller_location, verify
 from ...lowering import te
 from ...lowering.te.builder import Sizes
+from ...passes.tir.structure import find_all
 from ...runtime.callers import as_list, misuse, require_function
 from ...runtime.errors import TenloomError
 from ..tir.ir_builder import Statements
@@ -35,12 +39,12 @@ def compute(
 def extern(
     shape: Any,
     inputs: Sequence[te.Tensor],
-    fcompute: Callable[[list[te.Tensor], list[te.Tensor]], Statements],
+    fcompute: Callable[[list[te.Tensor], list[te.Tensor]], Statements | te.PrimExpr],
     name: str = "extern",
     dtype: str | list[str] | tuple[str, ...] | None = None,
     tag: str = "",
 ) -> Any:
-    """Tensors that statements fill: `fcompute(inputs, outputs)` returns an IR builder's `get()`.
+    """Tensors that statements fill: `fcompute(inputs, outputs)` gives a call or a builder's work.
 
     A list of shapes gives several outputs. Their dtype is the inputs' unless it is given.
     """
@@ -55,6 +59,12 @@ def extern(
 
     def write(builder: te.KernelBuilder, *outputs: te.Tensor) -> None:
         Statements.of(fcompute(list(inputs), list(outputs))).append_to(builder.block)
+        # A call that is given an input is taken to leave it alone.
+        read_only = {each.value for each in inputs}
+        for call in find_all(builder.block, tir.CallOp):
+            for store in find_all(call, tir.StoreOp):
+                if store.buffer in read_only:
+                    Rewriter.erase_op(store)
 
     outputs = te.imperative(list(zip(shapes, dtypes, strict=True)), write, name)
     return outputs[0] if len(outputs) == 1 else outputs

@@ -12,11 +12,12 @@ from xdsl.ir import Block, SSAValue
 
 from ...dialects import tir
 from ...dialects.dtypes import canonical_dtype
-from ...dialects.symbolic import maximum
+from ...dialects.symbolic import maximum, product
 from ...dialects.text import verify
 from ...dialects.tir import scope
 from ...lowering import te
 from ...lowering.te.builder import Sizes, Subscript
+from ...lowering.te.gather import gather
 from ...runtime.callers import misuse
 
 _KINDS: dict[str, tir.LoopKind] = {
@@ -36,6 +37,9 @@ class Statements:
 
     @staticmethod
     def of(body: object) -> Statements:
+        if isinstance(body, te.PrimExpr) and isinstance(body.value.owner, tir.CallOp):
+            gather([body.value], block := Block())
+            return Statements(block)
         if not isinstance(body, Statements):
             raise misuse(f"expected the result of an IR builder's get(), not {body!r}")
         return body
@@ -69,7 +73,7 @@ class BufferVar(te.Buffer):
 
     def __init__(self, builder: te.KernelBuilder, buffer: te.Buffer) -> None:
         super().__init__(buffer.value, buffer.name)
-        self._builder = builder
+        self._builder, self.is_strided = builder, buffer.is_strided
 
     def indices(self, subscript: Subscript) -> list[tir.Index]:
         if isinstance(subscript, Sequence) or self.ndim == 1:
@@ -135,8 +139,8 @@ class IRBuilder:
         """Compute `value` now. Without this, an expression is computed wherever it is used."""
         return self._builder.let(value)
 
-    def emit(self, stmt: Statements) -> None:
-        """Append what another builder has written."""
+    def emit(self, stmt: Statements | te.PrimExpr) -> None:
+        """Append a call, or what another builder has written."""
         Statements.of(stmt).append_to(self._builder.block)
 
     def get(self) -> Statements:
@@ -151,6 +155,27 @@ def create() -> IRBuilder:
     return IRBuilder()
 
 
-def decl_buffer(shape: Sizes, dtype: DTypeLike | None = None, name: str = "buffer") -> te.Tensor:
-    """A buffer to be a parameter of `PrimFunc(params, body)`."""
-    return te.placeholder(shape, dtype, name)
+def decl_buffer(
+    shape: Sizes,
+    dtype: DTypeLike | None = None,
+    name: str = "buffer",
+    *,
+    strides: Sizes | None = None,
+    scope: str = "",
+    data_alignment: int = -1,
+    offset_factor: int = 0,
+) -> te.Tensor:
+    """A buffer to be a parameter of `PrimFunc(params, body)`, or of an intrinsic.
+
+    With a `te.var` among its `strides`, calls are to be given `buffer.strides`. The rest are hints.
+    """
+    buffer = te.placeholder(shape, dtype, name)
+    dense = [product(buffer.extents[dim + 1 :]) for dim in range(buffer.ndim)]
+    given = list(te.as_shape(strides or dense))
+    if len(given) != len(dense) or any(
+        stride != expected and stride.name is None
+        for stride, expected in zip(given, dense, strict=True)
+    ):
+        raise misuse(f"each stride of '{name}' must be a var, or that of a dense buffer")
+    buffer.is_strided = given != dense
+    return buffer

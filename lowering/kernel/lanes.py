@@ -55,7 +55,7 @@ def is_vectorizable(loop: tir.ForOp) -> bool:
     for op in loop.body.walk(region_first=True):
         differs = not varying.isdisjoint(op.operands)
         mentions = any(loop.var in expr.symbols for expr in scope.expressions(op))
-        if isinstance(op, scf.WhileOp | tir.AllocOp | tir.InstructionOp):
+        if isinstance(op, scf.WhileOp | tir.AllocOp | tir.InstructionOp | tir.CallOp):
             return False
         if isinstance(op, tir.ForOp) and (mentions or op.kind in ("parallel", "vectorized")):
             return False

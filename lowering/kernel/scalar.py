@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from xdsl.dialects import affine, arith, cf, memref, scf
-from xdsl.dialects.builtin import AffineMapAttr, IndexType, IntegerAttr, i8
+from xdsl.dialects.builtin import AffineMapAttr, IndexType, IntegerAttr, i8, i64
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineMap
@@ -25,6 +25,7 @@ from ...dialects.upstream import scf as upstream_scf
 from ...passes.tir.structure import enter
 from ..loops.editing import locate_new_ops
 from ..loops.outline_parallel import GRAIN
+from .calls import lower_call, stride_of
 from .indices import Indices
 from .instructions import can_run, inline_implementation
 from .memory import Memory, allocate
@@ -49,6 +50,8 @@ class Kernel:
     memories: dict[SSAValue, Memory] = field(default_factory=dict)
     stack_bytes: int = 64 * 1024
     """What is left for buffers on the stack: half of what `convert-to-llvm` allows a function."""
+    declarations: list[Operation] | None = None
+    """Those of the functions that it calls, where it can call any."""
 
 
 class ScalarLowering:
@@ -112,6 +115,12 @@ class ScalarLowering:
                 )
             case tir.InstructionOp():
                 self.lower_instruction(op)
+            case tir.PlaceOp():
+                # The call lowers an address itself, and drops the value that this gives for one.
+                stride = stride_of(op, self.kernel.memories[op.buffer])
+                return [self.add(upstream_arith.IndexCastOp(self.indices.emit(stride), i64))]
+            case tir.CallOp():
+                return self.lower_call(op)
             case scf.IfOp():
                 return self.lower_if(op)
             case scf.WhileOp():
@@ -147,6 +156,16 @@ class ScalarLowering:
             inline_implementation(op, memrefs, self.indices.emit(ZERO), self.block)
         else:
             self.lower_body(op.description.block)
+
+    def lower_call(self, op: tir.CallOp) -> Sequence[SSAValue]:
+        kernel = self.kernel
+        if kernel.declarations is None:
+            raise error_at(op, f"a GPU's kernel cannot call '{op.callee.data}'")
+        number = len(kernel.declarations)
+        declaration, call = lower_call(op, kernel.values, kernel.memories, self.indices, number)
+        kernel.declarations.append(declaration)
+        self.block.add_op(call)
+        return call.results
 
     def lower_value(self, op: tir.ValueOp) -> SSAValue:
         value, type_ = self.indices.emit(op.expr.data), op.result.type

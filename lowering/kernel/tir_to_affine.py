@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IndexType, ModuleOp, UnitAttr
-from xdsl.ir import Block, Region, SSAValue
+from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
@@ -45,13 +45,15 @@ class TirToAffine(ModulePass):
             Rewriter.replace_op(kernel, lower_kernel(kernel, features))
 
 
-def lower_kernel(source: tir.FuncOp, features: frozenset[str] = frozenset()) -> func.FuncOp:
+def lower_kernel(source: tir.FuncOp, features: frozenset[str] = frozenset()) -> list[Operation]:
+    """The function, and the declarations of those that it calls."""
     make_lanes_regular(source)
     block, kernel = Block(), Kernel(_flat_buffers(source), lower_vector_loop, features)
+    kernel.declarations = []
     lowering = ScalarLowering(kernel, block, Indices(block, ranges_in(source)))
     lowered = lower_function(source, lowering)
     hoist_invariants(block)
-    return lowered
+    return [lowered, *kernel.declarations]
 
 
 def lower_function(source: tir.FuncOp, lowering: ScalarLowering) -> func.FuncOp:
@@ -111,7 +113,8 @@ def _bind_parameters(source: tir.FuncOp, lowering: ScalarLowering) -> None:
 def erase_unused(block: Block) -> None:
     """Drop the values that lowering computed in case they were needed."""
     for op in reversed(list(block.walk())):
-        if op.results and not op.regions and all(each.first_use is None for each in op.results):
+        is_value = op.results and not op.regions and not isinstance(op, func.CallOp)
+        if is_value and all(each.first_use is None for each in op.results):
             Rewriter.erase_op(op)
 
 

@@ -2,6 +2,7 @@
 
 from .builder import Buffer as Buffer
 from .builder import KernelBuilder as KernelBuilder
+from .builder import Pointer as Pointer
 from .builder import Size as Size
 from .builder import Sizes as Sizes
 from .builder import Subscript as Subscript

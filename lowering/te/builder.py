@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import contextmanager
-from typing import Any, NoReturn, Self, TypeAlias, TypeVar
+from typing import Any, NamedTuple, NoReturn, Self, TypeAlias, TypeVar
 
 from xdsl.dialects import cf, scf
 from xdsl.ir import Block, Operation, Region, SSAValue
@@ -32,8 +32,19 @@ def as_shape(shape: Sizes) -> tuple[Expr, ...]:
     )
 
 
+class Pointer(NamedTuple):
+    """An argument of a call: the address of an element, through which all of `buffer` is used."""
+
+    buffer: Buffer
+    may_write: bool
+    offset: Operand = 0
+
+
 class Buffer:
     """A handle on a buffer. Subscripting it reads an element."""
+
+    is_strided = False
+    """Whether calls that are given its address are given its strides too."""
 
     def __init__(self, value: SSAValue, name: str) -> None:
         self.value = value
@@ -60,6 +71,19 @@ class Buffer:
     def data(self) -> Self:
         """What another view of the same elements is declared with, which is the buffer itself."""
         return self
+
+    @property
+    def strides(self) -> list[PrimExpr]:
+        """For each dimension, how many elements apart its rows lie once the kernel is lowered."""
+        first = self.indices([0] * self.ndim)
+        rows = (self.extents[dim + 1 :] for dim in range(self.ndim))
+        return [apply(tir.StrideOp(self.value, first, sizes), "int64") for sizes in rows]
+
+    def access_ptr(self, access_mask: str, offset: Operand = 0, extent: object = None) -> Pointer:
+        """Its address, for a call that reads ("r"), writes ("w") or does both ("rw")."""
+        if access_mask not in ("r", "w", "rw"):
+            raise TenloomError(f"an access mask is 'r', 'w' or 'rw', not {access_mask!r}")
+        return Pointer(self, "w" in access_mask, offset)
 
     def indices(self, subscript: Subscript) -> list[tir.Index]:
         """A subscript as one index for each dimension."""

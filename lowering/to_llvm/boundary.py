@@ -130,6 +130,23 @@ def packed_call(
     return build.finish(symbols.converted(declaration.sym_name.data))
 
 
+def c_call(declaration: func.FuncOp, name: str, symbols: Symbols) -> llvm.FuncOp:
+    """A body for `declaration` that calls a C function, with an element's address for a memref."""
+    inputs, outputs = declaration.function_type.inputs.data, declaration.function_type.outputs.data
+    build = Builder(symbols, converted_parameter_types(inputs, outputs))
+    parameters = iter(build.prologue.args[1:])
+    operands: list[SSAValue] = []
+    for type_ in (types := iter(inputs)):
+        if isinstance(value := unflatten(type_, parameters), Descriptor):
+            next(types)
+            value = build.offset(value.pointer, next(parameters), value.element)
+        operands.append(build.value(value))
+    for result in build.call_external(name, operands, *map(scalar_type, outputs)):
+        build.store(result, next(parameters))
+    build.ret(build.null())
+    return build.finish(symbols.converted(declaration.sym_name.data))
+
+
 def linked_declaration(declaration: func.FuncOp, symbols: Symbols) -> llvm.FuncOp:
     """The declaration of a function that another module defines, as that module converts it."""
     type_ = declaration.function_type

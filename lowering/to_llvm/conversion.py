@@ -9,7 +9,7 @@ from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, StringAttr, UnitAttr, i1
 from xdsl.ir import Block, Operation, Region
 
-from ...dialects.signature import LINKED, PACKED, SIGNATURE, set_signature
+from ...dialects.signature import C_FUNCTION, LINKED, PACKED, SIGNATURE, set_signature
 from ...dialects.text import error_at, located
 from ...dialects.text.dominance import reverse_postorder
 from ...passes.target import Target
@@ -19,7 +19,13 @@ from ..loops.editing import insert_before, replace
 from ..loops.outline_parallel import NOALIAS, is_noalias
 from ..loops.polling import POLL
 from . import arithmetic, bfloat16, control, mathematics, memory, vectors, views
-from .boundary import converted_parameter_types, entry_point, linked_declaration, packed_call
+from .boundary import (
+    c_call,
+    converted_parameter_types,
+    entry_point,
+    linked_declaration,
+    packed_call,
+)
 from .call_graph import CallGraph
 from .descriptors import flat_types
 from .external import is_external
@@ -101,6 +107,8 @@ class _ModuleConversion:
             if (signature := checked_signature(function)) is None:
                 raise TenloomError(f"a packed function needs a '{SIGNATURE}'")
             yield packed_call(function, registered.data, signature, self.symbols)
+        elif isinstance(name := function.attributes.get(C_FUNCTION), StringAttr):
+            yield c_call(function, name.data, self.symbols)
         elif LINKED in function.attributes:
             yield linked_declaration(function, self.symbols)
 

@@ -6,7 +6,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType, i64
 from xdsl.ir import SSAValue
 
-from ...dialects.signature import LINKED, PACKED
+from ...dialects.signature import C_FUNCTION, LINKED, PACKED
 from ...runtime.errors import TenloomError
 from .bfloat16 import is_bfloat16
 from .descriptors import Lowered
@@ -19,7 +19,8 @@ _C_INTERFACE = "llvm.emit_c_interface"
 
 def is_external(function: func.FuncOp) -> bool:
     """Whether a function is a declaration of a built-in one, or of C's."""
-    return not function.body.blocks and function.attributes.keys().isdisjoint((PACKED, LINKED))
+    marks = (PACKED, C_FUNCTION, LINKED)
+    return not function.body.blocks and function.attributes.keys().isdisjoint(marks)
 
 
 def c_name(declaration: func.FuncOp) -> str:

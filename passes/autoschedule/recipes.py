@@ -41,6 +41,7 @@ def is_scheduled(func: tir.FuncOp) -> bool:
     """Whether someone has already shaped the kernel's loops."""
     marked = any(loop.kind != "serial" or loop.attributes for loop in find_all(func, tir.ForOp))
     bindings = (axis.binding for block in find_all(func, tir.BlockOp) for axis in block.axes)
+    marked |= bool(find_all(func, tir.CallOp))  # Its callee expects the buffers as they are.
     return marked or any(binding.symbols and binding.name is None for binding in bindings)
 
 

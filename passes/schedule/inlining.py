@@ -52,6 +52,8 @@ def compute_inline(block: tir.BlockOp) -> None:
             raise refusal(
                 block, f"cannot {action}: another statement also writes {describe(store.buffer)}"
             )
+        if isinstance(load, tir.PlaceOp):
+            raise refusal(block, f"cannot {action}: a call is given the address of its result")
         if load.dynamic:
             raise refusal(block, f"cannot {action}: it is read at an index that depends on data")
     # The loads of one block stand alike, so one of them is checked for all.
@@ -139,7 +141,8 @@ def _consumer_point(
     indices = loads[0].symbolic.data
     extents = {axis.name: axis.extent for axis in block.axes}
     image = None
-    if all(not load.dynamic and load.symbolic.data == indices for load in loads):
+    are_plain = all(isinstance(load, tir.LoadOp) and not load.dynamic for load in loads)
+    if are_plain and all(load.symbolic.data == indices for load in loads):
         image = _plain_image(indices, extents) or _one_to_one_image(block, indices, extents)
     pairs = list(zip(dims, image.box, strict=True)) if image else []
     if image is None or any(name is None and span != (0, 1) for name, span in pairs):

@@ -52,6 +52,8 @@ def transform_layout(
     mapping = checked_map(block, index_map, len(shape))
     if any(op.dynamic for op in users(target)):
         raise refusal(block, f"cannot {action}: it is indexed by data")
+    if any(isinstance(op, tir.PlaceOp) for op in users(target)):
+        raise refusal(block, f"cannot {action}: a call is given its address")
     extents = dict(zip(mapping.names, shape, strict=True))
     new_shape = mapped_shape(block, mapping, extents, action)
     filler = None if pad_value is None else constant_for(block, target, pad_value, action)

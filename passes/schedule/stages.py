@@ -135,6 +135,8 @@ def element_of(block: tir.BlockOp, action: str) -> dict[SSAValue, tuple[Expr, ..
         return refusal(block, f"cannot {action}: {describe(block)} {why}")
 
     require_free_points(block, action)
+    if find_all(block, tir.AddressOp):
+        raise refuse("gives a call the address of a buffer")
     sizes = function_of(block).symbols
     elements: dict[SSAValue, tuple[Expr, ...]] = {}
     spatial = {axis.name: axis.extent for axis in block.spatial_axes}

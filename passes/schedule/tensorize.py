@@ -35,7 +35,8 @@ _TRIALS = 2
 class TensorIntrin:
     """A small computation `desc`, and a kernel `impl` with the same parameters that does it faster.
 
-    That the two agree cannot be proved, so they are compared on random inputs.
+    That the two agree cannot be proved, so they are compared on random inputs. An `impl` that calls
+    a C function is trusted.
     """
 
     name: str
@@ -50,7 +51,10 @@ class TensorIntrin:
             raise ScheduleError(
                 f"both kernels of '{self.name}' must take the same buffers of fixed shapes"
             )
-        for seed in range(self.trials):
+        calls = find_all(self.impl, tir.CallOp)
+        if any(call.packed for call in calls):
+            raise ScheduleError(f"the implementation of '{self.name}' cannot make a packed call")
+        for seed in range(0 if calls else self.trials):
             expected, actual = (_trial(func, seed) for func in (self.desc, self.impl))
             for name, wanted, got in zip(self.desc.params, expected, actual, strict=True):
                 tolerance = (

@@ -3,6 +3,7 @@
 from .frontend.absent import absent as _absent
 from .frontend.te import functions as _functions
 from .frontend.te.functions import *  # noqa: F403
+from .frontend.te.intrinsics import decl_tensor_intrin
 from .frontend.te.scalars import var
 from .frontend.te.scalars import var as size_var
 from .frontend.te.scan import scan
@@ -21,6 +22,7 @@ __all__ = [
     "const",
     "create_prim_func",
     "create_schedule",
+    "decl_tensor_intrin",
     "extern",
     "placeholder",
     "reduce_axis",

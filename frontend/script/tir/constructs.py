@@ -14,6 +14,7 @@ from ....dialects import tir
 from ....dialects.tir.annotations import to_attributes
 from ....lowering.te import Operand
 from ....runtime.errors import TenloomError
+from ...tir.ir_builder import Statements
 from .types import Buffer, Shape
 
 __all__ = [
@@ -275,5 +276,11 @@ def likely(condition: Operand, dtype: str = "bool") -> Operand:
     return condition
 
 
-def evaluate(value: object) -> None:
-    """A statement that does nothing."""
+def evaluate(value: object) -> object:
+    """A statement that makes a call, or else does nothing."""
+    return value if is_call(value) else None
+
+
+def is_call(value: object) -> bool:
+    owner = getattr(getattr(value, "content", None), "owner", None)
+    return isinstance(value, Statements) or (isinstance(owner, tir.CallOp) and owner.parent is None)

@@ -14,7 +14,7 @@ from xdsl.ir import Block, Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ....dialects import tir
-from ....dialects.symbolic import Expr, ceildiv, symbol
+from ....dialects.symbolic import Expr, as_expr, ceildiv, symbol
 from ....dialects.text import inherit_location, verify
 from ....dialects.tir.annotations import to_attributes
 from ....lowering import te
@@ -22,6 +22,7 @@ from ....lowering.te.expr import coerce
 from ....lowering.te.gather import gather
 from ....runtime.errors import TenloomError
 from ...printers.tir_spelling import is_root
+from ...tir.ir_builder import Statements
 from ...tir.prim_func import PrimFunc, set_attributes
 from ..module import Decorator
 from ..source import Script
@@ -221,6 +222,8 @@ class _KernelParser(ExpressionParser):
                 self._insert_verbatim(statement)
             case Expansion():
                 self._expand(statement)
+            case _ if constructs.is_call(statement):
+                Statements.of(statement).append_to(self.builder.block)
             case _ if statement is not None:
                 raise TenloomError(
                     "this value is not used", notes=["assign it, or store it in a buffer"]
@@ -330,14 +333,24 @@ class _KernelParser(ExpressionParser):
             )
 
     def _match(self, name: str, match: constructs.Match) -> te.Buffer:
+        described = match.buffer
         if isinstance(match.source, parameters.Handle):
-            buffer = parameters.match_parameter(
-                self.func, match.source, name, match.buffer.require_plain()
-            )
+            buffer = parameters.match_parameter(self.func, match.source, name, described.type)
             self.builder.symbols |= self.func.symbols
+            self._bind_layout(buffer, described).require_plain()
             return buffer
-        described = match.buffer.stand_in(name)
-        view = View(as_region(match.source), described.extents, name)
-        if view.dtype != described.dtype:
-            raise TenloomError(f"the region holds {view.dtype}, not {described.dtype}")
+        own = described.stand_in(name)
+        view = View(as_region(match.source), own.extents, name)
+        if view.dtype != own.dtype:
+            raise TenloomError(f"the region holds {view.dtype}, not {own.dtype}")
+        self._bind_layout(view, described)
         return view
+
+    def _bind_layout(self, buffer: te.Buffer, described: types.Buffer) -> types.Buffer:
+        """Give their values to the sizes that stand only for strides. Returns what else is said."""
+        stated, dense = list(described.strides), types.dense_strides(buffer.extents)
+        for dim, stride in enumerate(stated):
+            if (name := as_expr(stride).name) is not None and name not in self.builder.symbols:
+                self.define(name, buffer.strides[dim])
+                stated[dim], buffer.is_strided = dense[dim], True
+        return types.Buffer(buffer.extents, strides=stated, elem_offset=described.offset)

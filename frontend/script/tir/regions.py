@@ -72,6 +72,13 @@ class Alias(te.Buffer):
     def data(self) -> Any:
         return self._source
 
+    @property
+    def strides(self) -> list[te.PrimExpr]:
+        return list(map(te.PrimExpr, self._strides))
+
+    def access_ptr(self, access_mask: str, offset: te.Operand = 0, extent: object = None) -> Any:
+        return self._source.access_ptr(access_mask, te.PrimExpr(self._offset) + offset)
+
     def indices(self, subscript: te.Subscript) -> list[tir.Index]:
         own = self._own.indices(subscript)
         parts = [te.PrimExpr(it) if isinstance(it, Expr) else _scalar(it) for it in own]

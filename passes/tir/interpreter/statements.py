@@ -190,6 +190,9 @@ class _Interpreter:
     def run_instruction(self, op: tir.InstructionOp, _: object) -> None:
         self.run(op.description.block)
 
+    def refuse_call(self, op: Operation, _: object) -> None:
+        raise error_at(op, "the interpreter cannot call out of a kernel", "use tenloom.build")
+
     def run_assert(self, op: cf.AssertOp, operands: list[int]) -> None:
         if not operands[0]:
             raise error_at(op, op.msg.data)
@@ -205,6 +208,9 @@ _HANDLERS: dict[str, Callable[..., Sequence[object] | None]] = {
     tir.TestOp.name: _Interpreter.run_test,
     tir.BindOp.name: _Interpreter.run_bind,
     tir.InstructionOp.name: _Interpreter.run_instruction,
+    **dict.fromkeys(
+        (tir.AddressOp.name, tir.StrideOp.name, tir.CallOp.name), _Interpreter.refuse_call
+    ),
     scf.IfOp.name: _Interpreter.run_if,
     scf.WhileOp.name: _Interpreter.run_while,
     cf.AssertOp.name: _Interpreter.run_assert,

@@ -8,6 +8,8 @@ from ..frontend.te.functions import *  # noqa: F403
 from ..frontend.te.scalars import typed_const as FloatImm
 from ..frontend.te.scalars import var as SizeVar
 from ..frontend.te.scalars import var as Var
+from ..frontend.tir.calls import call_extern, call_packed
+from ..frontend.tir.calls import call_extern as call_pure_extern
 from ..frontend.tir.index_map import IndexMap
 from ..frontend.tir.ir_builder import decl_buffer
 from ..frontend.tir.prim_func import PrimFunc, interpret
@@ -50,6 +52,9 @@ __all__ = [
     "Trace",
     "Var",
     "auto_schedule",
+    "call_extern",
+    "call_packed",
+    "call_pure_extern",
     "comm_reducer",
     "const",
     "decl_buffer",
