@@ -26,7 +26,6 @@ from xdsl.irdl import (
     operand_def,
     opt_operand_def,
     opt_prop_def,
-    prop_def,
     result_def,
     traits_def,
     var_operand_def,
@@ -136,12 +135,15 @@ class PunctuationAttr(KeywordAttr):
     KEYWORDS: ClassVar = tuple(TEXTS)
 
 
+_NEWLINE = PunctuationAttr("newline")
+
+
 @derived_op
 class PrintOp(vector.PrintOp):
     """Writes to standard output: `vector.print %x : vector<4xf32>`, or `vector.print str "text"`"""
 
     source = opt_operand_def()
-    punctuation = prop_def(PunctuationAttr, default_value=PunctuationAttr("newline"))
+    punctuation = opt_prop_def(PunctuationAttr)
     stringLiteral = opt_prop_def(StringAttr)
     assembly_format = (
         "($source^ `:` type($source))? (`str` $stringLiteral^)? (`punctuation` $punctuation^)?"
@@ -151,6 +153,16 @@ class PrintOp(vector.PrintOp):
     def __init__(self, source: SSAValue | None, punctuation: str = "newline"):
         properties = {"punctuation": PunctuationAttr(punctuation)}
         IRDLOperation.__init__(self, operands=[source], properties=properties)
+
+    def __post_init__(self) -> None:
+        # xDSL's class would refuse a generic form that spells out the default.
+        if self.punctuation == _NEWLINE:
+            self.punctuation = None
+        super().__post_init__()
+
+    @property
+    def ending(self) -> PunctuationAttr:
+        return self.punctuation or _NEWLINE
 
 
 DIALECT = extend(vector.Vector, [StepOp, GatherOp, ScatterOp, PrintOp], [PunctuationAttr])

@@ -134,7 +134,7 @@ def _print(site: VectorSite, op: PrintOp) -> Values:
         site.add(PrintOp(None, "close"))
 
     show(numbered(site.shapes[0]))
-    site.add(PrintOp(None, op.punctuation.data))
+    site.add(PrintOp(None, op.ending.data))
     return []
 
 

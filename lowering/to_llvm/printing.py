@@ -31,7 +31,7 @@ def _format(type_: Attribute) -> str:
 
 
 def convert_print(frame: Frame, op: PrintOp) -> None:
-    end = op.punctuation.TEXTS[op.punctuation.data]
+    end = op.ending.TEXTS[op.ending.data]
     if not op.operands:
         text = end if op.stringLiteral is None else op.stringLiteral.data
         print_scalar(frame, text.replace("%", "%%"), frame.value(0))
