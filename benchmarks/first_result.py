@@ -48,23 +48,27 @@ def one_turn(name: str) -> list[float]:
 
 
 def main() -> None:
-    from harness import Row, hardware, table
+    from harness import Row, arguments, show
 
-    rows = []
+    args, rows = arguments(__doc__).parse_args(), []
     for name, title, at_most in (("resnet50", "ResNet-50", 10), ("minilm", "MiniLM", 8)):
         turns = [one_turn(name) for _ in range(TURNS)]
         peer, cold, warm, kernels = map(statistics.median, zip(*turns, strict=True))
         for state, seconds, limit in (
             ("empty cache", {"tenloom": cold, "ONNX Runtime": peer}, at_most),
-            ("kernels cached", {"tenloom": kernels, "our empty cache": cold}, 0.5),
+            (
+                "kernels cached",
+                {"tenloom": kernels, "our empty cache": cold, "ONNX Runtime": peer},
+                0.5,
+            ),
             ("model cached", {"tenloom": warm, "ONNX Runtime": peer}, 2.5),
         ):
-            rows.append(Row(f"{title}, {state}", THREADS, seconds, limit))
-    print(f"{hardware()}\n\n{table(rows)}")
+            rows.append(Row(f"{title}, first result, {state}", THREADS, seconds, limit))
+    show(rows, args)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
+    if sys.argv[1:2] in (["peer"], ["tenloom"]):
         print(first_result(*sys.argv[1:]))
     else:
         main()

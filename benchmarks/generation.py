@@ -8,7 +8,6 @@ second inaugural address. Memory is the peak of a new process that reads that pr
 generates 64 tokens, with room for 512.
 """
 
-import argparse
 import dataclasses
 import functools
 import hashlib
@@ -17,7 +16,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from harness import Case, hardware, markdown, measure, table
+from harness import Case, Row, arguments, measure, show
 from model_zoo import cached
 
 import tenloom
@@ -159,8 +158,9 @@ def peak_megabytes(make_state, path):
 
 def quality_rows(sides, tokens):
     def row(precision, measure, ours, peer, at_most=None):
-        verdict = at_most and f"{at_most:.4g}, {'met' if ours <= at_most else 'missed'}"
-        return [precision, measure, f"{ours:.4g}", f"{peer:.4g}", verdict or ""]
+        amounts = {"tenloom": ours, f"llama.cpp {PEER_KINDS[precision]}": peer}
+        unit = "" if measure == "Perplexity" else "MB"
+        return Row(f"{measure}, {precision}", 0, amounts, at_most and at_most / peer, unit=unit)
 
     exact = None
     for precision, kind in PEER_KINDS.items():
@@ -170,16 +170,16 @@ def quality_rows(sides, tokens):
         yield row(precision, "Perplexity", ours, peer, limit)
         files = our_file(precision, sides.target), peer_file(kind)
         ours, peer = (it.stat().st_size / 1e6 for it in files)
-        yield row(precision, "File, MB", ours, peer, 1.1 * peer if precision == "int4" else None)
+        yield row(precision, "File", ours, peer, 1.1 * peer if precision == "int4" else None)
         ours, peer = map(peak_megabytes, (OUR_STATE, PEER_STATE), files)
-        yield row(precision, "Memory, MB", ours, peer, peer + 60 if precision == "int4" else None)
+        yield row(precision, "Memory", ours, peer, peer + 60 if precision == "int4" else None)
 
 
 def main():
     from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer
 
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = arguments(__doc__)
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--turns", type=int, default=11, help="how often each side is timed")
     parts = ["short", "long", "haswell", "quality"]
@@ -197,10 +197,9 @@ def main():
     if "haswell" in args.parts and "avx2" in Target.parse("llvm").features:
         cases = functools.partial(haswell_cases, Sides("llvm -mcpu=haswell"), tokens)
         rows += [row for threads in args.threads for row in measure(cases, threads, args.turns)]
-    print(f"{hardware()}\n\n{table(rows)}" if rows else hardware())
     if "quality" in args.parts:
-        header = ["Weights", "Measure", "tenloom", "llama.cpp", "Target"]
-        print(f"\n{markdown(header, quality_rows(sides, tokens))}")
+        rows += quality_rows(sides, tokens)
+    show(rows, args)
 
 
 if __name__ == "__main__":

@@ -41,17 +41,22 @@ class Case:
 
 @dataclass
 class Row:
-    """The median seconds of each side on one case, ours first."""
+    """What each side took on one case, ours first. `threads` is 0 where it does not matter."""
 
     name: str
     threads: int
-    seconds: dict[str, float]
+    amounts: dict[str, float]
     at_most: float | None = None
     flops: float | None = None
+    unit: str = "s"
+
+    def text(self, side: str) -> str:
+        amount = self.amounts[side]
+        return format_time(amount) if self.unit == "s" else f"{amount:.4g} {self.unit}".strip()
 
     @property
     def ratio(self) -> float:
-        ours, peer, *_ = self.seconds.values()
+        ours, peer, *_ = self.amounts.values()
         return ours / peer
 
 
@@ -154,16 +159,16 @@ def table(rows: Iterable[Row]) -> str:
 
 
 def _cells(row: Row) -> list[object]:
-    (_, ours), *peers = row.seconds.items()
+    ours, *peers = row.amounts
     verdict = "met" if row.at_most is None or row.ratio <= row.at_most else "missed"
     return [
         row.name,
         row.threads,
-        format_time(ours),
-        ", ".join(f"{name} {format_time(seconds)}" for name, seconds in peers),
+        row.text(ours),
+        ", ".join(f"{peer} {row.text(peer)}" for peer in peers),
         f"{row.ratio:.2f}",
-        "" if row.at_most is None else f"{row.at_most}, {verdict}",
-        "" if row.flops is None else f"{row.flops / ours / 1e9:.0f}",
+        "" if row.at_most is None else f"{row.at_most:.3g}, {verdict}",
+        "" if row.flops is None else f"{row.flops / row.amounts[ours] / 1e9:.0f}",
     ]
 
 
@@ -181,16 +186,25 @@ def hardware() -> str:
     return f"{name} ({Target.parse('llvm').cpu}), {os.cpu_count()} cores{blas}"
 
 
-def main(cases: Callable[[int], Iterable[Case]], description: str | None = None) -> list[Row]:
-    """The command line of a benchmark script. `cases` is called once for each thread count."""
+def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--turns", type=int, default=15, help="how often each side is timed")
-    parser.add_argument("-k", default="", metavar="TEXT", help="only work whose name contains this")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the rows here")
-    args = parser.parse_args()
-    rows = [row for count in args.threads for row in measure(cases, count, args.turns, args.k)]
+    return parser
+
+
+def show(rows: Sequence[Row], args: argparse.Namespace) -> None:
     print(f"{hardware()}\n\n{table(rows)}")
     if args.json:
         args.json.write_text(json.dumps([asdict(row) for row in rows], indent=1))
+
+
+def main(cases: Callable[[int], Iterable[Case]], description: str | None = None) -> list[Row]:
+    """The command line of a benchmark script. `cases` is called once for each thread count."""
+    parser = arguments(description)
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--turns", type=int, default=15, help="how often each side is timed")
+    parser.add_argument("-k", default="", metavar="TEXT", help="only work whose name contains this")
+    args = parser.parse_args()
+    rows = [row for count in args.threads for row in measure(cases, count, args.turns, args.k)]
+    show(rows, args)
     return rows

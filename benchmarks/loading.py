@@ -4,7 +4,6 @@ Each measurement is a new process that has imported NumPy, with the file in the 
 time includes importing the runtime. The sides take turns, and each figure is a median.
 """
 
-import argparse
 import statistics
 import subprocess
 import sys
@@ -12,8 +11,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import Case, check, format_time, hardware, markdown, onnx_runtime
-from model_zoo import MODELS
+from harness import Case, Row, arguments, check, onnx_runtime, show
+from model_zoo import MODELS, TITLES
 
 import tenloom
 
@@ -58,18 +57,20 @@ def rows(name, thread_counts, turns, folder):
     sides = ((OURS, saved), (PEER, onnx))
     for threads in thread_counts:
         samples = [[first_result(*side, threads, inputs) for side in sides] for _ in range(turns)]
-        for index, (measure, show) in enumerate([("time", format_time), ("memory", _megabytes)]):
+        for index, (measure, unit) in enumerate([("time", "s"), ("peak memory", "MB")]):
             ours, peer = (statistics.median(turn[s][index] for turn in samples) for s in (0, 1))
-            verdict = f"1.0, {'met' if ours <= peer else 'missed'}"
-            yield [name, threads, measure, show(ours), show(peer), f"{ours / peer:.2f}", verdict]
-
-
-def _megabytes(size):
-    return f"{size:.0f} MB"
+            amounts = {"tenloom": ours, "ONNX Runtime": peer}
+            yield Row(
+                f"{TITLES.get(name, name)}, {measure} to load a saved model and run",
+                threads,
+                amounts,
+                1,
+                unit=unit,
+            )
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = arguments(__doc__)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=["resnet50"])
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--turns", type=int, default=7)
@@ -80,8 +81,7 @@ def main():
             for name in args.models
             for row in rows(name, args.threads, args.turns, Path(folder))
         ]
-    header = ["Model", "Threads", "Measure", "tenloom", "ONNX Runtime", "Ratio", "Target"]
-    print(f"{hardware()}\n\n{markdown(header, table)}")
+    show(table, args)
 
 
 if __name__ == "__main__":

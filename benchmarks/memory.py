@@ -4,7 +4,6 @@ Each side runs in a process of its own, and tenloom starts with an empty cache. 
 largest sum over that process and its workers, with a page that they share counted once.
 """
 
-import argparse
 import os
 import subprocess
 import sys
@@ -14,8 +13,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import psutil
-from harness import hardware, markdown
-from model_zoo import MODELS
+from harness import Row, arguments, show
+from model_zoo import MODELS, TITLES
 
 AT_MOST = 2.5
 SAMPLE_SECONDS = 0.005
@@ -60,13 +59,18 @@ def row(name):
     # A child's mark starts at its parent's, so this process must not be the one that exports.
     with ProcessPoolExecutor(1) as exporter:
         path = exporter.submit(MODELS[name].path).result()
-    ours, peer = (peak_megabytes(code, name, path) for code in SIDES.values())
-    verdict = "met" if ours <= AT_MOST * peer else "missed"
-    return [name, f"{ours:.0f} MB", f"{peer:.0f} MB", f"{ours / peer:.2f}", f"{AT_MOST}, {verdict}"]
+    peaks = {side: peak_megabytes(code, name, path) for side, code in SIDES.items()}
+    return Row(
+        f"{TITLES.get(name, name)}, peak memory to compile and run",
+        os.cpu_count(),
+        peaks,
+        AT_MOST,
+        unit="MB",
+    )
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = arguments(__doc__)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=["resnet50", "minilm"])
-    rows = [row(name) for name in parser.parse_args().models]
-    print(f"{hardware()}\n\n{markdown(['Model', *SIDES, 'Ratio', 'Target'], rows)}")
+    args = parser.parse_args()
+    show([row(name) for name in args.models], args)

@@ -282,6 +282,7 @@ MODELS = {
     "mobilenet": ZooModel(mobilenet, {"image": IMAGE}),
     "mixed_cnn": ZooModel(mixed_cnn, {"image": IMAGE}),
 }
+TITLES = {"resnet50": "ResNet-50", "minilm": "MiniLM"}
 
 if __name__ == "__main__":
     for name, model in MODELS.items():

@@ -41,12 +41,10 @@ def cases(threads: int) -> Iterator[Case]:
     others = peers("resnet18_int8", threads)
     yield Case(resnet, compiled("resnet18_int8"), others, 0.95, tolerance=INT8_TOLERANCE)
 
-    ours = compiled("minilm", precision="bfloat16")
-    if "avx512bf16" in host.features:
-        others, at_most = {"OpenVINO": openvino("minilm", threads, "bf16")}, 0.9
-    else:
-        others, at_most = {"OpenVINO in float32": openvino("minilm", threads)}, None
-    yield Case(halved, ours, others, at_most, tolerance=BFLOAT16_TOLERANCE)
+    if "avx512bf16" in host.features:  # Elsewhere OpenVINO would compute in float32.
+        ours = compiled("minilm", precision="bfloat16")
+        others = {"OpenVINO": openvino("minilm", threads, "bf16")}
+        yield Case(halved, ours, others, 0.9, tolerance=BFLOAT16_TOLERANCE)
     yield Case(
         "whisper-tiny's encoder, float32",
         compiled("whisper"),

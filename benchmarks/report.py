@@ -1,8 +1,7 @@
-"""Run benchmarks, and put their tables and the chart into docs/performance.md.
+"""Run benchmarks, and put their tables and charts into docs/performance.md.
 
-Each table stands between `<!-- SCRIPT -->` and `<!-- end -->`. One marked `with AVX-512` or
-`without AVX-512` is for such machines alone. Name some scripts to run only those. Nothing else
-should be running on the machine.
+Each stands between `<!-- NAME: COMMAND; COMMAND -->` and `<!-- end -->`. Give some names to run
+only those. Nothing else should be running on the machine.
 """
 
 from __future__ import annotations
@@ -13,89 +12,102 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from harness import OURS, hardware
-
-from tenloom.passes.target import Target
+from harness import OURS, Row, markdown
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "performance.md"
 SECTION = re.compile(
-    r"^(?P<mark><!-- (?P<script>\w+)\.py (?:(?P<machine>with\w* AVX-512) )?-->)\n.*?^<!-- end -->$",
-    re.M | re.S,
+    r"^(<!-- (?P<name>[\w-]+): (?P<commands>.*?) -->)\n.*?^<!-- end -->$", re.M | re.S
 )
-MACHINE = "with AVX-512" if Target.parse("llvm").vector_bits == 512 else "without AVX-512"
-CHART = PAGE.with_name(
-    "models-with-avx512.svg" if MACHINE == "with AVX-512" else "models-without-avx512.svg"
-)
-CHARTED = "models"
-BESIDE_TVM = ("pattern_rewriting", "metaschedule")
-COLOURS = {OURS: "#1f6f8b", "ONNX Runtime": "#9aa5ab", "OpenVINO": "#d5dadd"}
+COLOURS = ("#1f6f8b", "#8fbccb")
 
 
-def run(script: str, tvm_python: str | None) -> str:
-    """The script's tables, and under them the machine."""
-    print(f"running {script}", file=sys.stderr)
+class Line(NamedTuple):
+    """One piece of work on each number of threads, beside the best of the other programs."""
+
+    name: str
+    peer: str
+    rows: Sequence[Row]
+
+    def ratio(self, row: Row) -> float:
+        return row.amounts[OURS] / row.amounts[self.peer]
+
+
+def run(command: str) -> list[Row]:
+    print(f"running {command}", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
-        rows = Path(folder, "rows.json")
-        command = [sys.executable, f"{script}.py"]
-        if script == CHARTED:
-            command += ["--json", str(rows)]
-        if tvm_python and script in BESIDE_TVM:
-            command += ["--tvm-python", str(Path(tvm_python).absolute())]
-        output = subprocess.check_output(command, cwd=HERE, text=True)
-        if script == CHARTED:
-            draw_chart(json.loads(rows.read_text()))
-            output = f"![Latency beside ONNX Runtime and OpenVINO]({CHART.name}){output}"
-    return f"{output.replace(hardware(), '').strip()}\n\n*{hardware()}*"
+        path = Path(folder, "rows.json")
+        subprocess.run([sys.executable, *command.split(), "--json", path], cwd=HERE, check=True)
+        return [Row(**fields) for fields in json.loads(path.read_text())]
 
 
-def draw_chart(rows: list[dict]) -> None:
+def lines_of(rows: Sequence[Row]) -> list[Line]:
+    """A comparison with another build of ours is for those who work on tenloom, and is left out."""
+    lines = []
+    for name in dict.fromkeys(row.name for row in rows):
+        own = [row for row in rows if row.name == name]
+        peers = [side for side in own[0].amounts if side != OURS and not side.startswith("our ")]
+        if peers:
+            best = min(peers, key=lambda peer: sum(row.amounts[peer] for row in own))
+            lines.append(Line(name, best, own))
+    return lines
+
+
+def heading(row: Row) -> str:
+    return {0: "Ratio", 1: "1 thread"}.get(row.threads, f"{row.threads} threads")
+
+
+def table(lines: Sequence[Line]) -> str:
+    def cells(line: Line) -> list[str]:
+        return [f"{line.ratio(row):.2f} ({row.text(OURS)})" for row in line.rows]
+
+    header = ["Work", "Peer", *map(heading, lines[0].rows)]
+    return markdown(header, ([line.name, line.peer, *cells(line)] for line in lines))
+
+
+def draw_chart(lines: Sequence[Line], path: Path) -> None:
     from matplotlib import rcParams
     from matplotlib.figure import Figure
 
     rcParams.update({"svg.fonttype": "none", "svg.hashsalt": OURS, "font.size": 9})
-    counts = sorted({row["threads"] for row in rows})
-    figure = Figure((9, 3.4), layout="constrained")
-    panels = figure.subplots(1, len(counts), sharex=True, sharey=True, squeeze=False)[0]
-    for panel, count in zip(panels, counts, strict=True):
-        shown = [row for row in rows if row["threads"] == count and "OpenVINO" in row["seconds"]]
-        for offset, (side, colour) in enumerate(COLOURS.items()):
-            ratios = [row["seconds"][side] / row["seconds"]["ONNX Runtime"] for row in shown]
-            places = [place + (offset - 1) * 0.27 for place in range(len(shown))]
-            bars = panel.barh(places, ratios, 0.27, color=colour, label=side)
-            panel.bar_label(
-                bars, [f"{row['seconds'][side] * 1e3:.3g} ms" for row in shown], padding=2, size=7
-            )
-        panel.set_yticks(range(len(shown)), [row["name"] for row in shown])
-        panel.set(title=f"{count} thread{'s' * (count > 1)}", xlabel="time over ONNX Runtime's")
-        panel.margins(x=0.2)
-        panel.spines[["top", "right"]].set_visible(False)
-    panels[0].invert_yaxis()
-    figure.legend(
-        *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
-    )
-    figure.savefig(CHART, metadata={"Date": None, "Creator": None})
+    figure = Figure((7.5, 0.9 + 0.28 * len(lines)), layout="constrained")
+    axes, count = figure.subplots(), len(lines[0].rows)
+    for number, row in enumerate(lines[0].rows):
+        places = [place + (number - (count - 1) / 2) * 0.8 / count for place in range(len(lines))]
+        ratios = [line.ratio(line.rows[number]) for line in lines]
+        axes.barh(places, ratios, 0.8 / count, color=COLOURS[number % 2], label=heading(row))
+    if max(line.ratio(row) for line in lines for row in line.rows) > 5:
+        axes.set_xscale("log")
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set_yticks(range(len(lines)), [line.name for line in lines])
+    axes.set(xlabel="ours over the peer's; shorter is better", ylim=(len(lines) - 0.5, -0.5))
+    axes.spines[["top", "right"]].set_visible(False)
+    if count > 1:
+        figure.legend(loc="outside upper right", ncols=count, frameon=False)
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
+def publish(name: str, rows: Sequence[Row]) -> None:
+    lines, chart, text = lines_of(rows), f"charts/{name}.svg", PAGE.read_text()
+    draw_chart(lines, PAGE.parent / chart)
+    section = next(it for it in SECTION.finditer(text) if it["name"] == name)
+    parts = [section[1], f"![The ratios of the table below]({chart})", table(lines), "<!-- end -->"]
+    PAGE.write_text(text.replace(section[0], "\n\n".join(parts)))
 
 
 def main() -> None:
+    commands = {it["name"]: it["commands"] for it in SECTION.finditer(PAGE.read_text())}
     parser = argparse.ArgumentParser(description=__doc__)
-    scripts = [section["script"] for section in SECTION.finditer(PAGE.read_text())]
-    parser.add_argument(
-        "scripts", nargs="*", metavar="SCRIPT", help=", ".join(dict.fromkeys(scripts))
-    )
-    parser.add_argument("--tvm-python", metavar="PATH", help="a Python that has apache-tvm")
-    args = parser.parse_args()
-    wanted = args.scripts or scripts
-    if unknown := set(wanted) - set(scripts):
-        parser.error(f"the page has no table for {', '.join(sorted(unknown))}")
-    for section in SECTION.finditer(PAGE.read_text()):
-        if section["script"] in wanted and section["machine"] in (None, MACHINE):
-            updated = (
-                f"{section['mark']}\n\n{run(section['script'], args.tvm_python)}\n\n<!-- end -->"
-            )
-            PAGE.write_text(PAGE.read_text().replace(section[0], updated))
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(commands))
+    names = parser.parse_args().names or commands
+    if unknown := set(names) - set(commands):
+        parser.error(f"the page has no table called {', '.join(sorted(unknown))}")
+    for name in names:
+        publish(name, [row for command in commands[name].split(";") for row in run(command)])
 
 
 if __name__ == "__main__":

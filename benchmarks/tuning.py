@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import argparse
 import statistics
 import tempfile
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import Case, check, format_time, hardware, interleave, markdown
+from harness import OURS, Case, Row, arguments, check, interleave, show
 from model_zoo import MODELS
 from single_operators import random
 
@@ -53,9 +52,9 @@ KERNELS = {
 }
 
 
-def gain(name: str, source, arrays: list[np.ndarray], budget: float) -> list:
+def gain(name: str, source, arrays: list[np.ndarray], budget: float) -> Row:
     with tempfile.TemporaryDirectory() as folder:
-        result = tenloom.tune(source, budget, log := Path(folder, "log.jsonl"))
+        tenloom.tune(source, budget, log := Path(folder, "log.jsonl"))
         models = tenloom.compile(source), tenloom.compile(source, tuning_log=log)
 
     def results(model):
@@ -63,36 +62,33 @@ def gain(name: str, source, arrays: list[np.ndarray], budget: float) -> list:
         return arrays[-1].copy() if returned is None else returned
 
     check(Case(name, partial(results, models[1]), {"default": partial(results, models[0])}))
-    default, tuned = interleave(
-        {side: partial(model, *arrays) for side, model in zip("dt", models, strict=True)}
-    ).values()
-    return [name, sum(kernel.trials for kernel in result.kernels), default, tuned]
+    calls = {OURS: partial(models[1], *arrays), "untuned": partial(models[0], *arrays)}
+    return Row(name, tenloom.get_num_threads(), interleave(calls))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = arguments(__doc__)
     parser.add_argument("--budget", type=float, default=60, help="for each kernel (default: 60)")
     parser.add_argument("--model-budget", type=float, default=300, help="for ResNet-50; 0 skips it")
     args = parser.parse_args()
     rows = [gain(name, *make(), args.budget) for name, make in KERNELS.items() if args.budget]
-    gains = [default / tuned for *_, default, tuned in rows]
+    gains = [1 / row.ratio for row in rows]
     if args.budget:
         attention = graph(relay.nn.attention, *[(12, 512, 64)] * 3)
-        rows.append(gain("attention 12x512x64 (not in the mean)", *attention, args.budget))
+        rows.append(gain("attention 12x512x64", *attention, args.budget))
         with PassContext(precision="int4"):
             weight = relay.const(random(2048, 2048))
             dense = graph(lambda x: relay.nn.dense(x, weight), (32, 2048))
-            rows.append(gain("4-bit dense 32x2048x2048 (not in the mean)", *dense, args.budget))
+            rows.append(gain("4-bit dense 32x2048x2048", *dense, args.budget))
     if args.model_budget:
         model = MODELS["resnet50"]
         rows.append(
             gain("ResNet-50", model.path(), list(model.feeds().values()), args.model_budget)
         )
-    cells = [[name, n, format_time(a), format_time(b), f"{a / b:.2f}"] for name, n, a, b in rows]
-    print(f"{hardware()}\n\n{markdown(['Work', 'Trials', 'Default', 'Tuned', 'Gain'], cells)}")
+    show(rows, args)
     if gains:
         mean = statistics.geometric_mean(gains)
-        print(f"\nGeometric mean over the kernels: {mean:.2f} (target 1.15).")
+        print(f"\nThe geometric mean of the first {len(gains)} gains: {mean:.2f} (target 1.15).")
 
 
 if __name__ == "__main__":
