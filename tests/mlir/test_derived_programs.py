@@ -54,7 +54,7 @@ LOWERINGS = {
     "memrefs": BUFFERS,
     "loops": f"{BUFFERS} --convert-linalg-to-loops --lower-vector-multi-reduction",
     "parallel": f"{BUFFERS} --convert-linalg-to-parallel-loops --expand-strided-metadata",
-    "affine": f"{BUFFERS} --convert-linalg-to-affine-loops --convert-vector-to-scf=full-unroll",
+    "rows": f"{BUFFERS} --lower-vector-mask --convert-vector-to-scf=full-unroll",
 }
 QUICK = [
     ("matmul", "masked", "tensors"),
@@ -69,6 +69,8 @@ CASES = [
     for case in itertools.product(OPS, SCHEDULES, LOWERINGS)
     if case[:2] not in (("conv", "masked"), ("pool", "masked"))  # MLIR cannot mask these.
 ]
+LOWERINGS["affine"] = f"{BUFFERS} --convert-linalg-to-affine-loops"  # MLIR cannot do so to a tile.
+CASES += [pytest.param(name, "plain", "affine", marks=pytest.mark.slow) for name in OPS]
 
 
 def function(name):
