@@ -53,6 +53,11 @@ def test_the_references_are_those_of_the_source():
     assert stale.split() == [], "run python docs/generate_reference.py"
 
 
+def test_the_readme_shows_its_lit_test():
+    shown = re.search(r"(?s)```mlir\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"))
+    assert shown[1] == (ROOT / "lit/first.mlir").read_text(encoding="utf-8")
+
+
 def test_the_walkthrough_shows_what_its_command_prints():
     """In a listing, `...` stands for any text within a line, or alone for any lines."""
     page = (ROOT / "docs/walkthrough.md").read_text(encoding="utf-8")

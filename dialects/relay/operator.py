@@ -460,8 +460,3 @@ def _collect_attributes(cls: type[Operator]) -> dict[str, AttributeDef]:
             default = AttributeDef(name, annotation, REQUIRED).convert(default)
         definitions[name] = AttributeDef(name, annotation, default)
     return definitions
-
-
-def find_operator(name: str) -> type[Operator] | None:
-    """The operator called `add`, `relay.add`, `relax.add` or `nn.conv2d`, if there is one."""
-    return OPERATORS.get(name.removeprefix("relay.").removeprefix("relax."))
