@@ -23,20 +23,32 @@ from .trial import Trial
 ROOT = Path(__file__).parents[2]
 MXNET = ROOT / "tests/frontend/mxnet/sample"
 TOKEN = re.compile(r'"[^"\n]*"|[%@.]?\w+|->|\s+|\S')
-AWKWARD = [
-    *("0", "-1", "9" * 20, "9" * 5000, "1e999", "1.5", "0x", "?", "é", "\0", '"', '""', '"-1"'),
-    *("[]", "{}", "()", '"()"', '"(0, 0)"', '"None"', "null", "true", "(" * 2000, "[" * 2000),
-]
+NUMBERS = ["0", "-1", "65", str(2**31), str(2**63), "9" * 20, "9" * 5000, "1e999", "1.5", "0x"]
+STRINGS = [f'"{it}"' for it in ("", "é", "None", "()", "(0, 0)", "(-1, 2, 3)", "n // 0", *NUMBERS)]
+VALUES = ["[]", "{}", "null", "true", "7"]
+OTHERS = ["?", "é", "\0", '"', "()", "(" * 2000, "[" * 2000, *VALUES]
 WORDS = [0, 1, 2, 65, 2**31 - 1, 2**31, 2**32 - 1]
 
 
 def damaged_text(text, steps):
+    """Most edits put a token in the place of one of its sort, and so get past the syntax."""
+
+    def sort(token):
+        return "number" if token[0].isdigit() else "word" if token[0].isalpha() else token[0]
+
     tokens = TOKEN.findall(text)
-    for chance in map(random.Random, steps[:3]):
-        at = chance.choice([index for index, it in enumerate(tokens) if not it.isspace()])
-        similar = [it for it in tokens if it[0] == tokens[at][0]]
-        other = chance.choice(chance.choice([similar, similar, tokens, AWKWARD, AWKWARD]))
-        tokens[at] = chance.choice([" ", other, other, other, f"{other} {tokens[at]}"])
+    for chance in map(random.Random, steps[:2]):
+        if chance.random() < 0.25:
+            at, other = (
+                chance.randrange(len(tokens)),
+                chance.choice(chance.choice([tokens, OTHERS])),
+            )
+            tokens[at] = chance.choice([" ", other, f"{other} {tokens[at]}"])
+            continue
+        at = chance.choice([at for at, it in enumerate(tokens) if re.search(r"\w", it)])
+        similar = [it for it in tokens if sort(it) == sort(tokens[at])]
+        awkward = {"number": NUMBERS, '"': STRINGS + VALUES}.get(sort(tokens[at]), similar)
+        tokens[at] = chance.choice(chance.choice([similar, awkward]))
     return "".join(tokens)
 
 
@@ -45,7 +57,7 @@ def damaged_bytes(content, steps):
     for chance in map(random.Random, steps):
         at = chance.randrange(len(content))
         word = chance.choice(WORDS).to_bytes(4, "little")
-        edits = [(1, chance.randbytes(1)), (4, word), (4, word), (4, b"\0"), (0, word)]
+        edits = [(1, chance.randbytes(1)), (4, word), (4, word), (4, b"\0")]
         length, replacement = chance.choice(edits)
         content[at : at + length] = replacement
     return bytes(content)
@@ -88,7 +100,9 @@ def check_mxnet_files(trial, shown):
 
 @functools.cache
 def ptx_sample(seed):
-    return tenloom.compile(graph(seed), "cuda").get_source("ptx")
+    """The first of a model's modules."""
+    listing = tenloom.compile(graph(seed), "cuda").get_source("ptx")
+    return ".version" + re.sub(r"//.*", "", listing).split(".version")[1]
 
 
 def check_ptx(trial, shown):
