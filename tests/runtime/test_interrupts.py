@@ -8,6 +8,7 @@ import pytest
 
 import tenloom
 from tenloom import te
+from tenloom.runtime.signals import signals_deferred
 
 FOR_EVER = 10**15
 GRAPH = """
@@ -84,6 +85,16 @@ def test_a_parallel_nest(threads, slow):
     y[:] = 1
     model(0, 0, y)
     assert y.tolist() == [1, np.inf, np.inf, np.inf]
+
+
+def test_a_call_with_signals_deferred_runs_to_its_end():
+    model, y = tenloom.compile(tenloom.parse(NEST)), np.ones(4, "float32")
+    tenloom.set_num_threads(1)
+    model(0, 0, np.ones(4, "float32"))
+    completed = []
+    with signalled(lambda *_: completed.append(y[3])), signals_deferred():
+        model(0, 100, y)
+    assert completed[0] == np.inf
 
 
 def test_only_a_long_kernel_polls():

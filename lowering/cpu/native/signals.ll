@@ -46,13 +46,17 @@ check:
   %traceback = getelementptr ptr, ptr %type, i64 2
   %state = call i32 %ensure()
   %status = call i32 %check_signals()
-  call void %fetch(ptr %type, ptr %value, ptr %traceback)
-  call void %release(i32 %state)
   %raised = icmp ne i32 %status, 0
+  br i1 %raised, label %keep, label %leave
+keep:
+  call void %fetch(ptr %type, ptr %value, ptr %traceback)
+  br label %leave
+leave:
+  call void %release(i32 %state)
   %outcome = select i1 %raised, ptr %interpreter, ptr null
   br label %done
 done:
-  %message = phi ptr [ null, %entry ], [ null, %identify ], [ %outcome, %check ]
+  %message = phi ptr [ null, %entry ], [ null, %identify ], [ %outcome, %leave ]
   ret ptr %message
 }
 
