@@ -129,7 +129,7 @@ def _parse(description: bytes) -> tuple[str, Signature]:
 
 
 class _Argument(np.ndarray):
-    """A NumPy array with the two methods of an `NDArray` by which TVM's functions use theirs."""
+    """A NumPy array with the methods of an `NDArray` by which TVM's functions use theirs."""
 
     def numpy(self) -> np.ndarray:
         return np.array(self)
@@ -137,6 +137,9 @@ class _Argument(np.ndarray):
     def copyfrom(self, source: object) -> _Argument:
         NDArray(self).copyfrom(source)
         return self
+
+    def copyto(self, target: NDArray) -> NDArray:
+        return target.copyfrom(self)
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if return_scalar else array

@@ -30,14 +30,15 @@ def scan(
 ) -> Any:
     """Tensors whose first rows are `init`, and each later row `t` of which is row `t` of `update`.
 
-    `update` reads the earlier rows through `state_placeholder`. The `inputs` need not be listed.
+    `update` reads the earlier rows through `state_placeholder`. Stages that read those or
+    `inputs` run step by step.
 
         for i: S[0, i] = init[0, i]
         for t from 1: for i: S[t, i] = update[t, i]      where state[t - 1, i] is S[t - 1, i]
     """
     inits, updates, states = map(_as_list, (init, update, state_placeholder))
     _check_shapes(inits, updates, states)
-    cell = _cell(updates, states)
+    cell = _cell(updates, states, [inputs] if isinstance(inputs, te.Tensor) else inputs or ())
     starts = list(dict.fromkeys(each.op for each in inits))
     stage = te.Stage(name, statements := Block(), parts=(*starts, *cell))
     buffers: dict[SSAValue, SSAValue] = {}
@@ -75,14 +76,19 @@ def _check_shapes(
             raise misuse(f"{init} and {update} do not fit the state {state}")
 
 
-def _cell(updates: list[te.Tensor], states: list[te.Tensor]) -> list[te.Stage]:
-    """The stages that run at each step: the updates, and those between the states and them."""
+def _cell(
+    updates: list[te.Tensor], states: list[te.Tensor], inputs: Sequence[te.Tensor]
+) -> list[te.Stage]:
+    """The stages that run at each step: the updates, and those on the way to them."""
     cell: list[te.Stage] = []
     for stage in te.stages_of(updates):
         is_update = any(each.op is stage for each in updates)
+        has_time = bool(stage.axis) and stage.axis[0].extent == states[0].extents[0]
         if is_update or any(each in states or each.op in cell for each in stage.input_tensors):
-            if not stage.axis or stage.axis[0].extent != states[0].extents[0]:
+            if not has_time:
                 raise misuse(f"the first axis of '{stage.name}' must be the time of the scan")
+            cell.append(stage)
+        elif has_time and any(each in inputs for each in stage.input_tensors):
             cell.append(stage)
     return cell
 
@@ -119,7 +125,8 @@ def _over_time(ops: Sequence[Operation], first: Expr, steps: Expr) -> tir.ForOp:
         for access in find_all(block, tir.AccessOp):
             if access.buffer in scratch:
                 if access.indices[0] is not now + first:
-                    raise misuse("a scan can read only its states at another time than the present")
+                    note = "to compute a stage ahead of the scan, leave what it reads out of inputs"
+                    raise misuse("a step reads the stages of its cell only at its own time", note)
                 access.redirect(access.buffer, [now, *access.indices[1:]])
         Rewriter.inline_block(op.region.detach_block(0), InsertPoint.at_end(time.body))
     return time

@@ -81,7 +81,7 @@ class Buffer:
 
     def access_ptr(self, access_mask: str, offset: Operand = 0, extent: object = None) -> Pointer:
         """Its address, for a call that reads ("r"), writes ("w") or does both ("rw")."""
-        if access_mask not in ("r", "w", "rw"):
+        if access_mask not in ("r", "w", "rw", "wr"):
             raise TenloomError(f"an access mask is 'r', 'w' or 'rw', not {access_mask!r}")
         return Pointer(self, "w" in access_mask, offset)
 

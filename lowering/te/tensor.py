@@ -18,7 +18,7 @@ from ...dialects.dtypes import canonical_dtype, scalar_type
 from ...dialects.symbolic import ONE, Expr, fresh_name, symbol
 from ...dialects.tir import scope
 from ...runtime.errors import TenloomError
-from .builder import Buffer, KernelBuilder, Sizes, as_shape
+from .builder import Buffer, KernelBuilder, Sizes, Subscript, as_shape
 from .expr import Operand, PrimExpr, as_prim
 from .reduction import IterVar, Reduced, Reduction
 
@@ -98,6 +98,23 @@ def _elementwise(name: str, function: Callable[[Any, Any], Operand]) -> tuple[_M
     return method, lambda rhs, lhs: method(lhs, rhs)
 
 
+class _Rows(PrimExpr):
+    """A tensor with some of its indices given, as in the first half of `A[i][j]`."""
+
+    def __init__(self, tensor: Tensor, indices: Sequence[Operand]) -> None:
+        self._tensor, self._indices = tensor, indices
+        self.dtype, self.literal = tensor.dtype, None
+
+    def __getitem__(self, subscript: Subscript) -> PrimExpr:
+        rest = subscript if isinstance(subscript, Sequence) else [subscript]
+        return self._tensor[[*self._indices, *rest]]
+
+    def __getattr__(self, name: str) -> object:
+        if name != "content":
+            raise AttributeError(name)
+        return self._tensor.indices(self._indices)  # It raises, as there are too few.
+
+
 class Tensor(Buffer):
     """The result of a stage. Arithmetic on it makes another stage, and broadcasts."""
 
@@ -121,6 +138,10 @@ class Tensor(Buffer):
     def value_index(self) -> int:
         """Its position among the outputs of its stage."""
         return self.op.outputs.index(self)
+
+    def __getitem__(self, subscript: Subscript) -> PrimExpr:
+        given = subscript if isinstance(subscript, Sequence) else [subscript]
+        return _Rows(self, given) if 0 < len(given) < self.ndim else super().__getitem__(given)
 
     def __neg__(self) -> Tensor:
         return compute(self.extents, lambda *i: -self[i], "negative")

@@ -124,3 +124,15 @@ def test_topi_schedules_are_the_default_ones(kind):
     assert_allclose(found, (x * x).sum(1), rtol=1e-5)
     with pytest.raises(tir.ScheduleError, match="is final"):
         s[out].parallel(out.op.axis[0])
+
+
+def test_a_stage_between_the_inputs_and_the_update_runs_step_by_step():
+    x, state = te.placeholder((4, 2)), te.placeholder((4, 2))
+    earlier = te.compute((4, 2), lambda t, i: x[t - 1][i] * 2)
+    update = te.compute((4, 2), lambda t, i: state[t - 1, i] + earlier[t, i])
+    result = te.scan(te.compute((1, 2), lambda *_: 0.0), update, state, inputs=[x])
+    data = RANDOM.random((4, 2), "float32")
+    (found,) = run(te.create_schedule(result.op), [x, result], data)
+    assert_allclose(found, 2 * (data.cumsum(0) - data), atol=1e-5)
+    with pytest.raises(TenloomError, match="has 2 dimensions, not 1"):
+        te.compute((4,), lambda t: x[t] + 1)

@@ -12,7 +12,7 @@ from ....dialects.symbolic import ZERO, Expr, Ranges, as_expr
 from ....dialects.text import error_at
 from ....lowering import te
 from ....passes.tir.access import Access, buffers_written
-from ....passes.tir.structure import find_all, ranges_in
+from ....passes.tir.structure import ancestors, find_all, ranges_in
 from ....runtime.errors import TenloomError
 from ...printers.tir_regions import Region, outer_accesses
 from . import types
@@ -132,7 +132,10 @@ def check_regions(block: tir.BlockOp, verb: str, declared: Sequence[Region]) -> 
     inits = [each.init for each in find_all(block, tir.BlockOp) if each.init and verb == "reads"]
     results = {buffer for init in inits for buffer in buffers_written(init)}
     for access, actual in outer_accesses(block, verb):
-        if actual.buffer in results:
+        is_passed = any(
+            isinstance(op, tir.CallOp | tir.PlaceOp) for op in (*ancestors(access.op), access.op)
+        )
+        if actual.buffer in results or is_passed:
             continue
         listed = [region for region in declared if region.buffer is actual.buffer]
         if not listed or (
