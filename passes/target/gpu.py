@@ -22,8 +22,6 @@ class Gpu:
     max_grid: ClassVar[tuple[int, int, int]] = (2**31 - 1, 65535, 65535)
     shared_bytes: ClassVar[int] = 48 * KIB
     """The shared memory that a block may declare."""
-    block_registers: ClassVar[int] = 64 * 1024
-    thread_registers: ClassVar[int] = 255
 
     @property
     def arch(self) -> str:
