@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from xdsl.ir import Operation
 
-from ...runtime.callers import unexpected
+from ...runtime.callers import as_dict, unexpected
+from .analysis import free_vars
 from .expr import (
     Call,
     Constant,
@@ -110,3 +112,21 @@ class ExprMutator(ExprFunctor):
     visit_call = visit_function = visit_if = visit_let = visit_tuple = _rebuild
     visit_tuple_getitem = visit_constant = visit_global_var = visit_op = _rebuild
     visit_var = visit_assertion = _rebuild
+
+
+def bind(expr: Expr, binds: Mapping[Var, Expr]) -> Expr:
+    """`expr`, with expressions in place of variables. A function's parameters follow suit."""
+    for variable, value in as_dict(binds, "variables and expressions").items():
+        if not isinstance(variable, Var):
+            raise unexpected(variable, "a variable")
+        if not isinstance(value, Expr):
+            raise unexpected(value, "a Relay expression")
+    mutator = ExprMutator()
+    mutator.memo_map |= binds
+    if not isinstance(expr, Function):
+        return mutator.visit(expr)
+    params = [it for it in expr.params if it not in binds]
+    body = mutator.visit(expr.body)
+    known = {*params, *free_vars(expr)}
+    params += [it for it in free_vars(body) if it not in known]
+    return Function(params, body, expr.ret_type, None, expr.attrs)

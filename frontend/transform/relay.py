@@ -8,7 +8,6 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ...dialects.relay import retype
 from ...dialects.relay.detached import FnExprOp
 from ...lowering.pipeline import opt_level_of
 from ...passes.patterns import DFPattern
@@ -86,7 +85,7 @@ def InferTypeLocal(expr: Expr) -> Type:
     """The type of an expression that calls no global function. It becomes its `checked_type`."""
     main = InferType()(IRModule.from_expr(expr))["main"]
     type_ = (main if isinstance(expr, Function) else main.body).checked_type
-    retype(expr.ssa, type_.attr)
+    expr.ssa._type = type_.attr  # In place: `retype` makes a value that no handle refers to.
     if isinstance(expr.ssa.owner, FnExprOp):
         expr.ssa.owner.result_type = main.ret_type.attr
     return type_

@@ -83,3 +83,20 @@ def test_resnet(layers, convolutions):
     assert module["main"].ret_type == relay.TensorType((1, 10))
     assert str(module).count("nn.conv2d(") == convolutions
     assert params["stage2_unit1_sc_weight"].shape[:2] == ((128, 64) if layers < 50 else (512, 256))
+
+
+def test_infer_type_local_types_the_expression_itself():
+    x, y = relay.var("x", shape=(2,)), relay.var("y")
+    body = relay.Let(y, relay.exp(x), y + y)
+    for expr in (relay.Function([x], body), body):
+        assert relay.transform.InferTypeLocal(expr) == expr.checked_type
+    assert body.checked_type == relay.TensorType((2,), "float32")
+
+
+def test_bind_replaces_parameters():
+    x, y, z = (relay.var(name, shape=(2,)) for name in "xyz")
+    bound = relay.bind(relay.Function([x, y], x - y), {x: relay.exp(z)})
+    assert_structural_equal(bound, relay.Function([y, z], relay.exp(z) - y))
+    assert_structural_equal(relay.bind(x - y, {x: y, y: x}), y - x)
+    with pytest.raises(TenloomError, match="a variable"):
+        relay.bind(x, {"x": y})

@@ -6,7 +6,7 @@ from ..frontend.absent import absent as _absent
 from ..frontend.relay import expr as _expr
 from ..frontend.relay import op as _op
 from ..frontend.relay.expr import *  # noqa: F403
-from ..frontend.relay.expr_functor import ExprFunctor, ExprMutator, ExprVisitor
+from ..frontend.relay.expr_functor import ExprFunctor, ExprMutator, ExprVisitor, bind
 from ..frontend.relay.op import *  # noqa: F403
 from ..frontend.relay.scope_builder import ScopeBuilder
 from ..frontend.relay.ty import Any, FuncType, TensorType, TupleType, Type, scalar_type
@@ -38,6 +38,7 @@ __all__ = [
     "TupleType",
     "Type",
     "analysis",
+    "bind",
     "build",
     "build_config",
     "build_module",
