@@ -147,8 +147,11 @@ def test_the_context_chooses_the_passes(module_of, optimised, operators):
         assert operators(passes(module)) == ["multiply", "exp"]
 
 
+NEED_ARGUMENTS = ("Pass", "Seq", "build", "InferTypeLocal", "MergeComposite", "function_pass")
+
+
 @pytest.mark.parametrize(
-    "name", [name for name in transform.__all__ if not name.startswith(("Pass", "Seq", "build"))]
+    "name", [name for name in transform.__all__ if not name.startswith(NEED_ARGUMENTS)]
 )
 def test_each_pass_keeps_the_meaning_of_a_relay_module(name, module_of):
     image = random(1, 3, 16, 16)
