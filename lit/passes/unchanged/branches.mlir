@@ -3,7 +3,7 @@
 // RUN:   --dataflow-to-memref --tir-to-affine --tir-to-gpu --link-kernels --affine-to-scf \
 // RUN:   --expand-math --outline-parallel-loops --scf-to-cf --gpu-expand-math \
 // RUN:   --gpu-narrow-indices --convert-gpu-to-nvvm --gpu-module-to-binary --lower-to-affine \
-// RUN:   --lower-to-scf \
+// RUN:   --lower-to-scf --check-dialects=legal=builtin,func,cf,memref,math \
 // RUN:   | diff %t -
 
 // Each pass leaves the IR of lower levels alone.

@@ -1,4 +1,5 @@
 // RUN: grep -v '^//' %s | grep . > %t
+// RUN: %python -c "import numpy; numpy.savez('%t.npz')"
 // RUN: tenloom-opt %s --infer-types --inline-functions --lift-lambdas --to-a-normal-form \
 // RUN:   --to-graph-normal-form --keep-state --bind-sizes --relay-to-dataflow --unify-sizes \
 // RUN:   --simplify-inference --canonicalize-ops --fold-constant --use-integer-products \
@@ -6,6 +7,7 @@
 // RUN:   --fold-explicit-padding --fold-scale-axis --combine-parallel-matmuls --convert-layout \
 // RUN:   --narrow-precision --pack-quantized-weights --use-winograd --dead-code-elimination \
 // RUN:   --fuse-ops --apply-dpl --select-entries --lower-closures \
+// RUN:   --bind-params='file="%t.npz"' \
 // RUN:   | diff %t -
 
 // No graph pass finds anything to do in a typed block of operators that cannot fuse.
