@@ -47,15 +47,25 @@ def signature(operator):
     return f"`{operator.name}({', '.join([*operands, *attributes])})`"
 
 
+def class_path(operator):
+    return f"`{operator.__module__.rpartition('.')[2]}.{operator.__name__}`"
+
+
 def operators_section(operators):
     rows = [
-        [signature(it), it.fusion.name.lower(), " ".join(inspect.getdoc(it).split())]
+        [
+            signature(it),
+            class_path(it),
+            it.fusion.name.lower(),
+            " ".join(inspect.getdoc(it).split()),
+        ]
         for it in sorted(operators, key=lambda it: it.name)
     ]
     return [
         "### Operators",
-        "Operands come first; `?` marks an optional one. An attribute shown as `...` is required.",
-        table(["Operator", "Fusion", "Meaning"], rows),
+        "Operands come first; `?` marks an optional one. An attribute shown as `...` is required.\n"
+        "The classes are in modules of `tenloom.dialects.relay.operators`.",
+        table(["Operator", "Class", "Fusion", "Meaning"], rows),
     ]
 
 
