@@ -15,7 +15,7 @@ _WHOLE_MODELS = "tenloom.tune takes a whole model, and tenloom.compile takes its
 _ONLY_TENSORS = "values are tensors, shapes, tuples and functions; a number is a scalar tensor"
 _OWN_CODE = "give a FusionPattern an implementation: a kernel or a registered function"
 _NO_VM = "there is no virtual machine: relax.build plans memory and gives native code"
-_NO_TRAINING = "tenloom compiles inference only"
+_NO_TRAINING = "train in PyTorch, with torch.compile(model, backend='tenloom')"
 _MMA = "tensorize with the micro-kernel nvvm.mma.f16, as the default schedule does"
 _STATE = "the handles of a Schedule are the tir ops themselves, and it keeps no other state"
 
@@ -105,15 +105,20 @@ class AbsentName(TenloomError, AttributeError):
     """A name that TVM has and tenloom leaves out."""
 
 
+def _absence(module: str, name: str) -> AbsentName | None:
+    for names, advice in ABSENT.get(module, {}).items():
+        if name in names.split():
+            return AbsentName(f"{module}.{name} is left out on purpose", notes=[advice])
+    return None
+
+
 def absent(module: str, fallback: Callable[[str], Any] | None = None) -> Callable[[str], Any]:
     """The `__getattr__` of a public module. `fallback` finds the names that are not in `ABSENT`."""
 
     def find(name: str) -> Any:
-        for names, advice in ABSENT[module].items():
-            if name in names.split():
-                error = AbsentName(f"{module}.{name} is left out on purpose", notes=[advice])
-                # `from ... import` would replace an AttributeError with a message of its own.
-                raise ImportError(str(error)) if _is_importing() else error
+        if error := _absence(module, name):
+            # `from ... import` would replace an AttributeError with a message of its own.
+            raise ImportError(str(error)) if _is_importing() else error
         if fallback is None:
             raise AttributeError(f"module '{module}' has no attribute '{name}'")
         return fallback(name)
@@ -126,3 +131,16 @@ def _is_importing() -> bool:
     if frame.f_code.co_name == "__getattr__" and frame.f_back is not None:
         frame = frame.f_back
     return dis.opname[frame.f_code.co_code[frame.f_lasti]] == "IMPORT_FROM"
+
+
+class _AbsentModules:
+    """The last finder of modules, for `import tenloom.contrib.nvcc` and its like."""
+
+    @staticmethod
+    def find_spec(fullname: str, path: object = None, target: object = None) -> None:
+        module, _, name = fullname.rpartition(".")
+        if error := _absence(module, name):
+            raise ModuleNotFoundError(str(error))
+
+
+sys.meta_path.append(_AbsentModules)

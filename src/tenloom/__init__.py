@@ -4,7 +4,7 @@ Every name is imported on first use, so that loading a saved model does not impo
 """
 
 from importlib import import_module as _import_module
-from importlib.util import find_spec as _find_spec
+from importlib.machinery import PathFinder as _PathFinder
 from pathlib import Path as _Path
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
@@ -73,7 +73,8 @@ def __getattr__(name: str) -> object:
     if name in _HOMES:
         globals()[name] = getattr(_import_module(_HOMES[name], __name__), name)
         return globals()[name]
-    if name.isidentifier() and not name.startswith("_") and _find_spec(f".{name}", __name__):
+    is_public = name.isidentifier() and not name.startswith("_")
+    if is_public and _PathFinder.find_spec(f"{__name__}.{name}", __path__):
         return _import_module(f".{name}", __name__)
     return _import_module(".frontend.absent", __name__).absent(__name__)(name)
 

@@ -101,6 +101,12 @@ def test_an_absent_name_gives_our_way(module):
                 exec(f"from {module} import {name}")
 
 
+@pytest.mark.parametrize("module", ["arith", "contrib.nvcc", "tir.tensor_intrin.cuda"])
+def test_importing_an_absent_module_gives_our_way(module):
+    with pytest.raises(ImportError, match="left out on purpose"):
+        importlib.import_module(f"tenloom.{module}")
+
+
 def test_a_download_is_kept(tmp_path):
     (source := tmp_path / "labels.txt").write_text("cat")
     path = download_testdata(source.as_uri(), "labels.txt", module="data")
