@@ -26,14 +26,14 @@ _INFIX = {
     "&&": (2, "logical_and"),
     "==": (3, "equal"),
     "!=": (3, "not_equal"),
-    "<": (3, "less"),
-    "<=": (3, "less_equal"),
-    ">": (3, "greater"),
-    ">=": (3, "greater_equal"),
-    "+": (4, "add"),
-    "-": (4, "subtract"),
-    "*": (5, "multiply"),
-    "/": (5, "divide"),
+    "<": (4, "less"),
+    "<=": (4, "less_equal"),
+    ">": (4, "greater"),
+    ">=": (4, "greater_equal"),
+    "+": (5, "add"),
+    "-": (5, "subtract"),
+    "*": (6, "multiply"),
+    "/": (6, "divide"),
 }
 _PREFIX = {"-": "negative", "!": "logical_not"}
 

@@ -100,3 +100,9 @@ def test_bind_replaces_parameters():
     assert_structural_equal(relay.bind(x - y, {x: y, y: x}), y - x)
     with pytest.raises(TenloomError, match="a variable"):
         relay.bind(x, {"x": y})
+
+
+def test_equality_binds_less_tightly_than_order():
+    assert_structural_equal(
+        relay.parse_expr("1 < 2 == 3 < 4 + 5"), relay.parse_expr("(1 < 2) == (3 < (4 + 5))")
+    )

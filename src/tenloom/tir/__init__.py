@@ -3,6 +3,7 @@
 from ..driver.micro_kernels import register_micro_kernel
 from ..frontend.absent import absent as _absent
 from ..frontend.handles.integers import IntImm
+from ..frontend.relay.ty import Any
 from ..frontend.te import functions as _functions
 from ..frontend.te.functions import *  # noqa: F403
 from ..frontend.te.scalars import typed_const as FloatImm
@@ -31,6 +32,7 @@ from ..passes.schedule import ScheduleError, Trace
 from . import ir_builder, schedule, stmt_functor, transform
 
 __all__ = [
+    "Any",
     "Block",
     "BufferLoad",
     "BufferStore",
