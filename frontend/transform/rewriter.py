@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
@@ -10,24 +10,32 @@ from xdsl.ir import Operation, OpResult, SSAValue
 
 from ...dialects import dataflow, relay
 from ...dialects.dataflow.blocks import dissolve_blocks
-from ...dialects.relay.relations import bind_symbols, refine, substitute
+from ...dialects.relay.relations import bind_symbols, conflict, refine, substitute
 from ...dialects.symbol_table import symbol_table
 from ...dialects.symbolic import Expr, fresh_name
-from ...dialects.text import verify
+from ...dialects.text import error_at, verify
+from ...passes.graph.dce import erase_dead_ops
 from ...passes.patterns import DFPattern, Rule, RuleSet, is_expr, is_op, wildcard
 from ...passes.patterns.equality import same_properties
 from ...passes.patterns.graph import GraphPattern
 from ...passes.patterns.matcher import Bindings
+from ...passes.patterns.partition import unbound_symbols
 from ...passes.patterns.subjects import LITERALS, edit_copy
 from ...passes.patterns.type_tests import bound_sizes, implies
 from ...passes.relay.sizes import substitute_sizes
-from ...runtime.callers import misuse, unexpected
+from ...runtime.callers import caller_location, misuse, unexpected
+from ...runtime.errors import TenloomError
+from ..ir.equality import structural_equal
 from ..ir.module import IRModule
 from ..relax.function import Function
 from ..script.module import ir_module
 from .relax import Replacements, through_items
 
 ProgramT = TypeVar("ProgramT", Function, IRModule)
+
+
+class MalformedRewriter(TenloomError, KeyError, TypeError, ValueError):
+    """A rewriter lacks a function, or the two do not fit. TVM raises one of the other three."""
 
 
 class PatternMatchingRewriter:
@@ -39,6 +47,8 @@ class PatternMatchingRewriter:
     @staticmethod
     def from_module(mod: IRModule) -> PatternMatchingRewriter:
         """The rewriter of a module with the functions `pattern` and `replacement`."""
+        if not isinstance(mod, IRModule):
+            raise unexpected(mod, "an IRModule")
         return PatternMatchingRewriter([_Example(mod.clone().op)])
 
     def __or__(self, other: PatternMatchingRewriter) -> PatternMatchingRewriter:
@@ -50,13 +60,14 @@ class PatternMatchingRewriter:
         return edit_copy(program, lambda op, _: self._apply(op))
 
     def _apply(self, root: Operation) -> None:
-        taken = set(symbol_table(root)) if isinstance(root, ModuleOp) else set[str]()
+        symbols = symbol_table(root) if isinstance(root, ModuleOp) else None
+        taken = set(symbols or ())
         subroutines: dict[str, Operation] = {}
-        rules = [it.rule(taken, subroutines) for it in self._examples]
+        rules = [it.rule(taken, subroutines) for it in self._examples if it.fits(symbols)]
         RuleSet(rules).apply(root)
         callers = [root]
         for caller in callers:
-            for name in [it for it in _symbols_used(caller) if it in subroutines]:
+            for name in _symbols_used(caller, subroutines):
                 if not isinstance(root, ModuleOp):
                     raise misuse(f"the replacement calls '{name}'", "rewrite the whole module")
                 callers.append(subroutines.pop(name))
@@ -79,11 +90,7 @@ class _Example:
     def __init__(self, module: ModuleOp) -> None:
         self._module = module
         self._before, after = (_function(module, name) for name in ("pattern", "replacement"))
-        ours, theirs = self._before.block.arg_types, after.block.arg_types
-        self._sizes = bind_symbols(theirs, ours) if len(ours) == len(theirs) else {}
-        """The pattern's name for each size of the replacement."""
-        if tuple(substitute(it, self._sizes) for it in theirs) != tuple(ours):
-            raise ValueError("a rewriter's pattern and replacement must have the same signature")
+        self._sizes = _paired_sizes(self._before, after)
         self._nodes: dict[SSAValue, DFPattern] = {}
         for param in self._before.params:
             self._nodes[param] = wildcard().has_struct_info(param.type)
@@ -91,12 +98,22 @@ class _Example:
         result = self._before.returned
         self._is_tuple = isinstance(result.owner, relay.TupleOp)
         results = result.owner.fields if isinstance(result.owner, relay.TupleOp) else [result]
+        if not results or not all(isinstance(it, OpResult) for it in results):
+            raise error_at(self._before, "the pattern must compute each of its results")
         self._roots = list(map(self._node, results))
-        used = {part for root in self._roots for part in root.walk()}
-        pairs = zip(self._before.params, after.params, after.names, strict=True)
-        for param, twin, name in pairs:
-            if twin.first_use is not None and self._nodes[param] not in used:
-                raise misuse(f"the replacement uses '{name}', but the pattern does not")
+        _require_inputs_matched(self._before, after)
+
+    def fits(self, symbols: Mapping[str, Operation] | None) -> bool:
+        """Whether the functions that the pattern calls are the same among a program's `symbols`."""
+        own, callers = symbol_table(self._module), list[Operation]([self._before])
+        for caller in callers:
+            for name in _symbols_used(caller, own):
+                if symbols is None:
+                    raise misuse(f"the pattern calls '{name}'", "rewrite the whole module")
+                if name not in symbols or not _is_same_function(own[name], symbols[name]):
+                    return False
+                callers.append(own.pop(name))
+        return True
 
     def _node(self, value: SSAValue) -> DFPattern:
         if value not in self._nodes:
@@ -107,9 +124,8 @@ class _Example:
             if isinstance(op, relay.ConstantOp):
                 self._nodes[value] = is_expr(value)
             else:
-                self._nodes[value] = is_op(op.name)(
-                    *map(self._node, op.operands), add_constraint=False
-                )
+                operands = map(self._node, op.operands)
+                self._nodes[value] = is_op(op.name)(*operands, add_constraint=False)
         return self._nodes[value]
 
     def rule(self, taken: set[str], subroutines: dict[str, Operation]) -> Rule:
@@ -136,8 +152,6 @@ class _Example:
         olds = [bindings[root] for root in self._roots]
         if not all(isinstance(it, SSAValue) for it in found.values()):
             return None
-        if not all(isinstance(it, OpResult) for it in olds):
-            return None
         pairs = [(it.op, match.op) for it, match in found.items() if isinstance(it, OpResult)]
         if not all(_is_instance(match, op, sizes) for op, match in pairs):
             return None
@@ -149,18 +163,52 @@ class _Example:
 
 def _function(module: ModuleOp, name: str) -> dataflow.FuncOp:
     function = symbol_table(module).get(name)
-    if function is None:
-        raise KeyError(f"a rewriter needs a function called '{name}'")
     if not isinstance(function, dataflow.FuncOp):
-        raise TypeError(f"a rewriter's '{name}' must be a Relax function")
+        message = f"a rewriter needs a Relax function called '{name}'"
+        raise MalformedRewriter(message, caller_location())
     dissolve_blocks(function)
+    erase_dead_ops(function.block)
+    for op in list(function.block.ops)[:-1]:
+        if all(result.first_use is None for result in op.results):
+            message = f"a rewriter would leave out this {op.name}, as the result does not need it"
+            raise error_at(op, message)
     return function
 
 
-def _symbols_used(function: Operation) -> list[str]:
+def _paired_sizes(before: dataflow.FuncOp, after: dataflow.FuncOp) -> dict[str, Expr]:
+    """The pattern's name for each size of a replacement of the same signature."""
+    ours, theirs = before.block.arg_types, after.block.arg_types
+    sizes = bind_symbols(theirs, ours) if len(ours) == len(theirs) else {}
+    if tuple(substitute(it, sizes) for it in theirs) != tuple(ours):
+        message = "a rewriter's pattern and replacement must have the same signature"
+        raise MalformedRewriter(message, caller_location())
+    if conflict(before.result_type, substitute(after.result_type, sizes)):
+        raise error_at(after, "the replacement must give the type that the pattern does")
+    return sizes
+
+
+def _require_inputs_matched(before: dataflow.FuncOp, after: dataflow.FuncOp) -> None:
+    """Refuse an input or a size that no match gives. A size would be the program's of that name."""
+    pairs = zip(before.params, after.params, strict=True)
+    matched = [twin for param, twin in pairs if param.first_use is not None]
+    params = zip(after.names, after.params, strict=True)
+    missing = [name for name, it in params if it.first_use is not None and it not in matched]
+    missing += unbound_symbols(list(after.block.walk()), matched)
+    if missing:
+        raise misuse(f"the replacement uses '{missing[0]}', which the pattern does not match")
+
+
+def _is_same_function(example: Operation, found: Operation) -> bool:
+    example, found = example.clone(), found.clone()
+    for copy in (example, found):
+        copy.properties.pop("sym_visibility", None)
+    return structural_equal(example, found)
+
+
+def _symbols_used(function: Operation, among: Collection[str]) -> list[str]:
     attrs = (attr for op in function.walk() for attr in op.properties.values())
     names = (it.root_reference.data for it in attrs if isinstance(it, SymbolRefAttr))
-    return list(dict.fromkeys(names))
+    return [name for name in dict.fromkeys(names) if name in among]
 
 
 def _rename_callees(function: Operation, names: Mapping[str, str]) -> None:

@@ -64,11 +64,7 @@ class Call(Pattern):
                 if extra < 0 or (extra and not self.varg_default_wildcard):
                     matcher.reject(self, subject, f"{len(args)} arguments")
                     continue
-                for _ in (
-                    match_attributes(self, self.attrs, op, subject, matcher)
-                    if self.attrs
-                    else FOUND
-                ):
+                for _ in match_attributes(self, self.attrs, op, subject, matcher):
                     yield from matcher.match_all(self.args, args)
 
     def _match_callee(self, callee: Subject, subject: Subject, matcher: Matcher) -> Search:
@@ -111,6 +107,8 @@ def match_attributes(
     matcher: Matcher,
 ) -> Search:
     """Each way for `owner` to have `attrs`, among whose values may be captures."""
+    if not attrs:
+        return FOUND
     wanted = list(attrs.items())
 
     def step(index: int) -> Search:

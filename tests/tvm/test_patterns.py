@@ -225,7 +225,55 @@ def test_a_rewriter_does_not_match_across_a_print(capsys):
     assert capsys.readouterr().out == "y is [-1 -2]\n"
 
 
-def test_a_rewriter_of_two_signatures_is_refused():
-    functions = {"pattern": Model["main"], "replacement": relax.Function([X], X)}
-    with pytest.raises(ValueError, match="same signature"):
+def function_of_x(body):
+    return relax.Function([X], body)
+
+
+@R.function(pure=False)
+def printing(x: R.Tensor((3, 4), "float32")):
+    R.print(x)
+    return -x
+
+
+@R.function
+def asserting(x: R.Tensor(("n",), "float32")):
+    n = T.int64()
+    R.assert_size(n, "<=", 2, "too long")
+    return -x
+
+
+@R.function
+def casting(x: R.Tensor((3, 4), "float32")):
+    n = T.int64()
+    y = R.match_cast(R.sum(x, 0), R.Tensor((n,), "float32"))
+    return x + R.sum(y + R.ones((n,), "float32"))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "message"),
+    [
+        (function_of_x(-X), None, "a Relax function called 'replacement'"),
+        (Model["main"], function_of_x(X), "same signature"),
+        (function_of_x((-X, X * X)), function_of_x((X,)), "the type that the pattern does"),
+        (function_of_x(X), function_of_x(-X), "must compute each"),
+        (function_of_x(-X), printing, "leave out this dataflow.call_packed"),
+        (asserting, asserting, "leave out this dataflow.assert"),
+        (function_of_x(-X), casting, "uses 'n', which the pattern does not match"),
+    ],
+    ids=lambda it: it if isinstance(it, str) else "",
+)
+def test_a_rewriter_that_cannot_mean_what_it_says_is_refused(pattern, replacement, message):
+    functions = {"pattern": pattern} | ({"replacement": replacement} if replacement else {})
+    with pytest.raises(TenloomError, match=message):
         R.rewriter(tenloom.IRModule(functions))
+
+
+@pytest.mark.parametrize(("body", "calls", "factor"), [(-X, 0, 1), (X + X, 2, 4)], ids=["-", "+"])
+def test_a_pattern_knows_its_callee_by_more_than_its_name(body, calls, factor):
+    step = relax.GlobalVar("step", function_of_x(X).struct_info)
+    twice = function_of_x(step(step(X)))
+    example = {"step": function_of_x(-X), "pattern": twice, "replacement": function_of_x(X)}
+    program = tenloom.IRModule({"step": function_of_x(body), "main": twice})
+    after = R.rewriter(tenloom.IRModule(example))(program)
+    assert after["main"].mlir().count("@step") == calls
+    assert_array_equal(tenloom.compile(after)(DATA), DATA * factor)
