@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import ArrayAttr, FloatAttr, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from ...dialects import relay, symbolic, tir
+from ...dialects import dataflow, relay, symbolic, tir
 from ...dialects.relay.attributes import encode, substitute_sizes
 from ...dialects.relay.detached import FnExprOp, LetExprOp, VarOp, declaration_of
 from ...dialects.relay.relations import bare_symbol, is_graph_type, paired_dims, substitute
@@ -113,7 +113,7 @@ class _Comparison:
 
     def _ops(self, left: Operation, right: Operation) -> None:
         """Compare two ops in blocks, whose operands have been compared already."""
-        for pair in _paired(left.operands, right.operands, left, right):
+        for pair in _paired(_operands(left), _operands(right), left, right):
             self._uses(*pair)
         for regions in _paired(left.regions, right.regions, left, right):
             for blocks in _paired(regions[0].blocks, regions[1].blocks, left, right):
@@ -121,7 +121,7 @@ class _Comparison:
                     self._bind(*pair)
                 for ops in _paired(_statements(blocks[0]), _statements(blocks[1]), left, right):
                     self._ops(*ops)
-        for pair in _paired(left.results, right.results, left, right):
+        for pair in _paired(_as_defined(left.results), _as_defined(right.results), left, right):
             self._bind(*pair)
         self._heads(left, right)
 
@@ -219,6 +219,22 @@ def _same_plain(left: Any, right: Any) -> bool:
 def _is_variable(value: SSAValue) -> bool:
     op = value.owner
     return isinstance(op, Block | VarOp) or (op.parent is not None and not isinstance(op, LITERALS))
+
+
+def _operands(op: Operation) -> Sequence[SSAValue]:
+    return _as_defined(op.operands) if isinstance(op, dataflow.OutputOp) else op.operands
+
+
+def _as_defined(outputs: Sequence[SSAValue]) -> Sequence[SSAValue]:
+    """The outputs of a dataflow block in the order of its bindings, whatever `R.output` says."""
+
+    def position(value: SSAValue) -> int:
+        op = inside_block(value).owner
+        if not isinstance(op, Operation) or isinstance(op, LITERALS) or op.parent is None:
+            return -1
+        return op.parent.get_operation_index(op)
+
+    return sorted(outputs, key=position) if len(outputs) > 1 else outputs
 
 
 def _statements(block: Block) -> list[Operation]:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir import Operation, OpResult
 
 from ...dialects import relay
 from ...dialects.relay.relations import contradicts, refine
 from ...passes.patterns.replacement import inputs_of
 from ...passes.patterns.subjects import inside_block
-from ...runtime.callers import unexpected
+from ...runtime.callers import misuse, unexpected
 from ..relax.expr import (
     Call,
     Constant,
@@ -39,7 +40,7 @@ from ..relax.function import (
     with_local_body,
 )
 from ..relay.expr import GlobalVar as RelayGlobalVar
-from ..relay.expr import Op
+from ..relay.expr import Op, attrs_for
 from .block_builder import BlockBuilder
 from .module import IRModule
 
@@ -173,6 +174,12 @@ class PyExprMutator(_Functor):
         self.builder_ = BlockBuilder(mod)
         self._remapped: dict[Var, Var] = {}
 
+    def _dispatch(self, method: str, part: object) -> Any:
+        result = super()._dispatch(method, part)
+        if result is None and not isinstance(part, Binding):
+            raise misuse(f"a mutator's {method} must return what takes the place of its argument")
+        return result
+
     def visit_expr_post_order(self, expr: object) -> Any:
         """`expr` with its parts visited, but not itself."""
         return getattr(PyExprMutator, _method_of(expr))(self, expr)
@@ -197,8 +204,7 @@ class PyExprMutator(_Functor):
             return op
         match op:
             case Call():
-                attrs = op.attrs if new[0] == old[0] else None
-                rebuilt = Call(new[0], new[1:], attrs, op.sinfo_args)
+                rebuilt = Call(new[0], new[1:], attrs_for(new[0], op.attrs), op.sinfo_args)
             case Tuple():
                 rebuilt = Tuple(new)
             case TupleGetItem():
@@ -258,11 +264,13 @@ class PyExprMutator(_Functor):
         return self.builder_._end_block()
 
     def visit_var_binding_(self, binding: VarBinding) -> None:
+        recorded = self.builder_._recording.bindings if self.builder_._recording else []
+        start = len(recorded)
         value = self.visit_expr(binding.value)
         if not isinstance(value, Expr):
             raise unexpected(value, f"the visit of '{binding.var}' to give an expression")
-        if _is_built_on(value.ssa, inside_block(binding.value.ssa)):
-            self.builder_.emit_normalized(binding)  # The old expression is a part of the new.
+        if _is_needed(binding.value, value, recorded[start:]):
+            recorded.insert(start, binding)
         var = self.visit_var_def(binding.var)
         if contradicts(var.ssa.type, value.ssa.type):
             var = self.with_struct_info(var, value.struct_info)
@@ -284,16 +292,15 @@ def _is_same(old: object, new: object) -> bool:
     return old is new or (isinstance(old, Expr | Op) and type(old) is type(new) and old == new)
 
 
-def _is_built_on(value: SSAValue, old: SSAValue) -> bool:
-    """Whether the detached ops that give `value` use the result of the op that `old` comes from."""
-    if not isinstance(old, OpResult) or old.op.parent is None:
+def _is_needed(old: Expr, new: Expr, emitted: Sequence[Binding]) -> bool:
+    """Whether the expression that was visited is a part of the new one, or of what was emitted."""
+    value = inside_block(old.ssa)
+    if isinstance(old, Var) or not isinstance(value, OpResult) or value.op.parent is None:
         return False
-    pending, seen = [value], {value}
+    used = {it.value.ssa for it in emitted if isinstance(it, MatchCast)}
+    pending = [new.ssa, *(it.value.ssa for it in emitted)]
     for current in pending:
         if isinstance(current, OpResult) and current.op.parent is None:
-            inputs = [it for it in inputs_of(current.op) if it not in seen]
-            if old in inputs:
-                return True
-            seen.update(inputs)
-            pending += inputs
-    return False
+            pending += (inputs := [it for it in inputs_of(current.op) if it not in used])
+            used.update(inputs)
+    return value in used

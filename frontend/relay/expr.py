@@ -153,6 +153,15 @@ class Attrs(SimpleNamespace):
         return vars(self).get(name, default)
 
 
+def attrs_for(callee: Op | Expr, attrs: Attrs | None) -> Attrs | None:
+    """What a call keeps of its attributes when it gets another callee: all that this can take."""
+    if attrs is None or not isinstance(callee, Op):
+        return attrs
+    kind = relay.find_operator(callee.ir_name)
+    names = ("inplace_indices",) if kind is None else kind.attribute_defs
+    return Attrs(**{name: value for name, value in attrs.items() if name in names})
+
+
 def encoded(attrs: Mapping[str, object] | Attrs | None) -> dict[str, Attribute]:
     """The attributes that a user gives a function or a call, as the IR holds them."""
     return {str(key): encode(plain_value(it)) for key, it in as_dict(attrs, "attributes").items()}

@@ -6,6 +6,7 @@ A statement is a handle on ops that nothing changes. A new one holds detached co
 from __future__ import annotations
 
 import enum
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self, TypeVar
 
@@ -92,7 +93,7 @@ class SeqStmt(Stmt):
 
     @property
     def seq(self) -> list[Stmt]:
-        return [_KINDS_OF_OP[type(op)].of([op]) for op in self.ops if _is_statement(op)]
+        return [statement_of(run) for run in _runs(self.ops) if _is_statement(run[-1])]
 
 
 class For(Stmt):
@@ -176,6 +177,31 @@ def _is_statement(op: Operation) -> bool:
     return type(op) in _KINDS_OF_OP and not op.results
 
 
+def _is_scalar(op: Operation) -> bool:
+    return bool(op.results) and not isinstance(op, tir.AllocOp)
+
+
+def _runs(ops: Sequence[Operation]) -> list[list[Operation]]:
+    """Each op alone, but a store or an `if` after the scalars that are computed just for it.
+
+    So a statement that is moved or repeated takes its loads along.
+    """
+    users: defaultdict[object, set[Operation]] = defaultdict(set)
+    for op in ops:
+        for value in (it for inner in op.walk() for it in inner.operands):
+            users[value.owner].add(op)
+    runs: list[list[Operation]] = []
+    run: list[Operation] = []
+    for op in reversed(ops):
+        if _is_scalar(op) and users[op] and users[op].issubset(run):
+            run.insert(0, op)
+            continue
+        runs.append([op])
+        if op.regions or not _is_scalar(op):
+            run = runs[-1] if isinstance(op, tir.StoreOp | scf.IfOp) and not op.results else []
+    return runs[::-1]
+
+
 def _checked(stmt: object) -> Stmt:
     if not isinstance(stmt, Stmt):
         raise unexpected(stmt, "a statement")
@@ -185,8 +211,7 @@ def _checked(stmt: object) -> Stmt:
 def statement_of(ops: Iterable[Operation]) -> Stmt:
     """The handle on a run of ops: that on its statement if it has one and allocates nothing."""
     listed = list(ops)
-    are_scalars = all(op.results and not isinstance(op, tir.AllocOp) for op in listed[:-1])
-    if listed and are_scalars and _is_statement(listed[-1]):
+    if listed and all(map(_is_scalar, listed[:-1])) and _is_statement(listed[-1]):
         return _KINDS_OF_OP[type(listed[-1])].of(listed)
     return SeqStmt.of(listed)
 
@@ -226,22 +251,27 @@ def ir_transform(
         raise misuse(f"cannot replace a '{unknown[0]}'", f"the statements are {', '.join(known)}")
     enabled = {known[name] for name in only_enable or known}
 
-    def ask(callback: Callback, op: Operation) -> list[Operation] | None:
-        if callback is None or type(op) not in enabled or op.results:
+    def ask(callback: Callback, run: list[Operation]) -> list[Operation] | None:
+        if callback is None or type(run[-1]) not in enabled or run[-1].results:
             return None
-        new = callback(_KINDS_OF_OP[type(op)].of([op]))
+        new = callback(statement_of(run))
         return None if new is None else list(_checked(new).ops)
 
-    def visit(op: Operation) -> list[Operation]:
-        if (replaced := ask(preorder, op)) is not None:
+    def visit(run: list[Operation]) -> list[Operation]:
+        if (replaced := ask(preorder, run)) is not None:
             return replaced
-        old = [list(region.ops) if region.blocks else None for region in op.regions]
-        new = [ops and [it for inner in ops for it in visit(inner)] for ops in old]
+        old = [list(region.ops) if region.blocks else None for region in run[-1].regions]
+        new = [ops and visit_all(ops) for ops in old]
         if new != old:
-            op = _with_bodies(op, new)
-        return [op] if (replaced := ask(postorder, op)) is None else replaced
+            run = [*run[:-1], _with_bodies(run[-1], new)]
+        return run if (replaced := ask(postorder, run)) is None else replaced
 
-    ops = [it for op in _checked(stmt).ops for it in visit(op)]
+    def visit_all(ops: Sequence[Operation]) -> list[Operation]:
+        runs = _runs(ops)
+        new = list(map(visit, runs))
+        return list(ops) if new == runs else [op for run in new for op in run]
+
+    ops = visit_all(_checked(stmt).ops)
     return stmt if ops == stmt.ops else statement_of(SeqStmt.of(ops).copies())
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...passes.autoschedule.recipes import is_scheduled
 from ...passes.tir.structure import kernels
-from ...runtime.callers import misuse
+from ...runtime.callers import misuse, unexpected
 from ..ir.module import IRModule
 from ..target import Target
 from ..tir.prim_func import PrimFunc
@@ -27,6 +27,9 @@ class ScheduleRule:
 
 def ApplyDefaultSchedule(*rules: ScheduleRule) -> BasePass:
     """Schedule each kernel for the current target, by the first of `rules` that takes it."""
+    for rule in rules:
+        if not isinstance(rule, ScheduleRule):
+            raise unexpected(rule, "a ScheduleRule, such as dlight.gpu.Fallback()")
 
     def schedule(mod: IRModule, _: object) -> IRModule:
         if (target := Target.current()) is None:

@@ -61,11 +61,8 @@ class PassDecorator:
         if pass_func is None:
             return functools.partial(self, opt_level=opt_level, name=name, required=required)
         require_function(pass_func, "the pass")
-        info, method, runner = (
-            PassInfo(opt_level, name or pass_func.__name__),
-            self.method,
-            self.runner,
-        )
+        info = PassInfo(opt_level, name or getattr(pass_func, "__name__", "pass"))
+        method, runner = self.method, self.runner
         if not isinstance(pass_func, type):
             return PythonPass(pass_func, runner, info)
         if not hasattr(pass_func, method):

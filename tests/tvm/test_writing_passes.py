@@ -77,6 +77,13 @@ class AddOne(relax.PyExprMutator):
         return call + self.builder_.emit(R.const(1.0)) if is_relu else call
 
 
+class EmitAroundIt(relax.PyExprMutator):
+    def visit_call_(self, call):
+        if getattr(call.op, "name", "") != "relax.nn.relu":
+            return call
+        return self.builder_.emit(self.builder_.match_cast(call, call.struct_info) + call)
+
+
 class Rename(relax.PyExprMutator):
     def visit_var_def(self, var):
         return type(var)(var.name_hint + "_new", var.struct_info)
@@ -87,13 +94,51 @@ def test_a_mutator_rebuilds_every_kind_of_binding(kind):
     assert_structural_equal(mutated(kind, Everything), Everything)
 
 
-@pytest.mark.parametrize(("kind", "relu"), [(ToAbs, np.abs), (AddOne, lambda x: x.clip(0) + 1)])
+@pytest.mark.parametrize(
+    ("kind", "relu"),
+    [(ToAbs, np.abs), (AddOne, lambda x: x.clip(0) + 1), (EmitAroundIt, lambda x: x.clip(0) * 2)],
+)
 def test_a_mutator_reaches_branches_and_local_functions_and_keeps_checks(kind, relu):
     model = tenloom.compile(mutated(kind, Everything))
     for choice in (True, False):
         assert_array_equal(model(DATA, choice), everything(DATA, choice, relu))
     with pytest.raises(TenloomError, match="too long"):
         model(np.ones(5, "float32"), True)
+
+
+def test_a_call_keeps_the_attributes_that_its_new_operator_has():
+    swaps = {"nn.softmax": "nn.log_softmax", "nn.leaky_relu": "abs"}
+
+    def swap(op):
+        return tenloom.ir.Op.get(swaps[op.ir_name.removeprefix("relay.")])
+
+    data = DATA.reshape(2, 2)
+    expected = abs(data) - np.log(np.exp(abs(data)).sum(0))
+    x, mutator = relax.Var("x", R.Tensor((2, 2), "float32")), relax.PyExprMutator()
+    mutator.visit_op_ = swap
+    function = mutator.visit_expr(relax.Function([x], R.nn.softmax(R.nn.leakyrelu(x, 0.5), 0)))
+    assert_allclose(tenloom.compile(function)(data), expected, atol=1e-6)
+
+
+def test_a_mutator_that_returns_nothing_is_told_so():
+    mutator = relax.PyExprMutator()
+    mutator.visit_dataflow_block_ = lambda block: None
+    with pytest.raises(TenloomError, match="visit_dataflow_block_ must return"):
+        mutator.visit_expr(Everything["main"])
+
+
+def test_the_order_of_a_blocks_outputs_does_not_count():
+    @R.function
+    def main(x: R.Tensor((4,), "float32")):
+        with R.dataflow():
+            a = R.exp(x)
+            b = R.abs(x)
+            R.output(b, a)
+        return a - b
+
+    assert_structural_equal(relax.PyExprMutator().visit_expr(main), main)
+    swapped = tenloom.script.from_source(main.script().replace("(a, b)", "(b, a)"))
+    assert not tenloom.ir.structural_equal(swapped, main)
 
 
 def test_a_visitor_sees_each_call_and_definition():
@@ -200,6 +245,30 @@ def test_a_kernel_pass_runs_in_lower_and_in_build():
     assert out.tolist() == [[2] * 4 + [0] * 4] * 3
 
 
+@T.prim_func
+def two_steps(A: T.Buffer((4,), "float32"), B: T.Buffer((4,), "float32")):
+    for i in range(4):
+        B[i] = A[i] * 2.0
+        B[i] = B[i] + 1.0
+
+
+def repeat_stores(loop):
+    def twice(store):
+        return tir.SeqStmt([store, store])
+
+    return tir.stmt_functor.ir_transform(loop, None, twice, ["tir.BufferStore"])
+
+
+def reverse_stores(loop):
+    return tir.For(loop.loop_var, 0, 4, loop.kind, tir.SeqStmt(loop.body.seq[::-1]))
+
+
+@pytest.mark.parametrize(("edit", "added"), [(repeat_stores, 2), (reverse_stores, 0)])
+def test_a_store_takes_its_loads_along(edit, added):
+    tenloom.build(two_steps.with_body(edit(two_steps.body)))(DATA, out := np.zeros(4, "float32"))
+    assert_array_equal(out, DATA * 2 + added)
+
+
 @pass_instrument
 class Log:
     def __init__(self, fails=False):
@@ -261,6 +330,8 @@ def test_an_operator_can_be_legalised_by_the_user():
     legal = relax.transform.LegalizeOps(custom)(mod)
     assert legal.script().count("R.call_tir") == 2
     assert_allclose(tenloom.compile(legal)(DATA), np.exp(abs(DATA)), rtol=1e-6)
+    with pytest.raises(TenloomError, match="not one operator here"):
+        relax.transform.LegalizeOps({"relax.nn.silu": custom["relax.nn.relu"]})
 
 
 def test_a_variable_and_the_parameters_made_of_it_stand_for_each_other():
