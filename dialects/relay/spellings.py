@@ -54,7 +54,10 @@ _SPELLINGS = {
         arguments="data size",
     ),
     "nn.attention": Spelling("nn.scaled_dot_product_attention"),
-    "nn.batch_norm": Spelling(ignored="momentum"),
+    "nn.batch_norm": Spelling(
+        positional="data gamma beta moving_mean moving_var axis epsilon center scale momentum",
+        ignored="momentum",
+    ),
     "nn.group_norm": Spelling(None, "data gamma beta num_groups axis", {"channel_axis": "axis"}),
     "nn.layer_norm": Spelling(keywords={"axes": "axis"}),
     "nn.leaky_relu": Spelling("nn.leakyrelu"),

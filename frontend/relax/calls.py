@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects import dataflow
 from ...dialects.relay.operators.creation import SizesOp
 from ...dialects.text import locate_at_caller
-from ...runtime.callers import as_list, misuse
+from ...runtime.callers import as_list, misuse, unexpected
 from ...runtime.packed import ASSERT, PRINT
 from ..handles.expression import Global
 from .expr import (
@@ -124,13 +124,13 @@ def print_values(*values: Expr, format: str = "") -> Call:
 
 def assert_op(condition: Expr, format_args: ExprLike = (), format: str = "") -> Call:
     """Raise an `AssertionError` when the function runs, unless a scalar bool is true."""
-    values = as_values(format_args)
-    return call_packed(
-        ASSERT, condition, _bytes(format), *map(wrap, values), sinfo_args=TupleStructInfo([])
-    )
+    values = map(wrap, as_values(format_args))
+    return call_packed(ASSERT, condition, _bytes(format), *values, sinfo_args=TupleStructInfo([]))
 
 
 def _bytes(text: str) -> Expr:
+    if not isinstance(text, str):
+        raise unexpected(text, "a string as the format")
     return const(np.frombuffer(text.encode(), "uint8"))
 
 

@@ -27,6 +27,7 @@ from ...dialects.relay.relations import parts
 from ...dialects.relay.spellings import relax_name, spelling_of
 from ...dialects.relay.types import is_tensor
 from ...dialects.text import locate_at_caller
+from ...lowering import te
 from ...passes.patterns import subjects
 from ...passes.patterns.replacement import release
 from ...runtime import ndarray
@@ -198,15 +199,12 @@ class PrimValue(Expr):
     def __init__(self, value: object) -> None:
         number = value.value if isinstance(value, PrimValue) else value
         self.value = subjects.plain_value(number)
-        if type(self.value) is int:
-            self.value = FixedSize(self.value)
         if isinstance(self.value, symbolic.Expr):
-            sizes = SizesOp.make(values=[self.value])
-            self._build(ReshapeOp.make(sizes, newshape=()))
-        elif isinstance(self.value, int | float):
-            self.ssa = const(
-                self.value, None if isinstance(self.value, bool | float) else "int64"
-            ).ssa
+            self._build(ReshapeOp.make(SizesOp.make(values=[self.value]), newshape=()))
+        elif isinstance(self.value, bool | float):
+            self.ssa = const(self.value).ssa
+        elif isinstance(self.value, int):
+            self.value, self.ssa = FixedSize(self.value), const(self.value, "int64").ssa
         else:
             raise unexpected(value, "a number or a size")
 
@@ -367,9 +365,11 @@ def _operator_call(op: Op, args: list[Any], attrs: dict[str, object]) -> SSAValu
 
 
 def plain_argument(argument: object) -> object:
-    """Shapes and `PrimValue`s as the attributes that operators take, and "void" as None."""
+    """Shapes and scalar constants as the attributes that operators take, and "void" as None."""
     if isinstance(argument, PrimValue):
         return argument.value
+    if isinstance(argument, te.PrimExpr) and argument.literal is not None:
+        return argument.literal
     if isinstance(argument, Tuple | list | tuple):
         has_numbers = any(isinstance(it, PrimValue) for it in argument)
         return list(map(plain_argument, argument)) if has_numbers else argument

@@ -47,13 +47,16 @@ def group_norm(
     channel_axis: int | None = None,
     axes: int | Sequence[int] | None = None,
     epsilon: float | None = None,
+    center: bool = True,
+    scale: bool = True,
     **others: object,
 ) -> Call:
     """Normalises each group of channels over `axes`: all but the batch and the channels."""
     shape = tensor_parts(as_value(data).type)[0]
+    others |= {"epsilon": epsilon, "center": center, "scale": scale}
     if channel_axis is not None:
         others["axis"] = channel_axis
-    call = find_function("nn.group_norm")(data, gamma, beta, num_groups, epsilon=epsilon, **others)
+    call = find_function("nn.group_norm")(data, gamma, beta, num_groups, **others)
     if axes is not None and shape is not None and call.attrs is not None:
         listed = [axes] if isinstance(axes, int) else axes
         if sorted(resolve_axes([call.attrs.axis, *listed], len(shape))) != [*range(1, len(shape))]:

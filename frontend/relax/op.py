@@ -27,7 +27,7 @@ from .calls import (
     shape_to_tensor,
     tensor_to_shape,
 )
-from .expr import Call, Expr, ExprLike, as_value, as_values, wrap
+from .expr import Call, Expr, ExprLike, as_value, as_values, plain_argument, wrap
 from .operators import find_function, operator_names
 
 
@@ -71,9 +71,10 @@ def triu(x: Expr, k: int = 0) -> Call:
 
 def arange(start: Any, end: Any = None, step: Any = 1, dtype: DTypeLike | None = None) -> Call:
     """From `start` up to `end`, or from 0 up to `start`. They are int64 unless one is a float."""
-    has_floats = any(isinstance(bound, float | np.floating) for bound in (start, end, step))
+    bounds = [plain_argument(bound) for bound in (start, end, step)]
+    has_floats = any(isinstance(bound, float | np.floating) for bound in bounds)
     dtype = dtype or ("float32" if has_floats else "int64")
-    return Call.of(relay_op.arange(start, end, step, dtype).ssa)
+    return Call.of(relay_op.arange(*bounds, dtype=dtype).ssa)
 
 
 def concat(tensors: ExprLike, axis: int | None = 0) -> Call:

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 import tenloom
 from tenloom import TenloomError, relax, relay
 from tenloom.script import relax as R
+from tenloom.script import tir as T
 
 DATA = np.arange(24, dtype="float32").reshape(4, 6)
 POINTS = np.int64([[0, 1], [2, 5], [3, 3]])
@@ -32,6 +33,11 @@ def attend(x):
 def stretch(x):
     options = {"method": "nearest_neighbor", "coordinate_transformation_mode": "asymmetric"}
     return R.image.resize2d(R.reshape(x, (1, 1, 4, 6)), (5, 6), roi=None, **options)
+
+
+def normalise(x):
+    twos = R.const(np.full(6, 2, "float32"))
+    return R.nn.batch_norm(x, twos, twos, twos, twos, 1, 7.0, False, True, 0.9)[0]
 
 
 CASES = {
@@ -64,6 +70,8 @@ CASES = {
     "masked_fill": (lambda x: R.masked_fill(x, x > 5, R.const(1.0)), np.where(DATA > 5, 1, DATA)),
     "ones_like": (lambda x: R.left_shift(R.ones_like(x, "int8"), R.const(2, "int8")), DATA * 0 + 4),
     "prim_value": (lambda x: R.clip(x, R.prim_value(2), R.prim_value(9.5)), DATA.clip(2, 9.5)),
+    "bounds as values": (lambda x: R.arange(R.prim_value(0.5), T.float32(3)), [0.5, 1.5, 2.5]),
+    "batch_norm": (normalise, (DATA - 2) / np.sqrt(2 + 7) * 2),
     "shape_to_tensor": (lambda x: R.shape_to_tensor(x.struct_info.shape), [4, 6]),
     "causal attention": (attend, causal_attention(DATA / 16)),
 }
