@@ -41,6 +41,11 @@ class Linear(Module):
     def forward(self, x: Tensor) -> Tensor:
         return operator("linear")(x, self.weight, self.bias, self.out_dtype)
 
+    def to(self, dtype: DTypeLike | None = None) -> None:
+        self.weight.to(dtype)
+        if self.bias is not None:
+            self.bias.to(self.out_dtype or dtype)
+
 
 class Conv2D(Module):
     """A convolution of images whose channels come first."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
+from ...dialects.dtypes import canonical_dtype
 from ...runtime.callers import as_dict, misuse, unexpected
 from ..ir.block_builder import BlockBuilder
 from ..ir.module import IRModule
@@ -58,9 +59,12 @@ class Module:
         return dict(self.named_parameters())
 
     def to(self, dtype: DTypeLike | None = None) -> None:
-        """Change the dtype of every parameter."""
-        for parameter in self.parameters():
-            parameter.to(dtype)
+        """Change the dtype of the parameters, of the layers, and of an attribute `dtype`."""
+        for _, member in self._members():
+            if isinstance(member, Module | Parameter):
+                member.to(dtype)
+        if dtype is not None and isinstance(getattr(self, "dtype", None), str):
+            self.dtype = canonical_dtype(dtype)
 
     def export_tvm(
         self, spec: Mapping[str, Mapping[str, TensorSpec]]
@@ -82,9 +86,14 @@ class Module:
 
     def _inputs(self, name: str, types: Mapping[str, object]) -> dict[str, Var]:
         """A variable for each input, in the order of the method's parameters."""
-        order = list(inspect.signature(self._method(name)).parameters)
+        signature = inspect.signature(self._method(name))
+        order = list(signature.parameters)
         if unknown := [key for key in types if key not in order]:
             raise misuse(f"the method '{name}' has no parameter '{unknown[0]}'")
+        try:
+            signature.bind(**types)
+        except TypeError as error:
+            raise misuse(f"the spec does not fit the method '{name}': {error}") from None
         inputs: dict[str, Var] = {}
         for key in (it for it in order if it in types):
             if not isinstance(type_ := types[key], TensorSpec):

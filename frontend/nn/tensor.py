@@ -25,6 +25,8 @@ SHARED_OPERATORS = frozenset(
     subtract sum take tanh triu where zeros""".split()  # noqa: SIM905
 )
 """Those whose arguments, by position, are the same in TVM's `nn` as in `relax.op`."""
+_KEYWORDS = {"a": "x1", "b": "x2", "ary": "x", "diagonal": "k", "dim": "axis"}
+"""What `relax.op` calls the arguments that have another name in `nn`."""
 
 
 def _method(name: str, reflected: bool = False) -> Callable[..., Any]:
@@ -61,6 +63,9 @@ class Tensor:
 
     def __repr__(self) -> str:
         return f"Tensor({self.shape}, {self.dtype!r})"
+
+    def __bool__(self) -> bool:
+        return bool(self._expr)
 
     def reshape(self, *shape: Size) -> Tensor:
         return operator("reshape")(self, shape)
@@ -126,12 +131,25 @@ def wrap_nested(expr: Expr, name: str) -> Any:
     return Tensor(_expr=var)
 
 
+def _squeeze(x: Expr, axis: int | Sequence[int] | None = -1) -> Expr:
+    return op.squeeze(x, axis)
+
+
+def _full(shape: Sequence[Size], fill_value: Expr | float, dtype: DTypeLike = "float32") -> Expr:
+    value = fill_value if isinstance(fill_value, Expr) else const(fill_value, dtype)
+    return op.full(shape, value, dtype)
+
+
+_WITH_OTHER_DEFAULTS = {"squeeze": _squeeze, "full": _full}
+
+
 def operator(function_name: str) -> Callable[..., Any]:
     """The function of `relax.op.nn` or `relax.op` of this name, on `Tensor`s."""
-    function = getattr(nn if function_name in nn.__all__ else op, function_name)
+    namespace = nn if function_name in nn.__all__ else op
+    function = _WITH_OTHER_DEFAULTS.get(function_name) or getattr(namespace, function_name)
 
     def apply(*args: Any, name: str = function_name, **kwargs: Any) -> Any:
-        named = {"axis" if key == "dim" else key: unwrap(value) for key, value in kwargs.items()}
+        named = {_KEYWORDS.get(key, key): unwrap(value) for key, value in kwargs.items()}
         return wrap_nested(function(*unwrap(args), **named), name)
 
     return apply

@@ -14,15 +14,18 @@ from ...dialects.text import verify
 from ...passes.graph.group_kernels import GroupKernels
 from ...passes.graph.simplify_shapes import item_of_tuple
 from ...passes.patterns import RuleSet
+from ...passes.patterns.subjects import full_op_name
 from ...passes.relay.bind import bind_params, bind_sizes
-from ...runtime.callers import as_dict, as_list, unexpected
+from ...passes.relay.sizes import symbols_bound_by
+from ...runtime.callers import as_dict, as_list, misuse, require_function, unexpected
 from ...runtime.errors import TenloomError
 from ..ir.block_builder import BlockBuilder
 from ..ir.expr_functor import PyExprMutator
 from ..ir.module import IRModule
-from ..relax.expr import Call, Expr, Var
+from ..relax.expr import Call, Constant, Expr, Var, wrap_variable
 from ..relax.function import DataflowBlock, Function
 from ..relax.params import NUM_INPUT
+from ..relax.sizes import as_size
 from ..relay.expr import Op
 from . import relay as graph_passes
 from .passes import BasePass, Pass
@@ -37,7 +40,9 @@ def LegalizeOps(customize_legalize_map: Mapping[str, Legalizer] | None = None) -
     if not customize_legalize_map:
         return default
     given = as_dict(customize_legalize_map, "functions")
-    custom = {Op.get(name): function for name, function in given.items()}
+    custom = {Op(full_op_name(name)): function for name, function in given.items()}
+    for function in custom.values():
+        require_function(function, "a legalisation")
 
     class Legalize(PyExprMutator):
         def visit_call_(self, op: Any) -> Expr:
@@ -79,9 +84,8 @@ def DecomposeOpsForInference() -> Pass:
 
 def CanonicalizeBindings() -> BasePass:
     """Take the fields of known tuples directly. A binding such as `y = x` never exists."""
-    return Pass(
-        RuleSet(item_of_tuple).as_pass("canonicalize-bindings"), name="CanonicalizeBindings"
-    )
+    take_fields = RuleSet(item_of_tuple).as_pass("canonicalize-bindings")
+    return Pass(take_fields, name="CanonicalizeBindings")
 
 
 def DeadCodeElimination(entry_functions: Iterable[str] | None = None) -> BasePass:
@@ -103,14 +107,21 @@ def DeadCodeElimination(entry_functions: Iterable[str] | None = None) -> BasePas
     return module_pass(keep_entries, opt_level=1, name="DeadCodeElimination")
 
 
-def BindParams(func_name: str, params: Mapping[str | Var, ArrayLike]) -> BasePass:
+def BindParams(func_name: str, params: Mapping[str | Var, ArrayLike | Constant]) -> BasePass:
     """Replace parameters of a function, given by name or as variables, by constants."""
-    arrays = {getattr(key, "name_hint", key): it for key, it in as_dict(params, "arrays").items()}
+    given = as_dict(params, "arrays")
 
     def bind(mod: IRModule, _: object) -> IRModule:
-        function = mod.function_op(func_name)
-        if isinstance(function, relay.FunctionOp) and NUM_INPUT in function.attributes:
-            inputs = function.names[: decode(function.attributes[NUM_INPUT])]
+        if not isinstance(function := mod.function_op(func_name), relay.FunctionOp):
+            raise misuse(f"'{func_name}' is a kernel, whose parameters cannot be bound")
+        arrays = {
+            _parameter_name(function, key): it.data if isinstance(it, Constant) else it
+            for key, it in given.items()
+        }
+        if len(arrays) < len(given):
+            raise misuse("a parameter is given twice")
+        if NUM_INPUT in function.attributes:
+            inputs = function.distinct_names[: decode(function.attributes[NUM_INPUT])]
             function.attributes[NUM_INPUT] = encode(sum(name not in arrays for name in inputs))
         bind_params(mod.op, arrays, func_name)
         return mod
@@ -118,12 +129,34 @@ def BindParams(func_name: str, params: Mapping[str | Var, ArrayLike]) -> BasePas
     return module_pass(bind, opt_level=0, name="BindParams")
 
 
-def BindSymbolicVars(binding_map: Mapping[Any, int], func_name: str = "main") -> BasePass:
-    """Give symbolic sizes of a function, given by name or as variables, fixed values."""
-    sizes = {str(key): int(size) for key, size in as_dict(binding_map, "sizes").items()}
+def _parameter_name(function: relay.FunctionOp, key: object) -> str:
+    """The name that tells a parameter from the others, though variables may share theirs."""
+    if not isinstance(key, Var):
+        return getattr(key, "name_hint", str(key))
+    params = list(map(wrap_variable, function.params))
+    if key in params:
+        return function.distinct_names[params.index(key)]
+    if function.names.count(key.name_hint) > 1:
+        note = f"give one of the names {', '.join(function.distinct_names)}"
+        raise misuse(f"several parameters are called '{key}'", note)
+    return key.name_hint
+
+
+def BindSymbolicVars(binding_map: Mapping[Any, int], func_name: str | None = None) -> BasePass:
+    """Give symbolic sizes fixed values: in one function, or in each public one that has them."""
+    sizes = {str(key): int(as_size(size)) for key, size in as_dict(binding_map, "sizes").items()}
 
     def bind(mod: IRModule, _: object) -> IRModule:
-        bind_sizes(mod.op, sizes, func_name)
+        if func_name is not None:
+            bind_sizes(mod.op, sizes, func_name)
+            return mod
+        public = [it for it in relay.graph_functions(mod.op) if not it.is_private]
+        known = {it.sym_name.data: symbols_bound_by(it) for it in public}
+        if unknown := set(sizes).difference(*known.values()):
+            raise misuse(f"no public function has the symbolic size '{min(unknown)}'")
+        for name, own in known.items():
+            if shared := {key: size for key, size in sizes.items() if key in own}:
+                bind_sizes(mod.op, shared, name)
         return mod
 
     return module_pass(bind, opt_level=0, name="BindSymbolicVars")

@@ -57,7 +57,33 @@ def test_an_nn_module_computes_what_pytorch_does():
         assert_allclose(vm["forward"](ids, *arrays).numpy(), expected, atol=1e-5)
 
 
+def test_nn_has_defaults_and_keywords_of_its_own():
+    class Model(nn.Module):
+        def forward(self, x):
+            return nn.squeeze(x), nn.full((2,), 3), nn.triu(nn.subtract(b=x, a=x * 2), diagonal=-1)
+
+    mod, _ = Model().export_tvm({"forward": {"x": nn.spec.Tensor((1, 3, 1), "float32")}})
+    x = random(1, 3, 1)
+    expected = x[..., 0], np.float32([3, 3]), np.triu(x, -1)
+    for result, wanted in zip(tenloom.compile(mod)(x), expected, strict=True):
+        assert_array_equal(result, wanted, strict=True)
+
+
+def test_each_layer_converts_itself():
+    layer = nn.Linear(2, 3, out_dtype="float32")
+    layer.weight.data = weight = random(3, 2)
+    model = nn.Module()
+    model.layer, model.dtype = layer, "float32"
+    nn.ModuleList([model]).to("float16")
+    assert (layer.bias.dtype, model.dtype) == ("float32", "float16")
+    assert_array_equal(layer.weight.data.numpy(), weight.astype("float16"), strict=True)
+
+
 def test_nn_mistakes_are_explained():
+    with pytest.raises(TenloomError, match="no truth value"):
+        bool(nn.Tensor.placeholder((), "bool"))
+    with pytest.raises(TenloomError, match="does not fit the method 'forward'"):
+        nn.ReLU().export_tvm({"forward": {}})
     with pytest.raises(TenloomError, match="only while it is exported"):
         nn.ReLU()(nn.Tensor.placeholder((2,), "float32"))
     with pytest.raises(TenloomError, match="no parameter 'y'"):
@@ -175,6 +201,38 @@ def test_sizes_can_be_bound_and_private_entries_kept():
     assert "spare" not in transform.DeadCodeElimination()(mod)
     kept = transform.DeadCodeElimination(["spare"])(mod)
     assert relax.analysis.well_formed(kept) and kept["spare"].op.is_private
+
+
+def test_sizes_are_bound_in_each_public_function():
+    x = relax.Var("x", R.Tensor(("n",), "float32"))
+    mod = tenloom.IRModule({name: relax.Function([x], -x) for name in ("prefill", "decode")})
+    bound = transform.BindSymbolicVars({"n": 2})(mod)
+    assert [bound[name].ret_struct_info.shape[0] for name in bound] == [2, 2]
+    with pytest.raises(TenloomError, match="has the symbolic size 'm'"):
+        transform.BindSymbolicVars({"m": 2})(mod)
+    with pytest.raises(TenloomError, match=r"not 2\.5"):
+        transform.BindSymbolicVars({"n": 2.5})
+
+
+def test_a_variable_binds_its_own_parameter_and_not_one_of_its_name():
+    first, second, stranger = (relax.Var("w", R.Tensor((), "float32")) for _ in range(3))
+    mod = tenloom.IRModule({"main": relax.Function([first, second], first - second)})
+    bound = transform.BindParams("main", {second: R.const(1.0)})(mod)
+    assert tenloom.compile(bound)(np.float32(5)) == 4
+    with pytest.raises(TenloomError, match="several parameters are called 'w'"):
+        transform.BindParams("main", {stranger: R.const(1.0)})(mod)
+
+
+def test_a_shape_argument_gives_a_size_to_the_others():
+    @R.function
+    def main(x: R.Tensor(("n * 2",), "float32"), rows: R.Shape(["n"])):
+        n = T.int64()
+        return R.reshape(x, (n, 2))
+
+    model, x = tenloom.compile(main), random(6)
+    assert_array_equal(model(x, (3,)), x.reshape(3, 2))
+    with pytest.raises(TenloomError, match=r"must be Tensor\[\(n \* 2\)"):
+        model(x, (4,))
 
 
 def test_an_assertion_in_a_branch_raises_with_its_values():

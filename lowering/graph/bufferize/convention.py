@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import ArrayAttr, DenseResourceAttr, StringAttr, Tupl
 from xdsl.ir import Attribute
 
 from ....dialects.relay import ANY, GlobalFunctionOp, Tensor, shape_of, tensor_of
-from ....dialects.relay.relations import bare_symbol, dims_of
+from ....dialects.relay.relations import bare_symbol, binders_of, dims_of, forget_symbols
 from ....dialects.signature import RESULT_NAMES
 from ....dialects.state import STATE, Kept, kept_by
 from ....dialects.text import TensorData, error_at
@@ -72,8 +72,11 @@ class Convention:
         """What the runtime needs to call the function as an entry, and its weights by name."""
         function, names = self.function, Names()
         input_names = map(names.fresh, function.distinct_names)
+        hidden = self._hidden_symbols()
         inputs = [
-            parameter("input", name, stored_as(leaf), path)
+            parameter(
+                "input", name, stored_as(forget_symbols(leaf, lambda it: it not in hidden)), path
+            )
             for name, param in zip(input_names, function.params, strict=True)
             for path, leaf in _paths(param.type, ())
         ]
@@ -89,6 +92,12 @@ class Convention:
         position_of = {it.name: position for position, it in enumerate(listed)}
         positions = (position_of[it.name] for it in named)
         return Signature(tuple(listed), _tree(_visible_type(function), positions)), weights
+
+    def _hidden_symbols(self) -> set[str]:
+        """Those that only the contents of a shape give, so that the code must check their uses."""
+        given = self.inputs[: len(self.inputs) - len(self.kept)]
+        visible = (binders_of(stored_as(leaf).type) for leaf in self.inputs)
+        return set[str]().union(*map(binders_of, given)).difference(*visible)
 
     def _with_state(
         self, inputs: Sequence[Parameter], weights: Mapping[str, TensorData]
