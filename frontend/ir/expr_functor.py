@@ -12,6 +12,7 @@ from ...dialects.relay.relations import contradicts, refine
 from ...passes.patterns.replacement import inputs_of
 from ...passes.patterns.subjects import inside_block
 from ...runtime.callers import misuse, unexpected
+from ..relax.calls import is_format
 from ..relax.expr import (
     Call,
     Constant,
@@ -105,6 +106,9 @@ class _Functor:
     def visit_expr(self, expr: object) -> Any:
         return self._dispatch(_method_of(expr), expr)
 
+    def _visit_parts(self, op: object) -> list[Any]:
+        return [it if is_format(op, it) else self.visit_expr(it) for it in _parts(op)]
+
     def visit_binding(self, binding: Binding) -> None:
         is_cast = isinstance(binding, MatchCast)
         self._dispatch("visit_match_cast_" if is_cast else "visit_var_binding_", binding)
@@ -122,8 +126,7 @@ class PyExprVisitor(_Functor):
     """Each method visits what its part is made of."""
 
     def _descend(self, op: object) -> None:
-        for part in _parts(op):
-            self.visit_expr(part)
+        self._visit_parts(op)
 
     visit_call_ = visit_tuple_ = visit_tuple_getitem_ = visit_if_ = _descend
     visit_constant_ = visit_prim_value_ = visit_shape_expr_ = visit_op_ = _descend
@@ -198,9 +201,8 @@ class PyExprMutator(_Functor):
         return var if var.struct_info == struct_info else type(var)(var.name_hint, struct_info)
 
     def _rebuild(self, op: Any) -> Any:
-        old = _parts(op)
-        new = list(map(self.visit_expr, old))
-        if all(map(_is_same, old, new)):
+        new = self._visit_parts(op)
+        if all(map(_is_same, _parts(op), new)):
             return op
         match op:
             case Call():

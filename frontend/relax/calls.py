@@ -15,6 +15,7 @@ from ...runtime.packed import ASSERT, PRINT
 from ..handles.expression import Global
 from .expr import (
     Call,
+    Constant,
     Expr,
     ExprLike,
     ExternFunc,
@@ -126,6 +127,14 @@ def assert_op(condition: Expr, format_args: ExprLike = (), format: str = "") -> 
     """Raise an `AssertionError` when the function runs, unless a scalar bool is true."""
     values = map(wrap, as_values(format_args))
     return call_packed(ASSERT, condition, _bytes(format), *values, sinfo_args=TupleStructInfo([]))
+
+
+def is_format(call: object, part: object) -> bool:
+    """Whether `part` holds the text of a `print` or an `assert_op`, and so is no data."""
+    if not (isinstance(call, Call) and isinstance(call.op, ExternFunc)):
+        return False
+    position = {PRINT: 0, ASSERT: 1}.get(call.op.global_symbol)
+    return position is not None and isinstance(part, Constant) and part == call.args[position]
 
 
 def _bytes(text: str) -> Expr:

@@ -21,6 +21,7 @@ from .expr import (
     Tuple,
     TupleGetItem,
     Var,
+    attrs_for,
 )
 
 _METHODS: dict[type, str] = {
@@ -94,7 +95,7 @@ class ExprMutator(ExprFunctor):
             return expr
         match expr:
             case Call():
-                rebuilt = Call(new[0], new[1:], expr.attrs if new[0] == old[0] else None)
+                rebuilt = Call(new[0], new[1:], attrs_for(new[0], expr.attrs))
             case Function():
                 rebuilt = Function(new[:-1], new[-1], expr.ret_type, None, expr.attrs)
             case Tuple():

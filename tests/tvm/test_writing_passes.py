@@ -120,6 +120,29 @@ def test_a_call_keeps_the_attributes_that_its_new_operator_has():
     assert_allclose(tenloom.compile(function)(data), expected, atol=1e-6)
 
 
+def test_so_does_a_call_in_relay():
+    class Logarithm(relay.ExprMutator):
+        def visit_op(self, op):
+            return tenloom.ir.Op.get("nn.log_softmax")
+
+    x, data = relay.var("x", shape=(2, 2)), DATA.reshape(2, 2)
+    function = Logarithm().visit(relay.Function([x], relay.nn.softmax(x, axis=0)))
+    assert_allclose(tenloom.compile(function)(data), data - np.log(np.exp(data).sum(0)), atol=1e-6)
+
+
+def test_the_text_of_a_print_is_no_constant(capsys):
+    @R.function(pure=False)
+    def noisy(x: R.Tensor((), "int32")):
+        y = x + R.const(1, "int32")
+        _ = R.print(y, format="y is {}")
+        return y
+
+    mutator = relax.PyExprMutator()
+    mutator.visit_constant_ = lambda constant: relax.const(constant.data.numpy() * 2)
+    assert tenloom.compile(mutator.visit_expr(noisy))(5) == 7
+    assert capsys.readouterr().out == "y is 7\n"
+
+
 def test_a_mutator_that_returns_nothing_is_told_so():
     mutator = relax.PyExprMutator()
     mutator.visit_dataflow_block_ = lambda block: None
