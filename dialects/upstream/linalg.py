@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 from xdsl.dialects.builtin import (
     AffineMapAttr,
+    AnyFloat,
     ArrayAttr,
     DenseArrayBase,
     DenseIntElementsAttr,
@@ -116,8 +117,8 @@ def _keeping(rank: int, dropped: Sequence[int] = ()) -> AffineMap:
 
 
 def _iterators(output: AffineMap) -> ArrayAttr[IteratorTypeAttr]:
-    kinds = (IteratorTypeAttr.reduction(), IteratorTypeAttr.parallel())
-    return ArrayAttr(kinds[is_used] for is_used in output.used_dims_bit_vector())
+    parallel, reduction = IteratorTypeAttr.parallel(), IteratorTypeAttr.reduction()
+    return ArrayAttr(parallel if used else reduction for used in output.used_dims_bit_vector())
 
 
 class Named:
@@ -173,8 +174,11 @@ class Named:
         inputs, outputs = _parse_operands(parser, "ins"), _parse_operands(parser, "outs")
         stated |= _parse_extra_attributes(parser) | parser.parse_optional_attr_dict()
         stated.pop("linalg.memoized_indexing_maps", None)
+        if cls.name == "linalg.contract" and "indexing_maps" not in stated:
+            parser.raise_error("expected 'indexing_maps'")
         known = cls.get_irdl_definition().properties
-        if count := len(cls.definition(stated).windows) * ("strides" in known):
+        if "strides" in known:
+            count = len(cls.definition(stated).windows)
             ones = DenseIntOrFPElementsAttr.from_list(TensorType(i64, [count]), [1] * count)
             stated = stated | {key: ones for key in ("dilations", "strides") if key not in stated}
         op = cls.build(
@@ -278,10 +282,8 @@ def _parse_payload(parser: Parser) -> Payload | None:
     """The short form of a body, `{ arith.addf }`, as the op's class and its properties."""
     if not parser.parse_optional_punctuation("{"):
         return None
-    kind, properties = (
-        parser.ctx.get_op(parser.parse_identifier()),
-        parser.parse_optional_attr_dict(),
-    )
+    kind = parser.ctx.get_op(parser.parse_identifier())
+    properties = parser.parse_optional_attr_dict()
     parser.parse_punctuation("}")
     return kind, properties
 
@@ -403,6 +405,13 @@ class SoftmaxOp(IRDLOperation):
     def verify_(self) -> None:
         if not 0 <= self.dimension.value.data < _rank(self.input):
             raise VerifyException(f"{self.input.type} has no dimension {self.dimension.value.data}")
+        elements = {get_element_type_or_self(type_) for type_ in self.operand_types}
+        if len(elements) != 1 or not isinstance(elements.pop(), AnyFloat):
+            raise VerifyException("the input and the output must hold floats of one type")
+        if _rank(self.input) != _rank(self.output):
+            raise VerifyException("the input and the output must have one rank")
+        if list(self.result_types) != _tensor_types([self.output]):
+            raise VerifyException("expected a result just if the output is a tensor, of its type")
 
 
 STRUCTURED = (LinalgStructuredOperation, ops.BroadcastOp, ops.ReduceOp, MapOp)
@@ -418,9 +427,8 @@ def structure_of(op: Operation) -> tuple[int, list[AffineMap]]:
         return 1, [_keeping(rank, op.dimensions.get_values()), _keeping(rank)]
     if isinstance(op, ops.ReduceOp):
         count = len(op.operands) // 2
-        return count, [_keeping(rank)] * count + [
-            _keeping(rank, op.dimensions.get_values())
-        ] * count
+        whole, reduced = _keeping(rank), _keeping(rank, op.dimensions.get_values())
+        return count, [whole] * count + [reduced] * count
     return len(op.operands) - 1, [_keeping(rank)] * len(op.operands)
 
 

@@ -92,11 +92,13 @@ class Definition:
     body: Callable[..., SSAValue]
     subscripts: Sequence[str] = ()
     windows: str = ""
+    outermost: str = ""
+    """Loops that come before the output's."""
 
     def maps(self, strides: Sequence[int], dilations: Sequence[int]) -> list[AffineMap]:
         """The loops are the output's letters, then the others in the second operand's order."""
         first, second, *_, output = self.subscripts
-        loops = list(dict.fromkeys(output + second + first))
+        loops = list(dict.fromkeys(self.outermost + output + second + first))
         index = {letter: AffineExpr.dimension(position) for position, letter in enumerate(loops)}
         sliding = dict(index)
         for letter, stride, dilation in zip(self.windows, strides, dilations, strict=True):
@@ -151,7 +153,8 @@ def _windows(layout: str) -> str:
 def _convolution(name: str) -> Definition:
     """A name such as `conv_2d_nhwc_hwcf_q` spells the layouts of the data and of the filter."""
     data, weight = name.removesuffix("_q").split("_")[-2:]
-    output = data.replace("c", "f") if "f" in weight else data + "m" * ("m" in weight)
+    multiplier = "m" if "m" in weight else ""
+    output = data.replace("c", "f") if "f" in weight else data + multiplier
     return _contraction(f"{data},{_as_taps(weight)}->{output}", _windows(data), name.endswith("_q"))
 
 
@@ -168,7 +171,6 @@ _PRODUCTS = {
     "batch_matvec": "bmk,bk->bm",
     "batch_vecmat": "bk,bkn->bn",
     "batch_matmul": "bmk,bkn->bmn",
-    "batch_reduce_matmul": "bmk,bkn->mn",
     "mmt4d": "mkil,nkjl->mnij",
     "batch_mmt4d": "bmkil,bnkjl->bmnij",
 }
@@ -203,6 +205,7 @@ DEFINITIONS: dict[str, Definition] = {
     },
     **dict.fromkeys(["copy", "fill"], Definition(1, lambda build, x, _: build.cast(x))),
     **{name: _contraction(equation) for name, equation in _PRODUCTS.items()},
+    "batch_reduce_matmul": Definition(2, _product, ("bmk", "bkn", "mn"), outermost="b"),
     "contract": Definition(2, _product),
     "quantized_matmul": _contraction(_PRODUCTS["matmul"], is_quantized=True),
     "quantized_batch_matmul": _contraction(_PRODUCTS["batch_matmul"], is_quantized=True),

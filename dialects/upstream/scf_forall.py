@@ -25,7 +25,7 @@ from xdsl.irdl import (
     var_operand_def,
     var_result_def,
 )
-from xdsl.parser import Parser
+from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, NoTerminator, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
@@ -88,6 +88,10 @@ class ForallOp(IRDLOperation):
             raise VerifyException("expected an index for each loop, and a result for each output")
         if not isinstance(self.body.block.last_op, InParallelOp):
             raise VerifyException("the body must end in scf.forall.in_parallel")
+        shared = self.body.block.args[rank:]
+        for op in self.body.block.last_op.body.ops:
+            if op.name != "tensor.parallel_insert_slice" or op.operands[1] not in shared:
+                raise VerifyException("scf.forall.in_parallel may only insert into shared outputs")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -95,11 +99,10 @@ class ForallOp(IRDLOperation):
             parser.parse_characters(keyword)
             return parse_indices(parser)
 
-        def shared() -> tuple[Parser.Argument, SSAValue]:
+        def shared() -> tuple[Parser.UnresolvedArgument, UnresolvedOperand]:
             name = parser.parse_argument(expect_type=False)
             parser.parse_punctuation("=")
-            value = parser.parse_operand()
-            return name.resolve(value.type), value
+            return name, parser.parse_unresolved_operand()
 
         names = parser.parse_comma_separated_list(
             parser.Delimiter.PAREN, lambda: parser.parse_argument(expect_type=False)
@@ -108,18 +111,20 @@ class ForallOp(IRDLOperation):
             bounds = [[0] * len(names), parse_indices(parser), [1] * len(names)]
         else:
             bounds = [indices("="), indices("to"), indices("step")]
-        outputs = []
+        pairs = []
         if parser.parse_optional_keyword("shared_outs"):
-            outputs = parser.parse_comma_separated_list(parser.Delimiter.PAREN, shared)
+            pairs = parser.parse_comma_separated_list(parser.Delimiter.PAREN, shared)
         types = parse_result_types(parser)
-        arguments = [*(name.resolve(IndexType()) for name in names), *(it for it, _ in outputs)]
+        outputs = parser.resolve_operands([value for _, value in pairs], types, parser.pos)
+        arguments = [name.resolve(IndexType()) for name in names]
+        arguments += [name.resolve(type_) for (name, _), type_ in zip(pairs, types, strict=True)]
         body = parse_body(parser, arguments, lambda: InParallelOp.create(regions=[Region(Block())]))
         attributes = parser.parse_optional_attr_dict()
         split = [split_dynamic_index_list(each, DYNAMIC_INDEX) for each in bounds]
         static = [DenseArrayBase.from_list(i64, numbers) for numbers, _ in split]
         mapping = {"mapping": attributes.pop("mapping", None)}
         return cls.build(
-            operands=[*(values for _, values in split), [value for _, value in outputs]],
+            operands=[*(values for _, values in split), outputs],
             result_types=[types],
             properties=dict(zip(_BOUNDS, static, strict=True)) | mapping,
             attributes=attributes,

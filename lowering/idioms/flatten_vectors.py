@@ -58,6 +58,8 @@ def _is_rewritten(op: Operation) -> bool:
         if type_.get_num_scalable_dims() or type_.element_count() > MAX_LANES:
             note = f"a vector has a fixed shape, and at most {MAX_LANES} lanes"
             raise error_at(op, f"cannot compile {op.name} on {type_}", note)
+        if op.name in ("vector.expandload", "vector.compressstore") and len(type_.shape) > 1:
+            raise error_at(op, f"cannot compile {op.name} on {type_}", "it takes one dimension")
     if op.name in _OF_ANY_RANK:
         return any(len(type_.shape) != 1 for type_ in types)
     return op.name in _REWRITES or isinstance(op, MaskOp) or isinstance(op.parent_op(), MaskOp)

@@ -89,9 +89,8 @@ class _Transfer:
                     left = site.add(arith.SubiOp(size, indices[axis]))
                     masks.append(site.first_lanes(left, lanes.size))
                 else:
-                    masks.append(
-                        site.splat(site.add(CmpiOp(indices[axis], size, "slt")), lanes.size)
-                    )
+                    is_inside = site.add(CmpiOp(indices[axis], size, "slt"))
+                    masks.append(site.splat(is_inside, lanes.size))
             mask = reduce(lambda a, b: site.add(arith.AndIOp(a, b)), masks) if masks else None
             yield _Row(indices, lanes, mask)
 

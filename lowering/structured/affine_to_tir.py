@@ -52,7 +52,10 @@ class AffineToTir(ModulePass):
 
 def _outermost_loops(parent: Operation) -> Iterator[affine.ForOp]:
     for op in (op for region in parent.regions for block in region.blocks for op in block.ops):
-        yield from [op] if isinstance(op, affine.ForOp) else _outermost_loops(op)
+        if isinstance(op, affine.ForOp):
+            yield op
+        else:
+            yield from _outermost_loops(op)
 
 
 def _raise(loop: affine.ForOp, module: ModuleOp, kernels: Kernels, said: str = "") -> None:
@@ -74,7 +77,7 @@ def _raise(loop: affine.ForOp, module: ModuleOp, kernels: Kernels, said: str = "
 
 
 def _memref_of(access: Operation) -> SSAValue:
-    return access.operands[access.name in _STORES]
+    return access.operands[1] if access.name in _STORES else access.operands[0]
 
 
 def _called(value: SSAValue) -> str:
@@ -119,6 +122,8 @@ class _Writer(KernelWriter):
         var, step = f"i{len(self.known)}", loop.step.value.data
         self.known[counter] = start + symbol(var) * step
         loops = {**outer, var: ceildiv(stop - start, step)}
+        if (count := loops[var].constant) is not None and count <= 0:
+            raise Unsupported(loop, "a loop has no iterations")
         for inside, after, initial in zip(carried, loop.results, loop.inits, strict=True):
             if self._is_handed_on(initial, after):
                 self.scratch[inside] = self.scratch[after] = self.scratch[initial]
@@ -141,16 +146,11 @@ class _Writer(KernelWriter):
         """Whether an inner loop just continues with a value that the one around it carries."""
         block = after.op.parent
         assert block is not None
-        if (
-            not isinstance(initial, BlockArgument)
-            or initial.owner is not block
-            or not initial.index
-        ):
+        if not isinstance(initial, BlockArgument) or initial.owner is not block:
             return False
-        is_yielded = terminator(block).operands[initial.index - 1] is after
-        return (
-            initial in self.scratch and is_yielded and initial.has_one_use() and after.has_one_use()
-        )
+        if initial not in self.scratch or not (initial.has_one_use() and after.has_one_use()):
+            return False
+        return terminator(block).operands[initial.index - 1] is after
 
     def _bound(self, map: Any, operands: Sequence[SSAValue], outer: Loops) -> Expr:
         first, *others = apply_map(map.data, self._all_symbolic(operands))
@@ -197,9 +197,8 @@ class _Writer(KernelWriter):
         op = value.owner
         if isinstance(op, Operation) and op.name in _LOADS and self.root.is_ancestor(op):
             if _memref_of(op) in self.written and not self._is_unchanged_since(op):
-                raise Unsupported(
-                    op, f"{_called(_memref_of(op))} changes between a load and its use"
-                )
+                name = _called(_memref_of(op))
+                raise Unsupported(op, f"{name} changes between a load and its use")
             return self.load(*self._element(op))
         return super().compute(value)
 
@@ -214,11 +213,11 @@ class _Writer(KernelWriter):
     def _check_order(self) -> None:
         """Each nest is to run whole before the next, so they may meet only within an iteration."""
         for first, second in itertools.combinations(self.nests, 2):
+            shared = [var for var in first.loops if var in second.loops]
             for buffer in {store.buffer for store in (*first.stores, *second.stores)}:
-                sides = [
-                    [it for it in nest.accesses if it.buffer is buffer] for nest in (first, second)
-                ]
-                shared = [var for var in first.loops if var in second.loops] if all(sides) else []
-                if not all(is_partitioned(sides[0] + sides[1], var) for var in shared):
+                earlier, later = first.accesses_of(buffer), second.accesses_of(buffer)
+                if not earlier or not later:
+                    continue
+                if not all(is_partitioned(earlier + later, var) for var in shared):
                     name = _called(self.arguments.get(buffer, buffer))
                     raise Unsupported(self.root, f"different iterations meet in {name}")

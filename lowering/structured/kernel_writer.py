@@ -167,10 +167,10 @@ class KernelWriter:
             is_unconditional = len(self.values.maps) == 1
             if expr is not None and is_unconditional and self.is_inside(expr, size):
                 placed.append(expr)
+            elif isinstance(index, Expr):
+                placed.append(self.add(tir.ValueOp(index)))
             else:
-                placed.append(
-                    self.add(tir.ValueOp(index)) if isinstance(index, Expr) else self.value(index)
-                )
+                placed.append(self.value(index))
         return placed
 
     # Values
@@ -203,10 +203,8 @@ class KernelWriter:
             source, *indices = op.operands
             return [self.load(self.buffer(source), indices)]
         types = [scalar_type(dtype_for(type_, op)) for type_ in op.result_types]
-        is_scalar = not any(isinstance(it, ShapedType) for it in op.result_types)
-        if not is_scalar or not (
-            op.dialect_name() in ("arith", "math") or isinstance(op, scf.IfOp)
-        ):
+        is_known = op.dialect_name() in ("arith", "math") or isinstance(op, scf.IfOp)
+        if not is_known or any(isinstance(it, ShapedType) for it in op.result_types):
             raise Unsupported(op)
         operands = [self.value(operand) for operand in op.operands]
         if op.name in ("arith.index_cast", "arith.index_castui"):
@@ -226,9 +224,8 @@ class KernelWriter:
             return value
         if value.type == i64:
             return self.add(upstream_arith.TruncIOp(value, type_))
-        return self.add(
-            (upstream_arith.ExtUIOp if is_unsigned else upstream_arith.ExtSIOp)(value, type_)
-        )
+        extend = upstream_arith.ExtUIOp if is_unsigned else upstream_arith.ExtSIOp
+        return self.add(extend(value, type_))
 
     def _branch(self, source: Block) -> Region:
         assert source.last_op is not None

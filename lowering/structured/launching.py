@@ -64,10 +64,16 @@ def _check_sizes(site: Site, kernel: Kernel) -> None:
         if name in used
     }
     emitter = ArithEmitter(values, Builder(InsertPoint.before(site.op)), Ranges())
-    subject = ": ".join(map(str, filter(None, [location_of(site.op), site.op.name])))
     for it in kernel.requirements:
         holds = CmpiOp(emitter.emit(it.left), emitter.emit(it.right), PREDICATES[it.relation])
-        site.add(cf.AssertOp(site.add(holds), f"{subject}: {it.why}"))
+        check(site, site.op, holds, it.why)
+
+
+def check(site: Site, op: Operation, comparison: CmpiOp, why: str) -> None:
+    """Fail the call, blaming `op`, unless `comparison` holds."""
+    location = location_of(op)
+    subject = f"{location}: {op.name}" if location else op.name
+    site.add(cf.AssertOp(site.add(comparison), f"{subject}: {why}"))
 
 
 def _passable(site: Site, argument: SSAValue) -> SSAValue:

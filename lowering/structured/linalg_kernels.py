@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from xdsl.dialects.builtin import MemRefType, ShapedType
+from xdsl.dialects.builtin import MemRefType, ShapedType, TensorType
 from xdsl.dialects.linalg.ops import IndexOp
 from xdsl.ir import BlockArgument, SSAValue
 
@@ -11,7 +11,7 @@ from ...dialects.symbolic import Expr, symbol
 from .kernel_writer import Kernel, KernelWriter
 from .nests import Nest
 from .sizes import apply_map
-from .structure import Structured, Unsupported
+from .structure import SIZES_DIFFER, Structured, Unsupported
 
 _WITHOUT_EFFECTS = {
     *("linalg.index", "linalg.yield", "tensor.extract", "memref.load", "scf.if", "scf.yield"),
@@ -62,8 +62,16 @@ class _Writer(KernelWriter):
         for loop in range(self.structured.loop_count):
             first, *others = self.structured.axes_along(loop)
             for other in others:
-                self.unify(size(*first), size(*other), "the sizes of the operands do not agree")
+                self.unify(size(*first), size(*other), SIZES_DIFFER)
         self.buffers = {position: self.body.args[slot] for position, slot in slots.items()}
+
+    def buffer(self, argument: SSAValue) -> SSAValue:
+        """A tensor that the body reads does not change, even if an output starts from it."""
+        param = super().buffer(argument)
+        is_output = any(param is self.buffers[position] for position in self.structured.outputs)
+        if is_output and isinstance(argument.type, TensorType):
+            return self.new_buffer(argument)
+        return param
 
     def _size(self, position: int, axis: int) -> Expr:
         return tir.shape_of(self.buffers[position])[axis]

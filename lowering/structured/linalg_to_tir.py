@@ -21,11 +21,12 @@ from xdsl.passes import ModulePass
 
 from ...dialects.text import remark_at
 from ...dialects.upstream import linalg
-from ..idioms.site import Site
-from ..loops.editing import defined_functions, move_body, replace
-from .launching import Kernels
+from ...dialects.upstream.arith import CmpiOp
+from ..idioms.site import Index, Site
+from ..loops.editing import defined_functions, move_body, replace, viewed
+from .launching import Kernels, check
 from .linalg_kernels import kernel_of
-from .structure import Structured, Unsupported
+from .structure import SIZES_DIFFER, Structured, Unsupported
 
 # Fewer steps take about a microsecond however they run, so nobody needs to hear of them.
 _MIN_REMARKED_STEPS = 1024
@@ -53,16 +54,27 @@ def _lower(structured: Structured, kernels: Kernels) -> None:
         kernel = kernel_of(structured)
         if any(value.type == i1 for value in kernel.arguments):
             raise Unsupported(op, "it uses an i1 from outside")
+        for output in op.operands[structured.input_count :]:
+            if any(it is not output and viewed(it) is viewed(output) for it in kernel.arguments):
+                raise Unsupported(op, "its output may overlap another view of the same memref")
         kernels.launch(kernel, op)
     except Unsupported as reason:
         _write_loops(structured, str(reason))
     replace(op)
 
 
+def _checked_extent(site: Site, structured: Structured, loop: int) -> Index:
+    operands = structured.op.operands
+    extent, *others = (site.size(operands[at], axis) for at, axis in structured.axes_along(loop))
+    for size in others:
+        if size != extent:
+            check(site, site.op, CmpiOp(site.index(extent), site.index(size), "eq"), SIZES_DIFFER)
+    return extent
+
+
 def _write_loops(structured: Structured, why: str) -> None:
     op, site = structured.op, Site(structured.op)
-    firsts = (structured.axes_along(loop)[0] for loop in range(structured.loop_count))
-    extents = [site.size(op.operands[position], axis) for position, axis in firsts]
+    extents = [_checked_extent(site, structured, loop) for loop in range(structured.loop_count)]
     if math.prod(it if isinstance(it, int) else math.inf for it in extents) >= _MIN_REMARKED_STEPS:
         remark_at(op, f"{op.name} runs as plain loops: {why}")
     counters: list[SSAValue] = []
@@ -74,9 +86,14 @@ def _write_loops(structured: Structured, why: str) -> None:
         site = Site(last)
 
     def element(position: int) -> tuple[SSAValue, list[SSAValue]]:
-        maps = (AffineMap(len(counters), 0, (expr,)) for expr in structured.maps[position].results)
-        indices = [site.add(affine.ApplyOp(counters, AffineMapAttr(it))) for it in maps]
-        return op.operands[position], indices
+        operand, indices = op.operands[position], list[SSAValue]()
+        for axis, expr in enumerate(structured.maps[position].results):
+            map = AffineMapAttr(AffineMap(len(counters), 0, (expr,)))
+            indices.append(site.add(affine.ApplyOp(counters, map)))
+            if not isinstance(expr, AffineDimExpr):
+                size = site.index(site.size(operand, axis))
+                check(site, op, CmpiOp(indices[-1], size, "ult"), "an index is out of bounds")
+        return operand, indices
 
     for index in [it for it in structured.body.walk() if isinstance(it, IndexOp)]:
         replace(index, [counters[index.dim.value.data]])

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from xdsl.ir import Block, Operation, Region
+from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...dialects import tir
 from ...dialects.symbolic import Expr, Ranges, symbol
@@ -54,10 +54,11 @@ class Nest:
         self.spatial = {var: n for var, n in loops.items() if n == 1 or self._partitions(var)}
         self.others = {var: n for var, n in loops.items() if var not in self.spatial}
 
+    def accesses_of(self, buffer: SSAValue) -> list[Access]:
+        return [access for access in self.accesses if access.buffer is buffer]
+
     def _partitions(self, var: str) -> bool:
-        written = {store.buffer for store in self.stores}
-        touching = ([it for it in self.accesses if it.buffer is buffer] for buffer in written)
-        return all(is_partitioned(group, var) for group in touching)
+        return all(is_partitioned(self.accesses_of(store.buffer), var) for store in self.stores)
 
     @property
     def reduction(self) -> Accumulation | None:
@@ -65,7 +66,7 @@ class Nest:
         if not self.others or len(self.stores) != 1 or (store := self.stores[0]).dynamic:
             return None
         moves = not scope.used_symbols(store).isdisjoint(self.others)
-        touches = sum(access.buffer is store.buffer for access in self.accesses)
+        touches = len(self.accesses_of(store.buffer))
         return None if moves or touches != 2 else accumulation(store)
 
     def stages(self, label: str) -> list[Operation]:
@@ -84,12 +85,8 @@ class Nest:
         totals = tir.AllocOp(type_, name="total")
         old, total = tir.LoadOp(store.buffer, store.indices), tir.LoadOp(totals.buffer, point)
         combined = parts.combiner.clone({parts.total.result: old.result, parts.term: total.result})
-        update = [
-            old,
-            total,
-            combined,
-            tir.StoreOp(combined.results[0], store.buffer, store.indices),
-        ]
+        new = tir.StoreOp(combined.results[0], store.buffer, store.indices)
+        update = [old, total, combined, new]
         for access in (parts.total, store):
             access.redirect(totals.buffer, point)
         start = identity(parts.combiner)

@@ -32,9 +32,8 @@ class Overlaps:
     def are_apart(self, first: SSAValue, second: SSAValue, callees: tuple[str, ...] = ()) -> bool:
         first, second = viewed(first), viewed(second)
         makers = memref.AllocOp | memref.AllocaOp | memref.GetGlobalOp
-        if first is second or not all(
-            isinstance(it.owner, makers) or _function_taking(it) for it in (first, second)
-        ):
+        traced = all(isinstance(it.owner, makers) or _function_taking(it) for it in (first, second))
+        if first is second or not traced:
             return False
         ops = first.owner, second.owner
         if any(isinstance(op, memref.AllocOp | memref.AllocaOp) for op in ops):

@@ -6,6 +6,8 @@ last op to use an owned buffer may take it over, and any other that wants to wri
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
@@ -13,6 +15,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects.text import error_at
 from ..idioms.site import Site
+from ..loops.editing import VIEWS
 
 
 class Ownership:
@@ -53,11 +56,21 @@ class Ownership:
             assert block is not None
             if block.last_op not in places:
                 places |= {op: position for position, op in enumerate(block.ops)}
-            users = [block.find_ancestor_op_in_block(use.operation) for use in buffer.uses]
+            users = [block.find_ancestor_op_in_block(user) for user in _users(buffer)]
             ops = [it for it in (maker, *users) if isinstance(it, Operation)]
             last = max(ops, key=places.__getitem__, default=None)
-            if last is block.last_op:
+            if last is None:
+                point = InsertPoint.at_start(block)
+            elif last is block.last_op:
                 point = InsertPoint.before(last)
             else:
-                point = InsertPoint.at_start(block) if last is None else InsertPoint.after(last)
+                point = InsertPoint.after(last)
             Rewriter.insert_op(memref.DeallocOp.get(buffer), point)
+
+
+def _users(buffer: SSAValue) -> Iterator[Operation]:
+    """The ops that use `buffer`, or a view of it."""
+    for use in buffer.uses:
+        yield use.operation
+        if use.operation.name in VIEWS:
+            yield from _users(use.operation.results[0])

@@ -47,8 +47,10 @@ def apply_map(map: AffineMap, operands: Sequence[Expr]) -> list[Expr]:
     def value(expr: Any) -> Expr:
         if isinstance(expr, AffineBinaryOpExpr):
             return _AFFINE[expr.kind](value(expr.lhs), value(expr.rhs))
-        if isinstance(expr, AffineDimExpr | AffineSymExpr):
-            return operands[expr.position + map.num_dims * isinstance(expr, AffineSymExpr)]
+        if isinstance(expr, AffineDimExpr):
+            return operands[expr.position]
+        if isinstance(expr, AffineSymExpr):
+            return operands[map.num_dims + expr.position]
         return as_expr(expr.value)
 
     return [value(expr) for expr in map.results]

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from xdsl.dialects.builtin import TensorType
 from xdsl.dialects.linalg.ops import YieldOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 
 from ...dialects.text import error_at
 from ...dialects.upstream.linalg import structure_of
+
+SIZES_DIFFER = "the sizes of the operands do not agree"
 
 
 class Unsupported(Exception):
@@ -43,6 +46,10 @@ class Structured:
         last = body.last_op
         if not isinstance(last, YieldOp) or last.operand_types != body.arg_types[count:]:
             raise error_at(op, f"the body of {op.name} must yield an element of each output")
+        outputs = op.operand_types[count:]
+        has_results = bool(op.results) or any(isinstance(it, TensorType) for it in outputs)
+        if not outputs or (has_results and op.result_types != outputs):
+            raise error_at(op, f"{op.name} needs an output, and a result for each that is a tensor")
         return Structured(op, count, maps, body, last.operands)
 
     @property

@@ -127,6 +127,8 @@ def _insert_slice(site: TensorSite, op: Any, target: SSAValue) -> Values:
 def _pad(site: TensorSite, op: tensor.PadOp) -> Values:
     lows, sizes = _mixed(op.static_low.get_values(), op.low), site.sizes(op.source)
     highs = _mixed(op.static_high.get_values(), op.high)
+    if any(isinstance(width, int) and width < 0 for width in (*lows, *highs)):
+        raise error_at(op, f"cannot compile {op.name} with a negative width")
     result = site.new([reduce(site.plus, it) for it in zip(lows, sizes, highs, strict=True)])
     site.fill_by_index(result, op.region.block)
     site.copy(op.source, site.part(result, lows, sizes, [1] * len(sizes)))
@@ -166,8 +168,6 @@ def _insert(site: TensorSite, op: tensor.InsertOp) -> Values:
 
 
 def _reshaped(site: TensorSite, source: SSAValue, sizes: Sequence[Index]) -> Values:
-    if not isinstance(site.type, MemRefType):
-        raise error_at(site.op, f"cannot compile {site.op.name} to an unknown rank")
     return [site.view(source, lambda buffer: site.reshaping(buffer, sizes, site.type))]
 
 
@@ -201,6 +201,10 @@ def _alloc_tensor(site: TensorSite, op: bufferization.AllocTensorOp) -> Values:
 def _to_tensor(site: TensorSite, op: bufferization.ToTensorOp) -> Values:
     if not isinstance(op.memref.type, MemRefType):
         raise error_at(op, f"cannot compile {op.name} of an unknown rank")
+    for user in (use.operation for use in op.tensor.uses):
+        if isinstance(user, bufferization.MaterializeInDestinationOp) and user.dest is op.tensor:
+            note = "a tensor is a copy of its memref, so make the memref itself the destination"
+            raise error_at(user, f"cannot compile {user.name} into {op.name}", note)
     site.copy(op.memref, result := site.new(site.sizes(op.memref)))
     return [result]
 
@@ -236,6 +240,8 @@ def _without_results(
 
 def structured(site: TensorSite, op: Operation) -> Values:
     view = Structured.of(op)
+    if not op.results:
+        raise error_at(op, f"{op.name} on tensors needs a result for each output")
     return _without_results(site, op, view.outputs, lambda position: not view.overwrites(position))
 
 
@@ -248,6 +254,8 @@ def elementwise(site: TensorSite, op: Operation) -> Values:
             op.create(operands=elements, result_types=types, properties=op.properties)
         )
 
+    if len(op.results) != 1 or not isinstance(site.type, MemRefType):
+        raise error_at(op, f"cannot compile '{op.name}' on these tensors")
     result = site.new(site.sizes(op.operands[-1]))
     site.fill(result, element, *op.operands)
     return [result]

@@ -24,7 +24,8 @@ def is_external(function: func.FuncOp) -> bool:
 
 
 def c_name(declaration: func.FuncOp) -> str:
-    return "_mlir_ciface_" * (_C_INTERFACE in declaration.attributes) + declaration.sym_name.data
+    name = declaration.sym_name.data
+    return f"_mlir_ciface_{name}" if _C_INTERFACE in declaration.attributes else name
 
 
 def call_c(frame: Frame, op: func.CallOp, declaration: func.FuncOp) -> list[Lowered]:

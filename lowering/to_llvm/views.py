@@ -45,11 +45,9 @@ def _field(frame: Frame, unranked: SSAValue, position: Index) -> SSAValue:
 
 def _rank(frame: Frame, op: Operation) -> Lowered:
     (source,) = op.operands
-    return (
-        source.type.get_num_dims()
-        if isinstance(source.type, MemRefType)
-        else _field(frame, source, 0)
-    )
+    if isinstance(source.type, MemRefType):
+        return source.type.get_num_dims()
+    return _field(frame, source, 0)
 
 
 def _ranked(frame: Frame, unranked: SSAValue, type_: Any) -> Descriptor:

@@ -63,6 +63,7 @@ RAISED = {
     "running rows": loops("ij", COPY.format("%C[%i, %j - 1]", "%C[%i, %j]"), "1 to 12"),
 }
 LEFT = {
+    "a loop has no iterations": loops("ij", loops("k", LOAD + UPDATE, "3 to 2")),
     "each iteration needs what an earlier one wrote": loops(
         "ij", COPY.format("%C[%j, %i]", "%C[%i, %j]")
     ),
