@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 
 import tenloom
+from tenloom.dialects.text import parse_module
+from tenloom.lowering.registry import parse_passes
+from tenloom.passes.manager.runner import run_passes
 from tenloom.runtime.errors import Remark
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -116,3 +119,78 @@ def test_softmax(disabled):
     with tenloom.transform.PassContext(3, None, disabled):
         result = tenloom.compile(tenloom.parse(text))(x)
     np.testing.assert_allclose(result, np.exp(x) / np.exp(x).sum(1, keepdims=True), rtol=1e-5)
+
+
+def on_both_routes(text, *arrays):
+    for disabled in ([], ["linalg-to-relay"]):
+        with tenloom.transform.PassContext(3, None, disabled):
+            yield tenloom.compile(tenloom.parse(text))(*arrays)
+
+
+def test_a_body_reads_the_old_value_of_the_tensor_that_its_output_starts_from():
+    text = """func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
+      %y = linalg.map outs(%x : tensor<4xf32>) (%old: f32) {
+        %i = linalg.index 0 : index
+        %j = affine.apply affine_map<(i) -> (3 - i)>(%i)
+        %element = tensor.extract %x[%j] : tensor<4xf32>
+        linalg.yield %element : f32
+      }
+      return %y : tensor<4xf32>
+    }"""
+    for result in on_both_routes(text, np.array([1, 2, 3, 4], "float32")):
+        assert result.tolist() == [4, 3, 2, 1]
+
+
+def test_a_buffer_is_freed_after_the_last_use_of_a_view_of_it():
+    module = parse_module("""func.func @f(%x: tensor<8xf32>) -> tensor<2xf32> {
+      %y = arith.negf %x : tensor<8xf32>
+      %part = tensor.extract_slice %y[1] [2] [1] : tensor<8xf32> to tensor<2xf32>
+      return %part : tensor<2xf32>
+    }""")
+    run_passes(parse_passes("tensor-bufferize"), module)
+    names = [op.name for op in module.walk()]
+    assert names.index("memref.copy") < names.index("memref.dealloc")
+
+
+@pytest.mark.filterwarnings("ignore::tenloom.runtime.errors.Remark")
+def test_a_reshape_to_sizes_in_a_tensor_after_a_branch_without_results():
+    text = """func.func @f(%x: tensor<?xf32>, %shape: tensor<2xi64>, %c: i1) -> tensor<?x?xf32> {
+      scf.if %c { vector.print str "" }
+      %y = tensor.reshape %x(%shape) : (tensor<?xf32>, tensor<2xi64>) -> tensor<?x?xf32>
+      return %y : tensor<?x?xf32>
+    }"""
+    result = tenloom.compile(tenloom.parse(text))(np.arange(6, dtype="f"), np.array([2, 3]), False)
+    assert result.tolist() == [[0, 1, 2], [3, 4, 5]]
+
+
+@pytest.mark.filterwarnings("ignore::tenloom.runtime.errors.Remark")
+@pytest.mark.parametrize(
+    ("sizes", "message"), [((4, 2, 2), "an index is out of bounds"), ((4, 3, 2), "do not agree")]
+)
+def test_plain_loops_check_sizes_too(sizes, message):
+    model = tenloom.compile(
+        tenloom.parse("""#same = affine_map<(i) -> (i)>
+        func.func @f(%a: memref<?xi1>, %b: memref<?xi1>, %c: memref<?xi1>) {
+          linalg.generic {indexing_maps = [affine_map<(i) -> (i + 3)>, #same, #same],
+                          iterator_types = ["parallel"]}
+              ins(%a, %b : memref<?xi1>, memref<?xi1>) outs(%c : memref<?xi1>) {
+          ^bb0(%x: i1, %y: i1, %z: i1):
+            linalg.yield %x : i1
+          }
+          return
+        }""")
+    )
+    with pytest.raises(tenloom.TenloomError, match=f"3:11: linalg.generic: .*{message}"):
+        model(*(np.zeros(size, bool) for size in sizes))
+
+
+def test_overlapping_views_are_updated_in_order():
+    text = """!rest = memref<4xf32, strided<[1], offset: 1>>
+    func.func @f(%m: memref<5xf32>) {
+      %a = memref.subview %m[0] [4] [1] : memref<5xf32> to memref<4xf32>
+      %b = memref.subview %m[1] [4] [1] : memref<5xf32> to !rest
+      linalg.add ins(%a, %b : memref<4xf32>, !rest) outs(%b : !rest)
+      return
+    }"""
+    tenloom.compile(tenloom.parse(text))(numbers := np.ones(5, "float32"))
+    assert numbers.tolist() == [1, 2, 3, 4, 5]

@@ -12,6 +12,7 @@ from ....dialects import dataflow, relay
 from ....dialects.relay import OPERATORS, Requirement, Shape, tensor_of
 from ....dialects.symbolic import Expr, Ranges, as_expr
 from ....dialects.text import error_at, inherit_location, located
+from ..structure import SIZES_DIFFER
 
 _SIZES = Ranges(sizes=True)
 
@@ -43,28 +44,28 @@ class Graph:
     def __init__(self, source: Operation) -> None:
         self.block, self.source = Block(), source
 
-    def add(self, op: Operation) -> Operation:
+    def add(self, op: Operation) -> SSAValue:
+        self._append(op)
+        return op.results[0]
+
+    def _append(self, op: Operation) -> None:
         inherit_location(self.source, op)
         self.block.add_op(op)
-        return op
 
     def op(self, name: str, *operands: SSAValue, **attrs: object) -> SSAValue:
         with located(self.source):
-            return self.add(OPERATORS[name].make(*operands, **attrs)).results[0]
+            return self.add(OPERATORS[name].make(*operands, **attrs))
 
     def constant(self, number: object, dtype: str) -> SSAValue:
-        return self.add(relay.ConstantOp(np.array(number, dtype))).results[0]
+        return self.add(relay.ConstantOp(np.array(number, dtype)))
 
     def require(self, requirement: Requirement) -> None:
         if requirement.decide() is False:
             raise error_at(self.source, f"{self.source.name}: {requirement.failure()}")
         if not requirement.is_proved(_SIZES):
             why = f"{self.source.name}: {requirement.why}"
-            self.add(
-                dataflow.AssertOp(
-                    Requirement(requirement.left, requirement.relation, requirement.right, why)
-                )
-            )
+            named = Requirement(requirement.left, requirement.relation, requirement.right, why)
+            self._append(dataflow.AssertOp(named))
 
     def reshape(self, value: SSAValue, shape: Sequence[Expr | int]) -> SSAValue:
         if tensor_of(value).shape == tuple(map(as_expr, shape)):
@@ -82,7 +83,7 @@ class Graph:
     def fit(self, tensor: Spread, shape: Sequence[Expr]) -> Spread:
         """`tensor` under other names for its sizes, which are checked."""
         for size, wanted in zip(tensor.shape, shape, strict=True):
-            self.require(Requirement(size, "==", wanted, "the sizes of the operands do not agree"))
+            self.require(Requirement(size, "==", wanted, SIZES_DIFFER))
         held = zip(tensor_of(tensor.value).shape, tensor.shape, shape, strict=False)
         sizes = [wanted if size == full else size for size, full, wanted in held]
         return Spread(self.reshape(tensor.value, sizes), tuple(shape))

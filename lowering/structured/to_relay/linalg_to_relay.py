@@ -36,11 +36,8 @@ class LinalgToRelay(ModulePass):
         callees = {it.sym_name.data: it for it in op.ops if isinstance(it, func.FuncOp)}
         kernels, called, inlined = Kernels(op), _called(op), set[func.FuncOp]()
         for function in defined_functions(op):
-            if (
-                function.sym_name.data in called
-                or _is_private(function)
-                or not _maps_tensors(function)
-            ):
+            is_entry = function.sym_name.data not in called and not _is_private(function)
+            if not is_entry or not _maps_tensors(function):
                 continue
             reader = FunctionReader(function, callees)
             try:
@@ -61,10 +58,8 @@ class LinalgToRelay(ModulePass):
 
 
 def _called(module: ModuleOp) -> set[str]:
-    calls = (
-        op for it in defined_functions(module) for op in it.walk() if isinstance(op, func.CallOp)
-    )
-    return {call.callee.string_value() for call in calls}
+    ops = (op for function in defined_functions(module) for op in function.walk())
+    return {op.callee.string_value() for op in ops if isinstance(op, func.CallOp)}
 
 
 def _is_private(function: func.FuncOp) -> bool:
@@ -73,7 +68,6 @@ def _is_private(function: func.FuncOp) -> bool:
 
 def _maps_tensors(function: func.FuncOp) -> bool:
     inputs, outputs = function.function_type.inputs, function.function_type.outputs
-    takes_values = all(
-        isinstance(it, TensorType | AnyFloat | IntegerType | IndexType) for it in inputs
-    )
-    return takes_values and bool(outputs.data) and all(isinstance(it, TensorType) for it in outputs)
+    kinds = TensorType | AnyFloat | IntegerType | IndexType
+    gives_tensors = bool(outputs.data) and all(isinstance(it, TensorType) for it in outputs)
+    return gives_tensors and all(isinstance(it, kinds) for it in inputs)

@@ -47,13 +47,15 @@ def _is_bit(value: SSAValue) -> bool:
     return get_element_type_or_self(value.type) == i1
 
 
-def _predicate(op: Any) -> str:
-    names = (
-        arith.CMPF_COMPARISON_OPERATIONS
-        if op.name == "arith.cmpf"
-        else arith.CMPI_COMPARISON_OPERATIONS
-    )
-    return names[op.predicate.value.data]
+def predicate(op: Any) -> str:
+    """The name of the relation that an `arith.cmpf` or an `arith.cmpi` tests."""
+    if op.name == "arith.cmpf":
+        return arith.CMPF_COMPARISON_OPERATIONS[op.predicate.value.data]
+    return arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]
+
+
+def _is_unordered(op: Operation) -> bool:
+    return op.name == "arith.cmpf" and predicate(op) in _UNORDERED
 
 
 def operator_for(op: Operation) -> str | None:
@@ -65,8 +67,7 @@ def operator_for(op: Operation) -> str | None:
     if _is_bit(op.operands[0]):
         return "cast" if op.name in ("arith.extui", "arith.uitofp") else _ON_BITS.get(op.name)
     if op.name in ("arith.cmpf", "arith.cmpi"):
-        opposites = _UNORDERED if op.name == "arith.cmpf" else {}
-        return _RELATIONS.get(opposites.get(_predicate(op), _predicate(op)))
+        return _RELATIONS.get(_UNORDERED[predicate(op)] if _is_unordered(op) else predicate(op))
     if op.name in _CASTS:
         return None if _is_bit(op.results[0]) else "cast"
     return _ON_NUMBERS.get(op.name)
@@ -78,5 +79,4 @@ def apply(graph: Graph, op: Operation, operands: Sequence[SSAValue]) -> SSAValue
     assert name is not None
     attrs = {"dtype": dtype_for(op.results[0].type, op)} if name == "cast" else {}
     result = graph.op(name, *operands, **attrs)
-    is_negated = op.name == "arith.cmpf" and _predicate(op) in _UNORDERED
-    return graph.op("logical_not", result) if is_negated else result
+    return graph.op("logical_not", result) if _is_unordered(op) else result
