@@ -153,6 +153,10 @@ def prototype(name: str) -> Any:
     return ctypes.CFUNCTYPE(c_int, *types)
 
 
+def function_address(function: Any) -> int:
+    return ctypes.cast(function, c_void_p).value or 0
+
+
 class DriverError(TenloomError):
     """A function of the driver has failed."""
 
@@ -210,4 +214,4 @@ def system_driver() -> Driver:
     except OSError as error:
         notes = ["install NVIDIA's driver; the CUDA toolkit is not needed", SIMULATE]
         raise TenloomError(f"there is no NVIDIA driver: {error}", notes=notes) from None
-    return Driver(lambda name: ctypes.cast(library[name], c_void_p).value or 0)
+    return Driver(lambda name: function_address(library[name]))

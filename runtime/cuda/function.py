@@ -28,6 +28,7 @@ from .session import Arguments, Session
 _ALIGNMENT = 16
 """Kernels load and store vectors of this many bytes."""
 _MAX_PLANS = 256
+"""How many sets of checked shapes a function remembers, lest ever new ones fill the memory."""
 
 Value = DeviceArray | np.ndarray
 """A parameter's value. Only a scalar is on the host."""
@@ -111,7 +112,7 @@ class CudaFunction:
         weights = [at for at, it in listed if it.kind == "weight"]
         self._weights = dict(zip(weights, entry.weights, strict=True))
         self._parameters = entry.signature.arguments
-        self._positional = -1 if any(it.path for it in self._parameters) else len(self._parameters)
+        self._takes_tuples = any(it.path for it in self._parameters)
         self._plans: dict[tuple[object, ...], list[tuple[int, ...]]] = {}
 
     def __repr__(self) -> str:
@@ -121,7 +122,7 @@ class CudaFunction:
         return self.call_flat(self._in_order(args, kwargs))
 
     def _in_order(self, args: Sequence[object], kwargs: Mapping[str, object]) -> Sequence[object]:
-        if len(args) == self._positional and not kwargs:
+        if len(args) == len(self._parameters) and not kwargs and not self._takes_tuples:
             return args
         return in_order(self.name, self._parameters, args, kwargs)
 
@@ -138,11 +139,9 @@ class CudaFunction:
     def call_native(self, arrays: list[Any], key: list[Any]) -> Any:
         """A state's call. What it keeps is on the device, but its caller has NumPy's arrays."""
         context, stream, _ = _placement(self._parameters, arrays)
-        return self._call(arrays, context, stream, is_resident=False)
+        return self._call(arrays, context, stream, on_gpu=False)
 
-    def _call(
-        self, values: Sequence[object], context: Context, stream: int, is_resident: bool
-    ) -> Any:
+    def _call(self, values: Sequence[object], context: Context, stream: int, on_gpu: bool) -> Any:
         with context:
             call, originals = self._place(context, stream, values)
             results = call.values | call.run()
@@ -151,7 +150,7 @@ class CudaFunction:
                     _copy_back(results[position], original)
             if self.signature.returns is None:
                 return None
-            return self._nest(self.signature.returns, call, results, is_resident, set())
+            return self._nest(self.signature.returns, call, results, on_gpu, set())
 
     def place(self, values: Sequence[object]) -> PlacedCall:
         """What `call_flat` would run, to be run inside `with call.session.context:`."""
@@ -202,7 +201,7 @@ class CudaFunction:
         return PlacedCall(session, self._entry, stream, placed), originals
 
     def _output_shapes(self, values: Sequence[Value]) -> list[tuple[int, ...]]:
-        """Having checked the arguments' shapes."""
+        """Check the arguments' shapes, and work out the outputs' from those and the scalars."""
         pairs = list(zip(self._parameters, values, strict=True))
         key = tuple((it.shape, p.kind == "scalar" and np.asarray(it).tobytes()) for p, it in pairs)
         if (shapes := self._plans.get(key)) is None:
@@ -217,18 +216,16 @@ class CudaFunction:
         return shapes
 
     def _nest(
-        self, tree: Tree, call: PlacedCall, values: dict[int, Value], stays: bool, given: set[int]
+        self, tree: Tree, call: PlacedCall, values: dict[int, Value], on_gpu: bool, given: set[int]
     ) -> Any:
         """No two returned arrays share memory, with each other or with anything else."""
         if isinstance(tree, tuple):
-            return tuple(self._nest(branch, call, values, stays, given) for branch in tree)
+            return tuple(self._nest(branch, call, values, on_gpu, given) for branch in tree)
         value = self._weights[tree] if tree in self._weights else values[tree]
+        if not on_gpu:
+            return value.copy() if isinstance(value, np.ndarray) else value.numpy()
         if isinstance(value, np.ndarray):
-            return (
-                DeviceArray.of(call.session.context, value, call.stream) if stays else value.copy()
-            )
-        if not stays:
-            return value.numpy()
+            return DeviceArray.of(call.session.context, value, call.stream)
         is_fresh = tree not in self._arguments and tree not in given
         given.add(tree)
         return value if is_fresh else value.copy()
@@ -272,19 +269,13 @@ def _checked(parameter: Parameter, value: object, context: Context, stream: int)
     return value.numpy() if parameter.kind == "scalar" else value
 
 
-def _is_in_place(value: Value) -> bool:
-    return isinstance(value, DeviceArray) and value.memory.address % _ALIGNMENT == 0
-
-
 def _usable(parameter: Parameter, value: Value, context: Context, stream: int) -> Value:
     """`value`, or a copy of it that compiled code can use."""
     if isinstance(value, DeviceArray):
-        return value if _is_in_place(value) else value.copy()
-    return (
-        aligned_copy(value)
-        if parameter.kind == "scalar"
-        else DeviceArray.of(context, value, stream)
-    )
+        return value.copy() if value.memory.address % _ALIGNMENT else value
+    if parameter.kind == "scalar":
+        return aligned_copy(value)
+    return DeviceArray.of(context, value, stream)
 
 
 def _copy_back(copy: Value, original: Value) -> None:
@@ -307,6 +298,6 @@ def _overlap(first: Value, second: Value) -> bool:
     if isinstance(first, DeviceArray) and isinstance(second, DeviceArray):
         starts = first.memory.address, second.memory.address
         return max(starts) < min(starts[0] + first.nbytes, starts[1] + second.nbytes)
-    return (
-        isinstance(first, np.ndarray) and isinstance(second, np.ndarray) and overlap(first, second)
-    )
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        return overlap(first, second)
+    return False

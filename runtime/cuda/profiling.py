@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import ctypes
 from collections import defaultdict
 
-from .api import DeviceAttribute, Error, prototype
+from .api import DeviceAttribute, Error, function_address, prototype
 from .context import Context
 from .function import PlacedCall
 from .session import function_table
@@ -33,7 +32,7 @@ def launch_times(call: PlacedCall, runs: int) -> dict[str, list[float]]:
         return 0
 
     plain, launch = session.functions, _Launch(timed)
-    address = ctypes.cast(launch, ctypes.c_void_p).value or 0
+    address = function_address(launch)
     with context:
         call.run()
         session.functions = function_table(context.driver.addresses | {"cuLaunchKernel": address})
@@ -48,6 +47,7 @@ def launch_times(call: PlacedCall, runs: int) -> dict[str, list[float]]:
 
 def nominal_rates(context: Context) -> tuple[float, float]:
     """Float32 operations and bytes a second, from the device's clocks, which are in kHz."""
+    # A multiprocessor's float32 lanes doubled after sm_80.
     lanes = 64 if context.capability <= 80 else 128
     lanes *= context.attribute(DeviceAttribute.MULTIPROCESSOR_COUNT)
     bus_bytes = context.attribute(DeviceAttribute.GLOBAL_MEMORY_BUS_WIDTH) / 8

@@ -96,12 +96,11 @@ class Session:
         self.functions = function_table(context.driver.addresses)
         self._status = DeviceArray.of(context, np.zeros((), np.uint64), api.STREAM_LEGACY)
 
-    def weight(self, data: np.ndarray) -> DeviceArray:
+    def _weight(self, data: np.ndarray) -> DeviceArray:
         """A weight on the device. It has arrived, so any stream may read it."""
-        with self._lock:
-            if id(data) not in self._weights:
-                self._weights[id(data)] = DeviceArray.of(self.context, data, api.STREAM_LEGACY)
-            return self._weights[id(data)]
+        if id(data) not in self._weights:
+            self._weights[id(data)] = DeviceArray.of(self.context, data, api.STREAM_LEGACY)
+        return self._weights[id(data)]
 
     def run(self, entry: Entry, arguments: Arguments, stream: int, results: int = 0) -> None:
         """Put a call's work on `stream`. Wait for it only if one of its kernels can fail.
@@ -136,7 +135,7 @@ class Session:
 
     def _launch(self, entry: Entry, arguments: Arguments, results: int, stream: int) -> _Call:
         if entry not in self._weight_slots:
-            addresses = [self.weight(data).memory.address for data in entry.weights]
+            addresses = [self._weight(data).memory.address for data in entry.weights]
             self._weight_slots[entry] = struct.pack(f"{len(addresses)}Q", *addresses)
         functions, status = ctypes.addressof(self.functions), self._status.memory.address
         call = _Call(functions, self._load, stream, self.context.pool, status)

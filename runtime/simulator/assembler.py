@@ -98,6 +98,7 @@ class _Assembler:
             raise self.source.error(name, f"a .{space} variable must be outside every function")
         if size >= PRIVATE_SPACING // 2 or len(self.variables) + 2 > MAX_VARIABLES:
             raise self.source.error(name, f"there is no room for '{name.text}' in .{space} memory")
+        # The first place is left empty, for null, and the second is the dynamic shared memory's.
         address = (len(self.variables) + 2) * PRIVATE_SPACING
         self.variables.append(Variable(name.text, space, address, size))
         return self.variables[-1]
@@ -106,9 +107,8 @@ class _Assembler:
         symbol = self.symbols.get(name)
         if symbol is None and (match := re.fullmatch(r"(.*?)(0|[1-9]\d{,8})", name)):
             symbol = self.symbols.get(f"{match[1]}<>")
-            if isinstance(symbol, Registers) and int(match[2]) >= (
-                symbol.declaration.numbered or 0
-            ):
+            count = symbol.declaration.numbered if isinstance(symbol, Registers) else None
+            if count is not None and int(match[2]) >= count:
                 return None
         if isinstance(symbol, Declaration):  # A module's shared variable is only its users'.
             symbol = self.module[name] = self.allocate(symbol)

@@ -34,6 +34,8 @@ BITS = ("b16", "b32", "b64")
 INTEGERS = ("u16", "u32", "u64", "s16", "s32", "s64")
 FLOATS = ("f16", "bf16", "f32", "f64", "f16x2", "bf16x2")
 BYTES = ("b8", "u8", "s8")
+TF32_BITS = 0xFFFFE000
+"""Those of a float32 that a `.tf32` keeps."""
 
 
 @dataclass
@@ -160,14 +162,13 @@ class Decoder:
         self.written.append(register)
         index, bits = register.index, register.dtype
         widens = bits.itemsize > dtype.itemsize
+        extended_from = dtype if dtype.kind == "i" else np.dtype(f"u{dtype.itemsize}")
 
         def write_register(threads: Threads, value: Array) -> None:
             if value.dtype is not dtype:
                 value = value.astype(dtype)
             if widens:
-                value = (value if dtype.kind == "i" else value.view(f"u{dtype.itemsize}")).astype(
-                    bits
-                )
+                value = value.view(extended_from).astype(bits)
             if threads.others_wait and (guarded or register.carried):
                 old = threads.registers[index]
                 value = np.where(threads.active, value.view(bits), old.view(bits))

@@ -14,6 +14,7 @@ from .counts import Counts
 from .decoding import literal
 from .faults import SimulationError
 from .kernel import Kernel
+from .lanes import WARP
 from .memory import GLOBAL_SPACING, Memory, Region, Variable
 from .scheduler import run
 from .syntax import Declaration, Source, parse
@@ -101,7 +102,7 @@ class Simulator:
 
         size, blocks = math.prod(block), math.prod(grid)
         footprint = sum(item.size * (1 if item.space == "shared" else size) for item in variables)
-        batch = max(1, min(BATCH_THREADS // max(size, 32), BATCH_BYTES // max(footprint, 1)))
+        batch = max(1, min(BATCH_THREADS // max(size, WARP), BATCH_BYTES // max(footprint, 1)))
         for start in range(0, blocks, batch):
             threads = Threads(launch, range(start, min(start + batch, blocks)), [*kernel.registers])
             own = [_private_region(variable, threads.shape) for variable in variables]
@@ -119,9 +120,8 @@ def _refusal(kernel: Kernel, reason: str) -> SimulationError:
 
 def _dimensions(kernel: Kernel, what: str, extents: Sequence[int], limits: Dim3) -> Dim3:
     x, y, z, *_ = (*map(int, extents), 1, 1, 1)
-    if len(extents) > 3 or not all(
-        1 <= n <= most for n, most in zip((x, y, z), limits, strict=True)
-    ):
+    fits = all(1 <= n <= most for n, most in zip((x, y, z), limits, strict=True))
+    if len(extents) > 3 or not fits:
         raise _refusal(kernel, f"its {what} is {tuple(extents)}, outside (1, 1, 1) to {limits}")
     return x, y, z
 

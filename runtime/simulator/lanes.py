@@ -7,10 +7,14 @@ usually worked out and checked once for all blocks.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import DTypeLike
 
 Array = np.ndarray
+Function = Callable[..., Array]
+
 WARP = 32
 
 

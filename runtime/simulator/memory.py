@@ -12,7 +12,7 @@ from .lanes import Array, selected, uniform
 from .races import History
 
 WINDOW_BITS = 60
-WINDOWS = {"global": 0, "shared": 1 << 60, "local": 2 << 60, "param": 3 << 60}
+WINDOWS = {it: n << WINDOW_BITS for n, it in enumerate(("global", "shared", "local", "param"))}
 """What `cvta` adds to an address in each space to make it generic."""
 FIRST_GLOBAL = 1 << 48
 """Above every address of the host, so that the two are never confused."""
@@ -49,7 +49,9 @@ class Region:
         """The row of each thread."""
         padded = -(-variable.size // WIDEST_ACCESS) * WIDEST_ACCESS
         self.data = np.zeros((self.owners.size, padded), np.uint8)
-        self.data[:, 0 if owners is not None else variable.size :] = _POISON
+        # Global memory stays zero, so that its pages cost nothing until they are used.
+        poisoned_from = variable.size if owners is None else 0
+        self.data[:, poisoned_from:] = _POISON
         self.written = np.zeros((1, padded), np.uint8)
         """One row serves for as long as all rows are alike."""
         self.history = History(padded, self.owners.size) if variable.space == "shared" else None
@@ -104,9 +106,9 @@ class Memory:
         target, written = self._span(address, len(source))
         target[:], written[:] = np.frombuffer(source, np.uint8), True
 
-    def read(self, address: int, size: int, check: bool = True) -> bytes:
+    def read(self, address: int, size: int) -> bytes:
         data, written = self._span(address, size)
-        if check and not written.all():
+        if not written.all():
             raise SimulationError(
                 f"byte {written.argmin()} of the {size} that are copied from the device"
                 " was never written",

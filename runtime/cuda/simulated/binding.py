@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import ctypes
 import gc
 import threading
 from collections.abc import Callable
 from typing import Any
 
 from ...errors import TenloomError
-from ..api import FUNCTIONS, Driver, Error, Out, prototype
+from ..api import FUNCTIONS, Driver, Error, Out, function_address, prototype
 from .library import Library
 from .objects import RejectedError
 
@@ -24,9 +23,7 @@ class SimulatedDriver(Driver):
         self._callbacks = {name: prototype(name)(self._entry(name)) for name in FUNCTIONS}
         self._lock = threading.RLock()
         self._raised: dict[tuple[int, str], BaseException] = {}
-        super().__init__(
-            lambda name: ctypes.cast(self._callbacks[name], ctypes.c_void_p).value or 0
-        )
+        super().__init__(lambda name: function_address(self._callbacks[name]))
 
     def _entry(self, name: str) -> Callable[..., int]:
         is_out = [isinstance(it, Out) for it in FUNCTIONS[name]]

@@ -16,6 +16,7 @@ from functools import partial
 from typing import TypeVar
 
 from ...simulator import Kernel, Module, Simulator
+from ...simulator.device import MAX_BLOCK, MAX_GRID, MAX_THREADS
 from .. import api
 from ..api import DeviceAttribute, Error
 from .objects import Event, Executable, Graph, Heap, RejectedError, Stream, require
@@ -24,9 +25,7 @@ T = TypeVar("T")
 
 _WITHOUT_INIT = re.compile("cuInit|cuDriverGetVersion|cuGetErrorString")
 _WITHOUT_CONTEXT = re.compile("cuDevice|cuCtxPush")
-_MAX_GRID = (2**31 - 1, 65535, 65535)
-_MAX_BLOCK = (1024, 1024, 64)
-_MAX_THREADS = 1024
+# The device has more, but only for a function that has asked for it.
 _MAX_SHARED_BYTES = 48 * 1024
 _ERROR_STRINGS = {it: it.name.lower().replace("_", " ").encode() for it in Error}
 
@@ -260,8 +259,8 @@ class Library:
     def cuLaunchKernel(self, handle: int, *configuration: int) -> None:
         kernel, grid, block = self._get(handle, Kernel), configuration[:3], configuration[3:6]
         shared_bytes, stream, parameters, extra = configuration[6:]
-        sizes = zip((*grid, *block), (*_MAX_GRID, *_MAX_BLOCK), strict=True)
-        fits = all(1 <= size <= most for size, most in sizes) and math.prod(block) <= _MAX_THREADS
+        sizes = zip((*grid, *block), (*MAX_GRID, *MAX_BLOCK), strict=True)
+        fits = all(1 <= size <= most for size, most in sizes) and math.prod(block) <= MAX_THREADS
         require(fits, Error.INVALID_VALUE, f"no GPU launches {grid} blocks of {block} threads")
         has_room = kernel.shared_bytes + shared_bytes <= _MAX_SHARED_BYTES
         require(has_room, Error.INVALID_VALUE, "a block has 48 KiB of shared memory")

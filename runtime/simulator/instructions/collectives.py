@@ -11,6 +11,7 @@ from ..kernel import Action, Reader
 from ..lanes import WARP, Array
 from ..syntax import Group, Operand
 from ..threads import Threads
+from .transfers import COMBINERS
 
 _UNDEFINED = 0x7FDE7FDE
 """What a thread gets from a lane that takes no part: a NaN in every float type."""
@@ -129,18 +130,8 @@ def _vote(op: Decoder) -> Action:
     return run
 
 
-_REDUCTIONS = {
-    "add": np.add,
-    "min": np.minimum,
-    "max": np.maximum,
-    "and": np.bitwise_and,
-    "or": np.bitwise_or,
-    "xor": np.bitwise_xor,
-}
-
-
 def _redux(op: Decoder) -> Action:
-    combine, type_ = _REDUCTIONS[op.require(*_REDUCTIONS)], op.require("b32", "u32", "s32")
+    combine, type_ = COMBINERS[op.require(*COMBINERS)], op.require("b32", "u32", "s32")
     target, source, members = op.operands(3)
     read, present, write = op.reader(source, type_), _members(op, members), op.writer(target, type_)
 

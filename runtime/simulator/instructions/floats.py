@@ -9,10 +9,8 @@ import numpy as np
 
 from ..decoding import FLOATS, PAIRS, TYPES, Decoder, Definition
 from ..kernel import Action
-from ..lanes import Array
+from ..lanes import Array, Function
 from .rounding import MODES, Exact, exact_fma, exact_product, exact_sum, rounded
-
-Function = Callable[..., Array]
 
 
 def flushed(x: Array) -> Array:
@@ -77,6 +75,7 @@ def _fma(op: Decoder) -> Action:
     def quick(a: Array, b: Array, c: Array) -> Array:
         """Rounding twice harms a normal float32 only if the first result lies half way."""
         wide = np.multiply(a, b, dtype=np.float64) + c
+        # The 29 bits that a float32 lacks are then a one and zeros.
         if ((wide.view(np.uint64) << 35) == 1 << 63).any():
             return careful(a, b, c)
         return wide.astype(dtype)

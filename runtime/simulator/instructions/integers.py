@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ..decoding import BITS, INTEGERS, TYPES, Decoder, Definition
 from ..kernel import Action
-from ..lanes import Array, joined, pieces, stacked
+from ..lanes import Array, Function, joined, pieces, stacked
 from ..threads import Threads
 
-Function = Callable[..., Array]
 _WORDS = ("u32", "s32", "u64", "s64")
 _WITH_PAIRS = (*INTEGERS, "u16x2", "s16x2")
 
@@ -30,6 +27,11 @@ def _bits(x: Array) -> int:
 
 def _wide(x: Array) -> Array:
     return x.astype(f"{x.dtype.kind}8")
+
+
+def saturated(x: Array) -> Array:
+    """`x` within the range of `.s32`."""
+    return x.clip(-(2**31), 2**31 - 1)
 
 
 def _high_product(a: Array, b: Array) -> Array:
@@ -71,10 +73,7 @@ def _sum(op: Decoder) -> Action:
         return _with_carry(op)
     function = np.add if op.opcode == "add" else np.subtract
     if op.take("sat"):
-        saturating = _plain(
-            ("s32",), 2, lambda a, b: function(_wide(a), b).clip(-(2**31), 2**31 - 1)
-        )
-        return saturating(op)
+        return _plain(("s32",), 2, lambda a, b: saturated(function(_wide(a), b)))(op)
     return _plain(_WITH_PAIRS, 2, function)(op)
 
 

@@ -10,12 +10,13 @@ import re
 
 import numpy as np
 
-from ..decoding import TYPES, Decoder, Definition
+from ..decoding import TF32_BITS, TYPES, Decoder, Definition
 from ..kernel import Action, Reader
 from ..lanes import WARP, Array, joined, pieces, stacked
 from ..syntax import Operand
 from ..threads import Threads
 from .collectives import whole_warp
+from .integers import saturated
 from .transfers import load, take_space
 
 _SHAPES = {
@@ -45,7 +46,7 @@ def _matrix(threads: Threads, elements: Array, rows: int, run: int) -> Array:
 def _mma(op: Decoder) -> Action:
     """Sums are exact and rounded once. A GPU keeps fewer bits along the way."""
     _joint(op)
-    if not (op.require("row", "col"), op.require("row", "col")) == ("row", "col"):
+    if (op.require("row", "col"), op.require("row", "col")) != ("row", "col"):
         raise op.error("only the layout .row.col is known")
     d_type = op.require("f16", "f32", "f64", "s32")
     a_type, b_type = op.require(*_SHAPES), op.require(*_SHAPES)
@@ -67,7 +68,7 @@ def _mma(op: Decoder) -> Action:
         def read_matrix(threads: Threads) -> Array:
             bits = stacked(read(threads))
             if type_ == "tf32":
-                bits = bits & 0xFFFFE000
+                bits = bits & TF32_BITS
             return _matrix(threads, bits.view(TYPES[type_]), rows, run).astype(np.float64)
 
         return read_matrix
@@ -80,7 +81,7 @@ def _mma(op: Decoder) -> Action:
     def run(threads: Threads) -> None:
         total = left(threads) @ right(threads).swapaxes(2, 3) + addend(threads)
         if d_type == "s32":
-            total = (total.clip(-(2**31), 2**31 - 1) if saturates else total).astype(np.int64)
+            total = (saturated(total) if saturates else total).astype(np.int64)
         tiles = total.astype(TYPES[d_type]).reshape(len(total), -1, m // 8, WARP, 2)
         elements = tiles.swapaxes(2, 3).reshape(len(total), -1, m // 4)
         write(threads, np.ascontiguousarray(elements).view(TYPES[raw]))
@@ -93,11 +94,8 @@ def _ldmatrix(op: Decoder) -> Action:
     _joint(op)
     op.require("m8n8")
     op.require("b16")
-    space, count, transposes = (
-        take_space(op),
-        int(op.require("x1", "x2", "x4")[1]),
-        op.take("trans"),
-    )
+    space, transposes = take_space(op), op.take("trans")
+    count = int(op.require("x1", "x2", "x4")[1])
     target, source = op.operands(2)
     address, write = op.address(source), op.writers(op.elements(target, count), "b32")
 

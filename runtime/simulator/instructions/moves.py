@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
-from ..decoding import BITS, BYTES, FLOATS, INTEGERS, PAIRS, TYPES, Decoder, Definition
+from ..decoding import BITS, BYTES, FLOATS, INTEGERS, PAIRS, TF32_BITS, TYPES, Decoder, Definition
 from ..kernel import Action, Reader
-from ..lanes import Array, joined, pieces, stacked
+from ..lanes import Array, Function, joined, pieces, stacked
 from ..memory import WINDOWS
 from ..syntax import Group, Operand
 from ..threads import Threads
 from .floats import clamped, flushed
 from .rounding import MODES, exact_sum, rounded
 
-Function = Callable[..., Array]
 _SCALARS = (*BITS, *INTEGERS, "f32", "f64")
 
 
@@ -153,7 +150,8 @@ def _conversion(op: Decoder, result: str, source: str) -> Function:
 
 
 def _to_tf32(x: Array) -> Array:
-    return np.where(np.isnan(x), x, ((x.view(np.uint32) + 0x1000) & 0xFFFFE000).view(np.float32))
+    """Adding half of the last bit that is kept rounds a tie away from zero."""
+    return np.where(np.isnan(x), x, ((x.view(np.uint32) + 0x1000) & TF32_BITS).view(np.float32))
 
 
 def _to_float(op: Decoder, dtype: np.dtype, source: str) -> Function:

@@ -10,7 +10,7 @@ import numpy as np
 from ..access import Access, resolve
 from ..decoding import BITS, BYTES, FLOATS, INTEGERS, PAIRS, TYPES, Decoder, Definition, Register
 from ..kernel import Action
-from ..lanes import Array, joined, pieces, selected, smallest, stacked
+from ..lanes import Array, Function, joined, pieces, selected, smallest, stacked
 from ..memory import WIDEST_ACCESS
 from ..syntax import Name
 from ..threads import Copy, Threads
@@ -57,9 +57,10 @@ def load(
     length = used[-1].stop - word + 1
     for access in resolve(threads, "read", space, addresses, width, mask, length):
         access.tally()
-        for part in () if is_speculative else map(access.part, used):
-            part.check_order()
-            part.require_written(word=word)
+        if not is_speculative:
+            for part in map(access.part, used):
+                part.check_order()
+                part.require_written(word=word)
         values = access.fetch() if values is None else np.where(access.mask, access.fetch(), values)
     return np.zeros((1, 1), f"V{width}") if values is None else values
 
@@ -116,13 +117,16 @@ def _st(op: Decoder) -> Action:
     return run
 
 
-_UPDATES: dict[str, Callable[..., Array]] = {
+COMBINERS: dict[str, Function] = {
     "add": np.add,
     "min": np.minimum,
     "max": np.maximum,
     "and": np.bitwise_and,
     "or": np.bitwise_or,
     "xor": np.bitwise_xor,
+}
+_UPDATES: dict[str, Function] = {
+    **COMBINERS,
     "exch": lambda old, new: new,
     "cas": lambda old, expected, new: np.where(old == expected, new, old),
     "inc": lambda old, bound: np.where(old >= bound, 0, old + 1),
@@ -135,11 +139,12 @@ def _atomic(op: Decoder) -> Action:
     space, name = take_space(op), op.require(*_UPDATES)
     type_ = op.require(*BITS, *INTEGERS, *(FLOATS if name == "add" else ()))
     op.take("noftz")
-    returns, dtype, raw = op.opcode == "atom", TYPES[type_], f"b{8 * TYPES[type_].itemsize}"
-    operands = op.operands(returns + (3 if name == "cas" else 2))
-    address = op.address(operands[returns])
-    read = op.readers(operands[returns + 1 :], raw if type_ in PAIRS else type_)
-    write = op.writer(operands[0], raw) if returns else None
+    dtype, raw = TYPES[type_], f"b{8 * TYPES[type_].itemsize}"
+    results = 1 if op.opcode == "atom" else 0
+    operands = op.operands(results + (3 if name == "cas" else 2))
+    place, *sources = operands[results:]
+    address, read = op.address(place), op.readers(sources, raw if type_ in PAIRS else type_)
+    write = op.writer(operands[0], raw) if results else None
 
     def add_pairs(old: Array, term: Array) -> Array:
         element = TYPES[PAIRS[type_]]
@@ -160,9 +165,7 @@ def _atomic(op: Decoder) -> Action:
     return run
 
 
-def _update_in_turn(
-    access: Access, update: Callable[..., Array], arguments: list[Array], old: Array
-) -> None:
+def _update_in_turn(access: Access, update: Function, arguments: list[Array], old: Array) -> None:
     """Round `n` applies the update of the `n`th thread at each address, and notes what it saw."""
     region = access.region
     memory = region.data.view(old.dtype).reshape(-1)
