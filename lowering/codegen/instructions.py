@@ -17,6 +17,7 @@ from ...dialects.upstream.arith import CmpfOp, CmpiOp
 from ...dialects.upstream.llvm import LOOP_ANNOTATION, LoopAnnotationAttr
 from ...runtime.errors import TenloomError
 from ..to_llvm import mathematics, vectors
+from ..to_llvm.types import byte_size, element
 from .literals import constant_text, type_text
 
 PLAIN_INTRINSICS = {
@@ -39,6 +40,7 @@ _UNDERSTOOD = {
     *("noWrapFlags", "overflowFlags", "position", "predicate", "rawConstantIndices"),
     *("operandSegmentSizes", "op_bundle_sizes", "TailCallKind", LOOP_ANNOTATION),
 }
+_MONOTONIC = IntegerAttr(2, 64)
 _DEFAULTS = {"ordering": IntegerAttr(0, 64), "CConv": llvm.CallingConventionAttr("ccc")}
 
 
@@ -94,9 +96,8 @@ class BodyEmitter:
         emit = _INSTRUCTIONS.get(op.name)
         if emit is None:
             raise error_at(op, f"cannot emit '{op.name}' as LLVM IR")
-        understood = _UNDERSTOOD | {"volatile_"} if op.name == "llvm.store" else _UNDERSTOOD
-        for name in op.properties.keys() - understood:
-            if op.properties[name] != _DEFAULTS.get(name) and not _is_monotonic(op):
+        for name in op.properties.keys() - _UNDERSTOOD:
+            if not _is_emitted(op, name) and op.properties[name] != _DEFAULTS.get(name):
                 raise error_at(op, f"cannot emit '{op.name}' with the property '{name}'")
         try:
             text = emit(self, op)
@@ -105,9 +106,17 @@ class BodyEmitter:
         return f"  {self.name(op.results[0])} = {text}" if op.results else f"  {text}"
 
 
+def _is_emitted(op: Operation, name: str) -> bool:
+    """Whether a property is one that only some ops may have."""
+    if name == "ordering":
+        return op.name == "llvm.load" and op.properties[name] == _MONOTONIC
+    return name == "volatile_" and op.name == "llvm.store"
+
+
 def _flags(op: Operation) -> str:
     flags = op.properties.get("fastmathFlags") or op.properties.get("overflowFlags")
     if isinstance(flags, IntegerAttr):
+        # MLIR's generic form has the overflow flags as two bits.
         return ("", " nsw", " nuw", " nuw nsw")[flags.value.data & 3]
     if isinstance(flags, llvm.FastMathAttr | llvm.OverflowAttr):
         return "".join(sorted(f" {flag.value}" for flag in flags.data))
@@ -142,15 +151,10 @@ def _aligned(text: str, op: Any) -> str:
     return text if op.alignment is None else f"{text}, align {op.alignment.value.data}"
 
 
-def _load(body: BodyEmitter, op: Operation) -> str:
+def _load(body: BodyEmitter, op: llvm.LoadOp) -> str:
     access = f"{type_text(op.results[0].type)}, {body.typed(op.operands)}"
-    return _aligned(
-        f"load atomic {access} monotonic" if _is_monotonic(op) else f"load {access}", op
-    )
-
-
-def _is_monotonic(op: Operation) -> bool:
-    return isinstance(op, llvm.LoadOp) and op.ordering.value.data == 2
+    is_atomic = op.ordering == _MONOTONIC
+    return _aligned(f"load atomic {access} monotonic" if is_atomic else f"load {access}", op)
 
 
 def _store(body: BodyEmitter, op: llvm.StoreOp) -> str:
@@ -180,26 +184,37 @@ def _shufflevector(body: BodyEmitter, op: llvm.ShuffleVectorOp) -> str:
 
 
 def _extractvalue(body: BodyEmitter, op: llvm.ExtractValueOp) -> str:
-    return (
-        f"extractvalue {body.typed(op.operands)}, {', '.join(map(str, op.position.get_values()))}"
-    )
+    return f"{_plain(body, op)}, {', '.join(map(str, op.position.get_values()))}"
 
 
-def _call_text(body: BodyEmitter, op: Operation, callee: str) -> str:
+def _call_text(op: Operation, callee: str, arguments: str) -> str:
     result = type_text(op.results[0].type) if op.results else "void"
-    return f"call{_flags(op)} {result} {callee}({body.typed(op.operands)})"
+    return f"call{_flags(op)} {result} {callee}({arguments})"
 
 
 def _call(body: BodyEmitter, op: llvm.CallOp) -> str:
     if op.callee is None:
         raise TenloomError("cannot emit an indirect call")
-    return _call_text(body, op, body.refer(op.callee.string_value()))
+    return _call_text(op, body.refer(op.callee.string_value()), body.typed(op.operands))
 
 
 def _call_intrinsic(body: BodyEmitter, op: llvm.CallIntrinsicOp) -> str:
     if op.intrin.data not in body.intrinsics and REQUIRES not in op.attributes:
         raise TenloomError(f"cannot emit the intrinsic '{op.intrin.data}'")
-    return _call_text(body, op, f"@{op.intrin.data}")
+    is_masked = op.intrin.data.startswith("llvm.masked.")
+    arguments = _masked_arguments(body, op) if is_masked else body.typed(op.operands)
+    return _call_text(op, f"@{op.intrin.data}", arguments)
+
+
+def _masked_arguments(body: BodyEmitter, op: Operation) -> str:
+    """Unless LLVM is told that the elements are aligned, it may move each a byte at a time."""
+    lane_bytes = byte_size((op.results or op.operands)[0].type)
+    return ", ".join(
+        f"{type_text(value.type)} align {lane_bytes} {body.name(value)}"
+        if isinstance(element(value.type), llvm.LLVMPointerType)
+        else body.typed([value])
+        for value in op.operands
+    )
 
 
 def _branch(body: BodyEmitter, op: Operation) -> str:
@@ -214,9 +229,8 @@ def _branch(body: BodyEmitter, op: Operation) -> str:
     if count := annotation.unroll.option("count"):
         hints.append(f'"llvm.loop.unroll.count", i32 {count}')
     node = f"!{len(body.metadata)}"
-    body.metadata.append(
-        f"{node} = distinct !{{{node}{''.join(f', !{{!{hint}}}' for hint in hints)}}}"
-    )
+    operands = ", ".join([node, *(f"!{{!{hint}}}" for hint in hints)])
+    body.metadata.append(f"{node} = distinct !{{{operands}}}")
     return f"{text}, !llvm.loop {node}"
 
 

@@ -19,7 +19,6 @@ from ...codegen.literals import type_text
 from ...codegen.machine_code import Unit
 from ...codegen.units import parameters_text
 from ...loops.editing import insert_before, replace
-from ...to_llvm.types import byte_size
 
 TRIPLE = "nvptx64-nvidia-cuda"
 
@@ -51,13 +50,13 @@ class GpuModuleToBinary(TargetPass):
 
 def _to_ptx(module: gpu.ModuleOp, device: Gpu) -> str:
     """LLVM writes the oldest version of PTX that has the architecture, so any driver reads it."""
-    lines = _Lines()
-    parts = [_symbol(op, lines) for op in module.body.ops]
-    text = "\n".join([*parts, *lines.metadata, *lines.header(), ""])
+    debug = _DebugInfo()
+    parts = [_symbol(op, debug) for op in module.body.ops]
+    text = "\n".join([*parts, *debug.metadata, *debug.header(), ""])
     return Unit(text, TRIPLE, device.arch, "", optimize=True).listing("asm")
 
 
-def _symbol(op: Operation, lines: _Lines) -> str:
+def _symbol(op: Operation, debug: _DebugInfo) -> str:
     with located(op):
         if isinstance(op, llvm.GlobalOp) and op.value is None and op.addr_space.value.data:
             alignment = op.alignment.value.data if op.alignment else 8
@@ -66,7 +65,7 @@ def _symbol(op: Operation, lines: _Lines) -> str:
                 f"global {type_text(op.global_type)} undef, align {alignment}"
             )
         if isinstance(op, llvm.FuncOp) and nvvm.KERNEL in op.attributes and op.body.blocks:
-            return _KernelEmitter(op, lines).definition()
+            return _KernelEmitter(op, debug).definition()
     raise error_at(op, f"cannot emit '{op.name}' as PTX", "run convert-gpu-to-nvvm first")
 
 
@@ -76,8 +75,8 @@ def _refer(name: str) -> str:
     return f"@{name}"
 
 
-class _Lines:
-    """The debug information from which LLVM writes `.file` and `.loc`, and nothing more."""
+class _DebugInfo:
+    """The metadata from which LLVM writes `.file` and `.loc`, and nothing more."""
 
     def __init__(self) -> None:
         self.metadata: list[str] = []
@@ -119,11 +118,11 @@ class _Lines:
 class _KernelEmitter(BodyEmitter):
     intrinsics = _INTRINSICS
 
-    def __init__(self, function: llvm.FuncOp, lines: _Lines) -> None:
-        super().__init__(function, _refer, lines.metadata)
-        self.debug = lines
+    def __init__(self, function: llvm.FuncOp, debug: _DebugInfo) -> None:
+        super().__init__(function, _refer, debug.metadata)
+        self.debug = debug
         place, name = location_of(function), _refer(function.sym_name.data)[1:]
-        self.scope = None if place is None else lines.function(name, place.file)
+        self.scope = None if place is None else debug.function(name, place.file)
 
     def definition(self) -> str:
         # Unless it is told that one block may fill a multiprocessor, ptxas spills to fit more.
@@ -139,20 +138,12 @@ class _KernelEmitter(BodyEmitter):
         if isinstance(op, llvm.CallOp):
             raise error_at(op, "a kernel cannot call a function")
         text = super().instruction(op)
-        if isinstance(op, llvm.CallIntrinsicOp) and op.intrin.data.startswith("llvm.masked."):
-            # Unless LLVM is told that elements are aligned, it moves each a byte at a time.
-            pointer, value = (op.args[0], op.results[0]) if op.results else (op.args[1], op.args[0])
-            aligned = (
-                f"{type_text(pointer.type)} align {byte_size(value.type)} {self.name(pointer)}"
-            )
-            text = text.replace(f"{self.typed([pointer])},", f"{aligned},")
         if self.scope is None or (place := location_of(op)) is None:
             return text
         file = self.debug.file(place.file)
         scope = self.debug.node(
             f"!DILexicalBlockFile(scope: {self.scope}, file: {file}, discriminator: 0)"
         )
-        line = (
-            f"!DILocation(line: {place.line}, column: {min(place.column, 0xFFFF)}, scope: {scope})"
-        )
+        column = min(place.column, 0xFFFF)  # LLVM keeps it in 16 bits.
+        line = f"!DILocation(line: {place.line}, column: {column}, scope: {scope})"
         return f"{text}, !dbg {self.debug.node(line)}"
