@@ -59,9 +59,9 @@ def _lanewise(rule: Rule, writer: Writer, op: Operation) -> Value:
 def number(file: File, value: float, type_: Attribute) -> Expr:
     if not is_integer(type_):
         return narrowed(file, c.floating(value, type_ == f64), type_, f32)
-    if (half := 1 << width_of(type_) - 1) == 1:
+    if width_of(type_) == 1:
         return Expr("true" if value else "false", constant=int(bool(value)))
-    return c.integer((int(value) + half) % (2 * half) - half)
+    return c.integer(c.wrapped(int(value), width_of(type_)))
 
 
 def numbers(file: File, data: DenseIntOrFPElementsAttr) -> list[Expr]:
@@ -72,7 +72,7 @@ def numbers(file: File, data: DenseIntOrFPElementsAttr) -> list[Expr]:
 def _constant(writer: Writer, op: Operation) -> Value:
     assert isinstance(op, arith.ConstantOp)
     type_ = element(op.result.type)
-    writer.part_types(op.result.type)
+    writer.part_types(op.result.type)  # Refuses a type that C lacks.
     if isinstance(op.value, IntegerAttr | FloatAttr):
         return number(writer.file, op.value.value.data, type_)
     if not isinstance(op.value, DenseIntOrFPElementsAttr):
@@ -126,6 +126,7 @@ def _division(stem: str, operator: str, op: Scalar, a: Expr, b: Expr) -> Expr:
 
 
 def _keeping_range(stem: str, op: Scalar, a: Expr, b: Expr) -> Expr:
+    """A routine whose result is an index, or a natural one, if both its operands are."""
     is_unsigned, known = stem.startswith("u"), _index_range(op, a, b)
     result = _routine(stem, _unsigned if is_unsigned else _signed, op, a, b)
     return result if is_unsigned and known < Range.NATURAL else result._replace(range=known)

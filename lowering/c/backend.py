@@ -12,6 +12,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
+from ...dialects.symbol_table import symbol_table
 from ...dialects.text import located
 from ...passes.target import Target
 from ...passes.target.attribute import target_of
@@ -83,14 +84,12 @@ class CBackend(Backend):
         source = file.source()
         entries: dict[str, Entry] = {}
         shared: dict[object, np.ndarray] = {}
-        for op in module.ops:
-            prototype = (
-                file.prototypes.get(op.sym_name.data) if isinstance(op, func.FuncOp) else None
-            )
+        for name, op in symbol_table(module).items():
+            prototype = file.prototypes.get(name)
             if isinstance(op, func.FuncOp) and prototype and (signature := prototype.signature):
                 with located(op):
                     weights = weights_of(op, signature, shared)
-                entries[op.sym_name.data] = Entry(entry_symbol(prototype), signature, weights)
+                entries[name] = Entry(entry_symbol(prototype), signature, weights)
                 points.append(entry_point(op, prototype, signature))
         compiler = find_compiler(target_of(module).triple)
         return [CUnit(source, "\n\n".join(points), (compiler, *FLAGS))], entries

@@ -25,10 +25,8 @@ def entry_symbol(prototype: Prototype) -> str:
 
 def entry_point(function: func.FuncOp, prototype: Prototype, signature: Signature) -> str:
     """A function that takes the four arrays which `to_llvm/boundary.py` describes."""
-    lines = ["tl_context context = {0};"] * prototype.takes_context
-    arguments = ["&context"] * prototype.takes_context + list(
-        _inputs(function, prototype, signature)
-    )
+    lines = ["const char *error = 0;"]
+    arguments = list(_inputs(function, prototype, signature))
     exports: list[str] = []
     slots = _slots("results")
     for number, type_ in enumerate(function.function_type.outputs):
@@ -46,9 +44,12 @@ def entry_point(function: func.FuncOp, prototype: Prototype, signature: Signatur
         copy = f"(intptr_t)tenloom_export({data}, {' * '.join([str(byte_size(element)), *sizes])})"
         exports.append(f"if (!error && !({address} = {copy})) error = {string(OUT_OF_MEMORY)};")
 
-    lines.append("const char *error = 0;")
-    lines.append(f"{'error = ' * prototype.can_fail}{prototype.name}({', '.join(arguments)});")
-    lines += [*exports, *["tl_release(&context);"] * prototype.takes_context, "return error;"]
+    if prototype.takes_context:
+        lines.append("tl_context context = {0};")
+        arguments.insert(0, "&context")
+        exports.append("tl_release(&context);")
+    call = f"{prototype.name}({', '.join(arguments)});"
+    lines += [f"error = {call}" if prototype.can_fail else call, *exports, "return error;"]
     parameters = "void **arguments, const int64_t *shapes, void **weights, int64_t *results"
     body = "".join(f"  {line}\n" for line in lines)
     return f"const char *{entry_symbol(prototype)}({parameters}) {{\n{body}}}"

@@ -119,19 +119,19 @@ def string(text: str) -> str:
 
 def index_sum(lhs: Expr, rhs: Expr) -> Expr:
     a, b = _terms(lhs), _terms(rhs)
-    total = Polynomial(a.added + b.added, a.taken + b.taken, _wrapped(a.offset + b.offset))
+    total = Polynomial(a.added + b.added, a.taken + b.taken, wrapped(a.offset + b.offset))
     return _written(total, min(lhs.range, rhs.range))
 
 
 def index_difference(lhs: Expr, rhs: Expr) -> Expr:
     added, taken, offset = _terms(rhs)
-    return index_sum(lhs, _written(Polynomial(taken, added, _wrapped(-offset)), Range.INDEX))
+    return index_sum(lhs, _written(Polynomial(taken, added, wrapped(-offset)), Range.INDEX))
 
 
 def index_product(lhs: Expr, rhs: Expr) -> Expr:
     if lhs.constant is not None:
         if rhs.constant is not None:
-            return integer(_wrapped(lhs.constant * rhs.constant))
+            return integer(wrapped(lhs.constant * rhs.constant))
         lhs, rhs = rhs, lhs
     if rhs.constant in (0, 1):
         return lhs if rhs.constant else rhs
@@ -144,13 +144,11 @@ def is_natural(index: Expr) -> Expr:
     """`index >= 0`, as a reader would put it: `i < n` for `n - i - 1`."""
     added, taken, offset = _terms(index)
     if not taken:
-        return infix(_written(Polynomial(added)), ">=", integer(_wrapped(-offset)))
+        return infix(_written(Polynomial(added)), ">=", integer(wrapped(-offset)))
     if not added:
         return infix(_written(Polynomial(taken)), "<=", integer(offset))
-    lower, upper = (
-        Polynomial(taken, (), max(-offset - 1, 0)),
-        Polynomial(added, (), max(offset + 1, 0)),
-    )
+    lower = Polynomial(taken, offset=max(-offset - 1, 0))
+    upper = Polynomial(added, offset=max(offset + 1, 0))
     return infix(_written(lower), "<", _written(upper))
 
 
@@ -166,12 +164,19 @@ def _written(terms: Polynomial, known: Range = Range.INDEX) -> Expr:
         return integer(offset)
     rest = [*(("+", term) for term in added[1:]), *(("-", term) for term in taken)]
     if added and offset:
-        rest.append(("+", integer(offset)) if offset > 0 else ("-", integer(_wrapped(-offset))))
-    total = added[0] if added else integer(offset) if offset else prefix("-", rest.pop(0)[1])
+        rest.append(("+", integer(offset)) if offset > 0 else ("-", integer(wrapped(-offset))))
+    if added:
+        total = added[0]
+    elif offset:
+        total = integer(offset)
+    else:
+        total = prefix("-", rest.pop(0)[1])
     for operator, term in rest:
         total = infix(total, operator, term)
     return total._replace(range=known, polynomial=terms)
 
 
-def _wrapped(value: int) -> int:
-    return (value + 2**63) % 2**64 - 2**63
+def wrapped(value: int, bits: int = 64) -> int:
+    """`value` as a signed integer of that many bits."""
+    half = 2 ** (bits - 1)
+    return (value + half) % (2 * half) - half

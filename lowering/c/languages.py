@@ -104,6 +104,6 @@ _TAKEN = re.compile(
 def harmless(name: str) -> str:
     """The identifier nearest to a user's name that means nothing else in C or in CUDA C."""
     name = identifier(name)
-    return (
-        f"v_{name}_" if name.startswith("tl_") else f"{name}_" if _TAKEN.fullmatch(name) else name
-    )
+    if name.startswith("tl_"):
+        return f"v_{name}_"
+    return f"{name}_" if _TAKEN.fullmatch(name) else name

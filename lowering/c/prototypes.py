@@ -30,9 +30,11 @@ from ..to_llvm.types import byte_size
 from .languages import C
 from .routines import ROUTINES
 from .statements import ACCESSES
-from .writer import shape_of
+from .writer import const_if, shape_of
 
 _VIEWS = ("memref.cast", "memref.reinterpret_cast", "memref.view")
+# A function may have several arrays, so each gets a part of what its frame may take.
+_MAX_ARRAY_BYTES = STACK_BYTES // 8
 
 
 class Argument(NamedTuple):
@@ -139,7 +141,7 @@ def fits_on_stack(value: SSAValue) -> bool:
     escapes = any(
         op.has_trait(IsTerminator) or op.name in ("memref.view", "arith.select") for op in users
     )
-    return None not in shape_of(value.type) and size <= STACK_BYTES // 8 and not escapes
+    return None not in shape_of(value.type) and size <= _MAX_ARRAY_BYTES and not escapes
 
 
 def _aliases(value: SSAValue) -> list[SSAValue]:
@@ -157,7 +159,8 @@ def is_only_read(value: SSAValue, functions: Mapping[str, func.FuncOp]) -> bool:
             name = op.callee.string_value() if isinstance(op, func.CallOp) else ""
             if name in functions and functions[name].body.blocks:
                 passed = functions[name].body.blocks[0].args[use.index]
-                pending += [] if passed in pending else _aliases(passed)
+                if passed not in pending:
+                    pending += _aliases(passed)
             elif op.name not in (*READERS, *_VIEWS) and (op.name, use.index) != ("memref.copy", 0):
                 return False
     return True
@@ -181,7 +184,7 @@ def _buffers(
                 symbol = parameter.shape[axis] if parameter else None
                 is_named = isinstance(symbol, str) and symbol.isidentifier()
                 sizes[axis] = str(symbol) if is_named else names.fresh(_size_name(value, axis))
-        buffers[position] = Argument("const " * is_only_read(value, functions) + type_, sizes)
+        buffers[position] = Argument(const_if(is_only_read(value, functions), type_), sizes)
     return buffers
 
 

@@ -23,7 +23,18 @@ from .expressions import Expr
 from .languages import C
 from .prototypes import Prototype, callees, fits_on_stack, global_names, prototypes
 from .routines import CONTEXT
-from .writer import Buffer, File, Printer, Value, Writer, declaration, listed, shape_of, sizes_of
+from .writer import (
+    Buffer,
+    File,
+    Printer,
+    Value,
+    Writer,
+    const_if,
+    declaration,
+    listed,
+    shape_of,
+    sizes_of,
+)
 
 # At a few hundred bytes for each call, this stays within the smallest usual stack of a thread.
 _MAX_DEPTH = 2000
@@ -45,17 +56,18 @@ class CFile(File):
         data = [self._global(op) for op in self.module.ops if not isinstance(op, func.FuncOp)]
         forward: list[str] = []
         functions: list[str] = []
-        awaited: set[str] = set()
+        called: set[str] = set()
         for op in self.module.ops:
             if isinstance(op, func.FuncOp) and op.body.blocks:
                 with located(op):
                     writer = FunctionWriter(self, op)
                     head = writer.head()
-                    forward += [f"{head};"] * (op.sym_name.data in awaited)
+                    if op.sym_name.data in called:
+                        forward.append(f"{head};")
                     with writer.scope():
                         writer.body()
                 functions.append(writer.finish(head))
-                awaited |= callees(op)
+                called |= callees(op)
         return self.text([*data, "\n".join(forward), *functions])
 
     def _global(self, op: Operation) -> str:
@@ -70,9 +82,9 @@ class CFile(File):
                 values = arithmetic.numbers(self, data)
         if op.constant is not None:
             self.constants.add(op.sym_name.data)
-        name, qualifier = self.names[op.sym_name.data], "const " * (op.constant is not None)
-        items = ", ".join(map(str, values))
-        text = f"{qualifier}{C.type_of(element)} {name}[{max(count, 1)}] = {{{items}}};"
+        type_ = const_if(op.constant is not None, C.type_of(element))
+        name, items = self.names[op.sym_name.data], ", ".join(map(str, values))
+        text = f"{type_} {name}[{max(count, 1)}] = {{{items}}};"
         return textwrap.fill(
             text, 100, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
         )
@@ -94,7 +106,7 @@ class FunctionWriter(Writer):
 
     def head(self) -> str:
         prototype = self.prototype
-        parameters = [f"tl_context *{self.context}"] * prototype.takes_context
+        parameters = [f"tl_context *{self.context}"] if prototype.takes_context else []
         arguments = self.function.body.blocks[0].args
         names = [self.name(each.name_hint or f"arg{each.index}") for each in arguments]
         sizes: dict[str, Expr] = {}
@@ -102,7 +114,8 @@ class FunctionWriter(Writer):
             if (buffer := prototype.buffers.get(value.index)) is None:
                 parameters += self.number_parameter(value, name)
                 continue
-            parameters.append(f"{buffer.type} *{'restrict ' * is_noalias(value)}{name}")
+            restrict = "restrict " if is_noalias(value) else ""
+            parameters.append(f"{buffer.type} *{restrict}{name}")
             for size in prototype.passed_sizes(value.index).values():
                 sizes[size] = Expr(self.name(size))
                 parameters.append(f"int64_t {sizes[size]}")
@@ -117,7 +130,8 @@ class FunctionWriter(Writer):
                 self.results.append(Expr(f"*{self.name('result')}"))
                 parameters.append(declaration(type_, self.results[-1].text))
         returned = "const char *" if prototype.can_fail else "void "
-        return listed(f"{'static ' * prototype.is_static}{returned}{prototype.name}", parameters)
+        linkage = "static " if prototype.is_static else ""
+        return listed(f"{linkage}{returned}{prototype.name}", parameters)
 
     def body(self) -> None:
         entry, *others = reverse_postorder(self.function.body)
@@ -141,7 +155,9 @@ class FunctionWriter(Writer):
         self.line(f"goto {label};")
 
     def call(self, callee: Prototype, arguments: Sequence[Expr]) -> None:
-        text = c.call(callee.name, *[self.context] * callee.takes_context, *arguments)
+        if callee.takes_context:
+            arguments = [self.context, *arguments]
+        text = c.call(callee.name, *arguments)
         if callee.is_recursive:
             too_deep = Expr(f"++{self.context}->depth > {_MAX_DEPTH}")
             self.fail(too_deep, "recursion is too deep: the stack would overflow")
@@ -206,7 +222,7 @@ def _switch(writer: FunctionWriter, op: cf.SwitchOp) -> None:
     writer.jump(op.default_block, op.default_operands)
 
 
-def byte_count(file: File, type_: MemRefType, sizes: Sequence[Expr]) -> Expr:
+def _byte_count(file: File, type_: MemRefType, sizes: Sequence[Expr]) -> Expr:
     """The size of a buffer. It saturates, so that an absurd allocation fails."""
     fixed = [size.constant % 2**64 for size in sizes if size.constant is not None]
     known = c.integer(min(math.prod(fixed) * byte_size(type_.element_type), 2**63 - 1))
@@ -220,7 +236,7 @@ def _allocate(writer: FunctionWriter, op: Operation) -> Value:
         return statements.array(writer, result)
     assert isinstance(result.type, MemRefType)
     sizes = sizes_of(result.type, writer.scalars(op.operands))
-    type_, size = C.type_of(result.type.element_type), byte_count(writer.file, result.type, sizes)
+    type_, size = C.type_of(result.type.element_type), _byte_count(writer.file, result.type, sizes)
     memory = c.call(writer.file.routine("tl_allocate"), writer.context, size)
     pointer = writer.variable(f"{type_} *", result.name_hint, memory)
     writer.fail(c.prefix("!", pointer), "out of memory")
@@ -249,7 +265,7 @@ def _copy(writer: FunctionWriter, op: Operation) -> None:
 
 def _get_global(writer: FunctionWriter, op: memref.GetGlobalOp) -> Value:
     name, type_ = op.name_.string_value(), op.memref.type
-    stored = "const " * (name in writer.c_file.constants) + C.type_of(type_.element_type)
+    stored = const_if(name in writer.c_file.constants, C.type_of(type_.element_type))
     return Buffer(Expr(writer.c_file.names[name]), stored, sizes_of(type_, ()))
 
 

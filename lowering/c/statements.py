@@ -13,7 +13,7 @@ from ...dialects.upstream import llvm
 from ...runtime.errors import TenloomError
 from . import expressions as c
 from .expressions import Binding, Expr, Range
-from .writer import Buffer, Printer, Value, Writer, shape_of, sizes_of
+from .writer import Buffer, Printer, Value, Writer, const_if, shape_of, sizes_of
 
 ACCESSES = (
     *("memref.load", "memref.store", "memref.prefetch", "vector.load", "vector.store"),
@@ -133,7 +133,7 @@ def _cast(writer: Writer, op: Operation) -> Value:
 def _reinterpret_cast(writer: Writer, op: Operation) -> Value:
     """The result has the default layout, so its offset is zero and its strides are implied."""
     assert isinstance(op, memref.ReinterpretCastOp)
-    shape_of(op.result.type)
+    shape_of(op.result.type)  # Refuses any other layout.
     dynamic = iter(writer.scalars(op.sizes))
     sizes = [
         next(dynamic)._replace(range=Range.NATURAL) if size == DYNAMIC_INDEX else c.integer(size)
@@ -146,8 +146,8 @@ def _view(writer: Writer, op: Operation) -> Value:
     (source, shift, *sizes), (result,) = op.operands, op.results
     assert isinstance(result.type, MemRefType)
     buffer = writer.buffer(source)
-    type_ = "const " * buffer.type.startswith("const ")
-    type_ += writer.language.type_of(result.type.element_type)
+    element = writer.language.type_of(result.type.element_type)
+    type_ = const_if(buffer.type.startswith("const "), element)
     start = c.cast(f"{type_} *", c.index_sum(buffer.pointer, writer.scalar(shift)))
     pointer = writer.variable(f"{type_} *", result.name_hint, start)
     return Buffer(pointer, type_, sizes_of(result.type, writer.scalars(sizes)))

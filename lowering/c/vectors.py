@@ -14,6 +14,7 @@ from ..to_llvm.types import element, lanes, value_type
 from . import expressions as c
 from .arithmetic import RULES, Scalar
 from .expressions import Expr
+from .languages import container_of, width_of
 from .statements import loaded
 from .writer import Buffer, Printer, Value, Writer, is_integer
 
@@ -32,7 +33,7 @@ def _elements(
     return buffer, [buffer.at(c.index_sum(start, offset)) for offset in offsets]
 
 
-def _load(writer: Writer, op: Operation) -> Value:
+def load(writer: Writer, op: Operation) -> Value:
     (base, *indices), (result,) = op.operands, op.results
     buffer, places = _elements(writer, base, indices, _count(result))
     return [loaded(writer, buffer, place, element(result.type)) for place in places]
@@ -51,7 +52,7 @@ def _stored(writer: Writer, value: SSAValue) -> list[Expr]:
     return [writer.kept(lane, element(value.type)) for lane in writer.lanes(value)]
 
 
-def _store(writer: Writer, op: Operation) -> None:
+def store(writer: Writer, op: Operation) -> None:
     value, base, *indices = op.operands
     _, places = _elements(writer, base, indices, _count(value))
     for place, lane in zip(places, _stored(writer, value), strict=True):
@@ -105,6 +106,21 @@ def _shuffle(writer: Writer, op: Operation) -> Value:
     return [both[position] for position in op.mask.get_values()]
 
 
+def bitcast(writer: Writer, op: Operation) -> Value:
+    """The lanes go through two arrays, since they may be cut or joined."""
+    (source,), (result,) = op.operands, op.results
+    old, new = element(source.type), element(result.type)
+    if any(width_of(type_) != container_of(type_) for type_ in (old, new)):
+        note = "use lanes of 8, 16, 32 or 64 bits"
+        raise TenloomError(f"cannot print a bitcast of {old} to {new}", notes=[note])
+    type_of, count = writer.language.type_of, _count(result)
+    items = ", ".join(map(str, _stored(writer, source)))
+    given = writer.declare(None, lambda name: f"{type_of(old)} {name}[] = {{{items}}};")
+    copy = writer.declare(result.name_hint, lambda name: f"{type_of(new)} {name}[{count}];")
+    writer.line(f"memcpy({copy}, {given}, sizeof {copy});")
+    return [Expr(f"{copy}[{lane}]", is_cheap=True) for lane in range(count)]
+
+
 def _reduction(writer: Writer, op: Operation) -> Value:
     assert isinstance(op, vector.ReductionOp)
     kind, suffix = op.kind.data.value, "i" if is_integer(op.results[0].type) else "f"
@@ -115,8 +131,8 @@ def _reduction(writer: Writer, op: Operation) -> Value:
 
 
 PRINTERS: dict[str, Printer] = {
-    "vector.load": _load,
-    "vector.store": _store,
+    "vector.load": load,
+    "vector.store": store,
     "vector.maskedload": _masked_load,
     "vector.gather": _masked_load,
     "vector.maskedstore": _masked_store,
@@ -127,5 +143,6 @@ PRINTERS: dict[str, Printer] = {
     "vector.extract": _extract,
     "vector.insert": _insert,
     "vector.shuffle": _shuffle,
+    "vector.bitcast": bitcast,
     "vector.reduction": _reduction,
 }

@@ -148,7 +148,9 @@ class Writer:
     def line(self, text: str, written: str = "") -> None:
         """`written` is a name that the line sets, which is not a use of it."""
         self.lines.append("  " * self.depth + text)
-        self._visible |= {it: None for it in _words(text) if it in self._visible and it != written}
+        for word in _words(text):
+            if word in self._visible and word != written:
+                self._visible[word] = None
 
     @contextmanager
     def scope(self) -> Iterator[None]:
@@ -308,6 +310,10 @@ class Writer:
 
 def declaration(type_: str, name: str) -> str:
     return f"{type_}{name}" if type_.endswith("*") else f"{type_} {name}"
+
+
+def const_if(is_const: bool, type_: str) -> str:
+    return f"const {type_}" if is_const else type_
 
 
 def listed(function: str, parameters: Sequence[str]) -> str:

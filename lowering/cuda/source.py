@@ -6,12 +6,11 @@ import math
 from string import Template
 
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import IntegerAttr, MemRefType, ModuleOp, f32, f64
+from xdsl.dialects.builtin import MemRefType, ModuleOp, VectorType, f32, f64, i32
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from ...dialects.text import located
 from ...dialects.upstream import gpu
-from ...passes.target.gpu import Gpu
 from ...runtime.errors import TenloomError
 from ...runtime.names import Names
 from ..c import arithmetic, statements, vectors
@@ -19,14 +18,17 @@ from ..c import expressions as c
 from ..c.expressions import Expr, Range
 from ..c.languages import CUDA, harmless
 from ..c.prototypes import is_only_read
-from ..c.writer import Buffer, File, Printer, Value, Writer, declaration, listed, sizes_of
-from ..loops.editing import device_functions, integer_constant
+from ..c.writer import Buffer, File, Printer, Value, Writer, const_if, listed, sizes_of
+from ..loops.editing import device_functions
 from ..loops.outline_parallel import NOALIAS
 from ..to_llvm.types import byte_size, element, lanes
-from .device.to_nvvm import failure_messages
+from ..to_llvm.vectors import stated_alignment
+from .device.to_nvvm import failure_messages, require_butterfly
+from .threads.memory import ALIGNMENT
 
 _LANES = "template <class T, int n> struct alignas(n * sizeof(T)) tl_lanes { T at[n]; };"
-_WIDEST_ACCESS = 16
+# The characters that the lanes of a store may take on its line, before they get variables.
+_LONGEST_LANES = 60
 _PAIR = """static __device__ inline int32_t tl_pair({type} low, {type} high) {{
   return {bits}(low) | (uint32_t){bits}(high) << 16;
 }}"""
@@ -90,10 +92,10 @@ class _KernelWriter(Writer):
         if not isinstance(value.type, MemRefType):
             return self.number_parameter(value, name)
         sizes = [Expr(self.name(f"{name}_size")) for _ in self.part_types(value.type)[1:]]
-        type_ = "const " * is_only_read(value, {}) + CUDA.type_of(value.type.element_type)
+        type_ = const_if(is_only_read(value, {}), CUDA.type_of(value.type.element_type))
         self.values[value] = Buffer(Expr(name), type_, sizes_of(value.type, sizes))
-        restrict = "__restrict__ " * (NOALIAS in function.attributes_of(value).data)
-        return [f"{type_} *{restrict}{name}", *(declaration("int64_t", it.text) for it in sizes)]
+        restrict = "__restrict__ " if NOALIAS in function.attributes_of(value).data else ""
+        return [f"{type_} *{restrict}{name}", *(f"int64_t {it}" for it in sizes)]
 
 
 def _position(variable: str, writer: Writer, op: gpu.IdOp) -> None:
@@ -103,19 +105,15 @@ def _position(variable: str, writer: Writer, op: gpu.IdOp) -> None:
 
 
 def _shuffle(writer: Writer, op: gpu.ShuffleOp) -> None:
-    is_butterfly = op.mode.data == gpu.ShuffleMode.XOR and op.valid.first_use is None
-    if not is_butterfly or integer_constant(op.width) != Gpu.warp_size:
-        raise TenloomError("only a shuffle by xor across a whole warp can be printed")
+    require_butterfly(op)
     other = c.call("__shfl_xor_sync", Expr("0xffffffff"), *writer.scalars([op.value, op.offset]))
     writer.values[op.results[0]] = writer.kept(other, op.value.type)
 
 
 def _whole_vector(writer: Writer, op: Operation, value: SSAValue) -> str | None:
     """The type through which one instruction moves a vector, if its address is aligned for that."""
-    stated = op.attributes.get("alignment")
-    alignment = stated.value.data if isinstance(stated, IntegerAttr) else 0
     size = lanes(value.type) * byte_size(value.type)
-    if size.bit_count() > 1 or size > min(alignment, _WIDEST_ACCESS):
+    if size.bit_count() > 1 or size > min(stated_alignment(op), ALIGNMENT):
         return None
     writer.file.definitions["tl_lanes"] = _LANES
     return f"tl_lanes<{CUDA.type_of(element(value.type))}, {lanes(value.type)}>"
@@ -124,21 +122,22 @@ def _whole_vector(writer: Writer, op: Operation, value: SSAValue) -> str | None:
 def _load(writer: Writer, op: Operation) -> Value:
     (base, *indices), (result,) = op.operands, op.results
     if (type_ := _whole_vector(writer, op, result)) is None:
-        return vectors.PRINTERS[op.name](writer, op) or []
+        return vectors.load(writer, op)
     place = writer.buffer(base).element(writer.scalars(indices))
     whole = writer.variable(type_, result.name_hint, Expr(f"*(const {type_} *)&{place}"))
-    return [Expr(f"{whole}.at[{lane}]", is_cheap=True) for lane in range(lanes(result.type))]
+    items = (Expr(f"{whole}.at[{lane}]", is_cheap=True) for lane in range(lanes(result.type)))
+    return [writer.file.fitted(item, element(result.type)) for item in items]
 
 
 def _store(writer: Writer, op: Operation) -> None:
     value, base, *indices = op.operands
     if (type_ := _whole_vector(writer, op, value)) is None:
-        vectors.PRINTERS[op.name](writer, op)
+        vectors.store(writer, op)
         return
     items, scalar = writer.lanes(value), element(value.type)
     if scalar not in (f32, f64, *CUDA.narrow_floats):  # Braces refuse to narrow an `int`.
         items = [c.cast(CUDA.type_of(scalar), item) for item in items]
-    if sum(len(item.text) for item in items) > 60:
+    if sum(len(item.text) for item in items) > _LONGEST_LANES:
         items = [writer.kept(item, scalar) for item in items]
     place = writer.buffer(base).element(writer.scalars(indices))
     writer.line(f"*({type_} *)&{place} = {{{{{', '.join(map(str, items))}}}}};")
@@ -146,12 +145,17 @@ def _store(writer: Writer, op: Operation) -> None:
 
 def _pair(writer: Writer, value: SSAValue) -> Expr:
     """Two 16-bit floats as the bits of one register."""
-    if lanes(value.type) != 2 or element(value.type) not in CUDA.narrow_floats:
-        raise TenloomError(f"cannot print {value.type} as a pair of 16-bit floats")
     type_ = CUDA.type_of(element(value.type))
     bits = f"__{type_.removeprefix('__').removeprefix('nv_')}_as_ushort"
     writer.file.definitions[f"tl_pair{type_}"] = _PAIR.format(type=type_, bits=bits)
     return c.call("tl_pair", *writer.lanes(value))
+
+
+def _bitcast(writer: Writer, op: Operation) -> Value:
+    (source,), (result,) = op.operands, op.results
+    if element(source.type) in CUDA.narrow_floats and result.type == VectorType(i32, [1]):
+        return [_pair(writer, source)]
+    return vectors.bitcast(writer, op)
 
 
 def _matrix_product(writer: Writer, op: llvm.CallIntrinsicOp) -> None:
@@ -174,7 +178,7 @@ _PRINTERS: dict[str, Printer] = {
     "gpu.block_id": lambda writer, op: _position("blockIdx", writer, op),
     "gpu.barrier": lambda writer, op: writer.line("__syncthreads();"),
     "gpu.shuffle": _shuffle,
-    "vector.bitcast": lambda writer, op: [_pair(writer, op.source)],
+    "vector.bitcast": _bitcast,
     "llvm.call_intrinsic": _matrix_product,
     "llvm.extractvalue": lambda writer, op: writer.lanes(op.container)[op.position.get_values()[0]],
 }

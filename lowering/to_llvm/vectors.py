@@ -103,7 +103,7 @@ def _from_memory(frame: Frame, value: SSAValue, op: Operation) -> SSAValue:
     return value if value.type == type_ else frame.emit(TruncOp, [value], type_)
 
 
-def _alignment(op: Operation) -> int:
+def stated_alignment(op: Operation) -> int:
     """What an access says its address is a multiple of, or zero."""
     stated = op.attributes.get("alignment")
     alignment = stated.value.data if isinstance(stated, IntegerAttr) else 0
@@ -118,13 +118,13 @@ def _load(frame: Frame, op: Operation) -> SSAValue:
         _address(frame, base, indices, op.results[0], True),
         value_type(op.results[0].type),
     )
-    return _from_memory(frame, frame.load(address, _stored_type(type_), _alignment(op)), op)
+    return _from_memory(frame, frame.load(address, _stored_type(type_), stated_alignment(op)), op)
 
 
 def _store(frame: Frame, op: Operation) -> None:
     value, base, *indices = op.operands
     frame.store(
-        _to_memory(frame, value), _address(frame, base, indices, value, True), _alignment(op)
+        _to_memory(frame, value), _address(frame, base, indices, value, True), stated_alignment(op)
     )
 
 

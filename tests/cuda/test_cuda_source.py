@@ -104,6 +104,44 @@ def test_names_and_failed_checks(through_nvcc):
         model(np.int32([2, 0, 3, 2]), np.float32([5, 6, 7]), out)
 
 
+def one_thread(source, result, body):
+    """A handwritten kernel that makes the vector `%new` of the vector `%old`."""
+    x, y = f"memref<{source}>", f"memref<{result}>"
+    return tenloom.parse(f"""
+    module attributes {{gpu.container_module}} {{
+      gpu.module @m {{
+        gpu.func @k(%x: {x}, %y: {y}) kernel {{
+          %at = arith.constant 0 : index
+          %old = vector.load %x[%at] {{alignment = 16}} : {x}, vector<{source}>
+          %new = {body} %old : vector<{source}> to vector<{result}>
+          vector.store %new, %y[%at] : {y}, vector<{result}>
+          gpu.return
+        }}
+      }}
+      func.func @main(%x: {x}, %y: {y}) {{
+        %one = arith.constant 1 : index
+        gpu.launch_func @m::@k blocks in (%one, %one, %one) threads in (%one, %one, %one)
+            args(%x : {x}, %y : {y})
+        return
+      }}
+    }}""")
+
+
+@pytest.mark.parametrize(
+    ("result", "dtype"), [("1xi32", "int32"), ("1xf32", "float32"), ("4xi8", "int8")]
+)
+def test_a_bitcast_keeps_the_bits(through_nvcc, result, dtype):
+    x, y = np.float16([0.1, -2]), np.zeros(4, "int8").view(dtype)
+    through_nvcc(one_thread("2xf16", result, "vector.bitcast"))(x, y)
+    assert y.tobytes() == x.tobytes()
+
+
+def test_a_whole_vector_of_narrow_integers_keeps_its_signs(through_nvcc):
+    x, y = np.int8([-8, -1, 0, 7]).astype("int4"), np.zeros(4, "int32")
+    through_nvcc(one_thread("4xi4", "4xi32", "arith.extsi"))(x, y)
+    assert y.tolist() == [-8, -1, 0, 7]
+
+
 def test_no_name_is_a_macro_of_the_headers(nvcc):
     source = "#include <cuda_bf16.h>\n#include <math.h>\n#include <stdint.h>\n"
     macros = set(re.findall(r"#define (\w+) ", nvcc(source, "-Xcompiler=-dM", mode="-E")))

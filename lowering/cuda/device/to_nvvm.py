@@ -169,16 +169,17 @@ def _barrier(frame: Frame, op: Operation) -> None:
     frame.effect("nvvm.barrier.cta.sync.aligned.all", [frame.constant(0, i32)])
 
 
+def require_butterfly(op: gpu.ShuffleOp) -> None:
+    is_xor = op.mode.data == gpu.ShuffleMode.XOR and op.valid.first_use is None
+    is_whole_warp = integer_constant(op.width) == Gpu.warp_size
+    if not is_xor or not is_whole_warp or isinstance(op.value.type, VectorType):
+        raise TenloomError("only a scalar can be shuffled, by xor, across a whole warp of 32 lanes")
+
+
 def _shuffle(frame: Frame, op: gpu.ShuffleOp) -> list[Lowered]:
     """The instruction moves 32 bits, so a value is padded to those or cut into them."""
+    require_butterfly(op)
     value = frame.get(op.value)
-    is_butterfly = op.mode.data == gpu.ShuffleMode.XOR and op.valid.first_use is None
-    if (
-        not is_butterfly
-        or integer_constant(op.width) != Gpu.warp_size
-        or isinstance(value.type, VectorType)
-    ):
-        raise TenloomError("only a scalar can be shuffled, by xor, across a whole warp of 32 lanes")
     every_lane, last_lane = frame.constant(-1, i32), frame.constant(Gpu.warp_size - 1, i32)
 
     def exchange(word: SSAValue) -> SSAValue:

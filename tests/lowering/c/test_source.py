@@ -68,6 +68,20 @@ def test_vectors_are_printed_by_lanes():
     assert y.tolist() == [0, 0, -1, 4, 3, 0, 0]
 
 
+def test_a_bitcast_cuts_lanes():
+    text = """
+    func.func @f(%x: memref<2xf32>, %y: memref<4xi16>) {
+      %at = arith.constant 0 : index
+      %v = vector.load %x[%at] : memref<2xf32>, vector<2xf32>
+      %halves = vector.bitcast %v : vector<2xf32> to vector<4xi16>
+      vector.store %halves, %y[%at] : memref<4xi16>, vector<4xi16>
+      return
+    }"""
+    x, y = np.float32([0.1, -2]), np.zeros(4, "int16")
+    tenloom.compile(tenloom.parse(text), "c")(x, y)
+    assert y.tobytes() == x.tobytes()
+
+
 QUICK = ("mutual recursion", "continuations", "branches of different sizes")
 
 
