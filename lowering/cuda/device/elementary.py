@@ -17,6 +17,8 @@ from xdsl.dialects import math as math_ops
 from ...loops.lanes import Lanes
 
 _FRACTION_BITS, _BIAS = 52, 1023
+# Beyond these, `exp` is infinity or zero, and `expm1` and `tanh` are their limits to the last bit.
+_EXP_OVERFLOWS, _EXP_UNDERFLOWS, _EXPM1_SATURATES, _TANH_SATURATES = 710.0, -746.0, -40.0, 20.0
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 _LN2 = Decimal(2).ln()
 # The first part is short enough that its product with an exponent is exact.
@@ -64,7 +66,7 @@ def _exp_parts(x: Lanes, tail: Lanes | float) -> tuple[Lanes, Lanes, Lanes]:
 
 
 def exp(x: Lanes, tail: Lanes | float = 0.0) -> Lanes:
-    n, r, rest = _exp_parts(x.at_most(710.0).at_least(-746.0), tail)
+    n, r, rest = _exp_parts(x.at_most(_EXP_OVERFLOWS).at_least(_EXP_UNDERFLOWS), tail)
     leading = r + 1.0
     return _scaled(leading + (r - (leading - 1.0) + rest), n)
 
@@ -81,7 +83,7 @@ def exp2(x: Lanes) -> Lanes:
 
 
 def expm1(x: Lanes) -> Lanes:
-    n, r, rest = _exp_parts(x.at_most(710.0).at_least(-40.0), 0.0)
+    n, r, rest = _exp_parts(x.at_most(_EXP_OVERFLOWS).at_least(_EXPM1_SATURATES), 0.0)
     half = _power_of_two(n - 1)
     result = n.compare("eq", 0).select(r + rest, half.fma(r + rest, half - 0.5) * 2.0)
     return result.with_sign_of(x)
@@ -139,6 +141,7 @@ def _two_over_pi() -> list[int]:
     def arccot(x: int) -> int:
         return sum((-1) ** n * (scale // x ** (2 * n + 1) // (2 * n + 1)) for n in range(300))
 
+    # Machin's formula for pi / 2.
     digits = (scale << 64 * (words - 1)) // (8 * arccot(5) - 2 * arccot(239))
     data = digits.to_bytes(8 * words)
     return [int.from_bytes(data[at : at + 8], signed=True) for at in range(0, len(data), 8)]
@@ -230,20 +233,20 @@ def cosh(x: Lanes) -> Lanes:
 
 def sinh(x: Lanes) -> Lanes:
     e = expm1(abs(x))
-    return abs(x).compare("ogt", 20.0).select(cosh(x), (e + e / (e + 1.0)) * 0.5).with_sign_of(x)
+    is_large = abs(x).compare("ogt", _TANH_SATURATES)
+    return is_large.select(cosh(x), (e + e / (e + 1.0)) * 0.5).with_sign_of(x)
 
 
 def tanh(x: Lanes) -> Lanes:
-    e = expm1(abs(x).at_most(20.0) * 2.0)
+    e = expm1(abs(x).at_most(_TANH_SATURATES) * 2.0)
     return (e / (e + 2.0)).with_sign_of(x)
 
 
 def _log1p_or_log_of_twice(small: Lanes, x: Lanes) -> Lanes:
     """`log1p(small)`, or `log(2 * x)` if `x` is so large that its square might overflow."""
     is_large = x.compare("ogt", 2.0**28)
-    return log1p(is_large.select(x - 1.0, small)) + is_large.select(
-        x.like(math.log(2)), x.like(0.0)
-    )
+    doubling = is_large.select(x.like(math.log(2)), x.like(0.0))
+    return log1p(is_large.select(x - 1.0, small)) + doubling
 
 
 def asinh(x: Lanes) -> Lanes:

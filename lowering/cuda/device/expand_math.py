@@ -61,5 +61,6 @@ def _expand(name: str, operands: Sequence[Lanes]) -> Lanes:
         return EXPANSIONS[name](operands[0].as_float(f32)).as_float(type_)
     wide = [each.as_float(f64) for each in operands]
     if name in _BY_RANGE:
-        return _BY_RANGE[name](*wide, 1024 if type_ == f64 else 128).as_float(type_)
+        max_exponent = 1024 if type_ == f64 else 128
+        return _BY_RANGE[name](*wide, max_exponent).as_float(type_)
     return _IN_FLOAT64[name](*wide).as_float(type_)

@@ -62,10 +62,8 @@ class _Narrowing:
     def visit(self, op: Operation) -> None:
         if isinstance(op, gpu.IdOp):
             most = Gpu.max_threads if isinstance(op, gpu.ThreadIdOp) else max(Gpu.max_grid)
-            self.intervals[op.result] = (
-                0,
-                (op.upper_bound.value.data if op.upper_bound else most) - 1,
-            )
+            count = op.upper_bound.value.data if op.upper_bound else most
+            self.intervals[op.result] = 0, count - 1
         elif isinstance(op, scf.ForOp):
             self._loop(op)
         elif op.dialect_name() == "arith" and op.operand_types == (_INDEX, _INDEX):

@@ -46,18 +46,18 @@ def rewrite_for_one_thread(launch: tir.ForOp) -> None:
             launch.region.add_block(Block([tir.ForOp(var, size, Region(body), axis)]))
             ids[axis] = symbol(var)
     row = ids["threadIdx.z"] * sizes["threadIdx.y"] + ids["threadIdx.y"]
+    rows = sizes["threadIdx.y"] * sizes["threadIdx.z"]
     for loop in reversed(loops):
         if ALL_REDUCE in loop.attributes:
-            _AllReduce(loop).across(
-                ids[loop.kind], sizes[loop.kind], row, sizes["threadIdx.y"] * sizes["threadIdx.z"]
-            )
+            _AllReduce(loop).across(ids[loop.kind], sizes[loop.kind], row, rows)
         _dissolve(loop, ids[loop.kind], sizes[loop.kind])
     for alloc in divided:
         compact(alloc, may_grow=True)
     simplify_body(launch.body, ranges_in(launch), {})
     for loop in find_all(launch, tir.ForOp):
-        for test in find_all(loop, tir.TestOp) if loop.kind == "vectorized" else ():
-            scope.map_expressions(test, partial(_for_whole_vector, loop))
+        if loop.kind == "vectorized":
+            for test in find_all(loop, tir.TestOp):
+                scope.map_expressions(test, partial(_for_whole_vector, loop))
 
 
 def _for_whole_vector(loop: tir.ForOp, condition: Expr) -> Expr:
@@ -107,7 +107,7 @@ class _AllReduce:
         if (warps := width // Gpu.warp_size) > 1:
             value = self._between_warps(value, thread, warps, row, rows)
         self.combiner.operands = [value if it is self.term else it for it in self.combiner.operands]
-        inherit_location(self.loop, self.loop)
+        inherit_location(self.loop, *self.loop.body.ops)
 
     def _own_term(self, thread: Expr, width: int) -> SSAValue:
         """A thread past the end of the loop still takes part, with a term that changes nothing."""

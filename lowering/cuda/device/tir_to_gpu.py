@@ -65,6 +65,7 @@ class TirToGpu(ModulePass):
         for source in kernels(op):
             module = gpu.ModuleOp(names.fresh(f"{_identifier(source)}_kernels"), Region(Block()))
             buffers = [*source.buffers, *(each.buffer for each in find_all(source, tir.AllocOp))]
+            # The host has no vector loops, and no room on its stack for a device's buffer.
             kernel = Kernel(set(buffers), lambda *_: False, features, stack_bytes=-1)
             host = lower_function(source, _Host(kernel, source, module))
             if module.body.block.first_op is not None:
@@ -123,7 +124,8 @@ def _arithmetic_before(launch: tir.ForOp) -> list[Operation]:
     for outer in reversed([*ancestors(launch)[1:], launch]):
         op = outer
         while (op := op.prev_op) is not None:
-            found += [op] if is_arithmetic(op) else []
+            if is_arithmetic(op):
+                found.append(op)
     return found[::-1]
 
 
@@ -163,9 +165,8 @@ class _Device(ScalarLowering):
         """The kernel, and the host's values that it takes."""
         self.entry.add_op(gpu.ReturnOp(()))
         erase_unused(self.entry)
-        arguments = [
-            it for it, arg in zip(self.arguments, self.entry.args, strict=False) if arg.first_use
-        ]
+        pairs = zip(self.arguments, self.entry.args, strict=False)  # Shared buffers come last.
+        arguments = [argument for argument, parameter in pairs if parameter.first_use]
         for unused in [arg for arg in self.entry.args if arg.first_use is None]:
             self.entry.erase_arg(unused)
         waits = bool(find_all(self.entry, gpu.BarrierOp))
@@ -218,6 +219,7 @@ class _Device(ScalarLowering):
             raise error_at(
                 op,
                 f"a thread needs {size} bytes of local memory, and the limit is {_MAX_LOCAL_BYTES}",
+                "compute the buffer at a loop further in, or give it no scope",
             )
         else:
             value = self.add(memref.AllocaOp.get(element, ALIGNMENT, count))

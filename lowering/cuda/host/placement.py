@@ -57,12 +57,10 @@ class PlaceOnDevice(ModulePass):
         declared = {it.sym_name.data: it for it in op.ops if isinstance(it, func.FuncOp)}
         for function in defined_functions(op):
             is_public = function.sym_visibility is None or function.sym_visibility.data == "public"
-            if is_public and not all(
-                isinstance(it, MemRefType) for it in function.function_type.outputs
-            ):
-                raise error_at(
-                    function, "an entry for a GPU cannot return a number", "return a memref"
-                )
+            outputs = function.function_type.outputs
+            if is_public and not all(isinstance(it, MemRefType) for it in outputs):
+                message = "an entry for a GPU cannot return a number"
+                raise error_at(function, message, "return a memref")
             for inner in list(function.body.walk()):
                 if isinstance(inner, func.CallOp) and ON_HOST not in inner.attributes:
                     _place_call(inner, declared[inner.callee.string_value()])
@@ -82,27 +80,33 @@ def _protect_state(function: func.FuncOp) -> None:
         return
     parameters = zip(function.args, signature.parameters, strict=False)
     kept = {value for value, it in parameters if it.kind in ("state", "length")}
-    for op in list(function.body.walk()) if kept else ():
-        memrefs = [it for it in op.operands if isinstance(it.type, MemRefType)]
-        written = [op.dst] if isinstance(op, MemcpyOp) else memrefs[-1:]
-        writes = isinstance(op, MemcpyOp | func.CallOp) and not kept.isdisjoint(
-            map(viewed, written)
-        )
+    for op in list(function.body.walk()):
+        writes = any(viewed(it) in kept for it in _destination(op))
         if writes and not isinstance(op.prev_op, WaitOp):
             insert_before(op, WaitOp.create())
 
 
+def _destination(op: Operation) -> list[SSAValue]:
+    """What a copy or a kernel may change in place, which for a kernel is its last memref."""
+    if isinstance(op, MemcpyOp):
+        return [op.dst]
+    return _memrefs(op)[-1:] if isinstance(op, func.CallOp) else []
+
+
+def _memrefs(op: Operation) -> list[SSAValue]:
+    return [it for it in op.operands if isinstance(it.type, MemRefType)]
+
+
 def _place(op: Operation) -> None:
-    memrefs = [it for it in op.operands if isinstance(it.type, MemRefType)]
-    places = set(map(is_on_host, memrefs))
+    on_host = [is_on_host(it) for it in _memrefs(op)]
     if isinstance(op, memref.AllocOp):
         replace(op, [_value(op, AllocOp(op.memref.type, op.dynamic_sizes))])
     elif op.name in VIEWS or op.name in ("memref.dim", "gpu.memcpy"):
         return
     elif op.dialect_name() in ("memref", "vector"):
-        if False in places:
+        if not all(on_host):
             _place_access(op)
-    elif True in places and ON_HOST not in op.attributes:
+    elif any(on_host) and ON_HOST not in op.attributes:
         note = "an alloca or a global is the host's: use memref.alloc, or gpu.memcpy it"
         raise error_at(op, f"'{op.name}' needs device memory", note)
 
@@ -175,9 +179,8 @@ def _stage(call: func.CallOp, signature: Signature) -> None:
     """Python gets copies on the host, and what it writes or returns goes back to the device."""
     after = call.next_op
     assert after is not None
-    for position, (value, parameter) in enumerate(
-        zip(call.operands, signature.parameters, strict=False)
-    ):
+    pairs = list(zip(call.operands, signature.parameters, strict=False))
+    for position, (value, parameter) in enumerate(pairs):
         if isinstance(type_ := value.type, MemRefType) and not is_on_host(value):
             sizes = _dynamic_sizes(call, value)
             staged = memref.AllocaOp.get(

@@ -14,7 +14,8 @@ from ....passes.autoschedule.stages import copy_operand
 from ....passes.schedule.stages import own_loops
 from ....passes.target.gpu import Gpu
 from ....passes.tir.structure import find_all
-from .threads import BLOCK_THREADS, spread, vector_lanes
+from .lanes import vector_lanes
+from .threads import BLOCK_THREADS, spread
 
 # A smaller stage has too few threads to hide latency as it is, so it is given no vectors.
 _MIN_VECTORIZED_POINTS = 4096
@@ -56,7 +57,7 @@ def schedule_transpose(planner: Planner, block: tir.BlockOp) -> None:
     load, along = found
     copy = copy_operand(sch, block, load)
     sch.set_scope(copy, 0, "shared")
-    sch.storage_align(copy, 0, -2, 2, 1)
+    sch.storage_align(copy, 0, axis=-2, factor=2, offset=1)
     row_tiles, rows = sch.split(along, [None, Gpu.warp_size])
     column_tiles, columns = sch.split(loops[-1], [None, Gpu.warp_size])
     outer = [row_tiles if loop is along else loop for loop in loops[:-1]] + [column_tiles]

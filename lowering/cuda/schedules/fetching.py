@@ -17,10 +17,10 @@ from ....passes.autoschedule.inline import keeps_indices_small
 from ....passes.autoschedule.planner import Planner
 from ....passes.autoschedule.weight_packing import packed_constant
 from ....passes.schedule import IndexMap, Schedule, ScheduleError
-from ....passes.schedule.region import flatten
-from ....passes.schedule.stages import domain_ranges, inputs_of, own_loops
-from ..threads.memory import ALIGNMENT
+from ....passes.schedule.stages import inputs_of, own_loops
+from .lanes import aligned_lanes
 from .product_tiles import Tile
+from .threads import take_turns
 
 _SECTOR_BYTES = 32
 # The `cost_per_point` of a padding or a cast, which is cheaper to repeat than to launch.
@@ -98,29 +98,15 @@ def fetch_together(sch: Schedule, fetch: tir.BlockOp, step: tir.ForOp, tile: Til
     elif tile.on_tensor_cores:
         vectors, vector = sch.split(first, [None, min(lanes, _TURNED_SIDE)])
         groups, terms = sch.split(second, [None, _TURNED_SIDE])
-        sch.reorder(*(outer := [vectors, groups]), terms, vector)
+        outer = [vectors, groups]
+        sch.reorder(*outer, terms, vector)
         sch.unroll(terms)
     else:
         assert load is not None
         run = min(_SECTOR_BYTES // buffer_itemsize(load.buffer), tile.depth)
         runs, vectors, vector = sch.split(first, [None, max(run // lanes, 1), min(lanes, run)])
-        sch.reorder(*(outer := [runs, second, vectors]), vector)
-        sch.storage_align(fetch, 0, -2, 8, 4)
-    turns, y, x = sch.split(sch.fuse(*outer), [None, *tile.threads])
-    sch.unroll(turns)
-    sch.bind(y, "threadIdx.y")
-    sch.bind(x, "threadIdx.x")
+        outer = [runs, second, vectors]
+        sch.reorder(*outer, vector)
+        sch.storage_align(fetch, 0, axis=-2, factor=8, offset=4)
+    take_turns(sch, sch.fuse(*outer), *tile.threads)
     sch.vectorize(vector)
-
-
-def aligned_lanes(access: tir.AccessOp, block: tir.BlockOp, axis: tir.Axis) -> int:
-    """The longest vector along `axis` that is always contiguous and aligned. Others are slower."""
-    offset = flatten(access.symbolic.data, tir.shape_of(access.buffer))
-    lanes, lane = ALIGNMENT // buffer_itemsize(access.buffer), symbol("__lane")
-    while lanes > 1:
-        ranges = domain_ranges(block).with_extents({"__lane": lanes})
-        start = ranges.simplify(offset.substitute({axis.name: symbol(axis.name) * lanes + lane}))
-        if "__lane" not in (start - lane).symbols and (start - lane) % lanes == 0:
-            break
-        lanes //= 2
-    return lanes

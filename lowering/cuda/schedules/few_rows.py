@@ -15,6 +15,7 @@ from ....passes.autoschedule.weight_packing import packed_constant
 from ....passes.schedule import IndexMap, Schedule
 from ....passes.schedule.stages import inputs_of, own_loops
 from ....passes.target.gpu import Gpu
+from .threads import take_turns
 
 # A vector of words. Two threads' vectors make a sector, so half a warp is left for the depth.
 _LANES, _DEPTH_THREADS = 4, 16
@@ -73,11 +74,8 @@ def schedule_block_sums(planner: Planner, sums: tir.BlockOp) -> None:
     sch.bind(y, "threadIdx.y")
     sch.bind(x, "threadIdx.x")
     sch.compute_at(fetch, steps)
-    threads = [int(y.extent), _DEPTH_THREADS]
-    turns, y, x, lanes = sch.split(sch.fuse(*own_loops(fetch)[-2:]), [None, *threads, _LANES])
-    sch.unroll(turns)
-    sch.bind(y, "threadIdx.y")
-    sch.bind(x, "threadIdx.x")
+    vectors, lanes = sch.split(sch.fuse(*own_loops(fetch)[-2:]), [None, _LANES])
+    take_turns(sch, vectors, int(y.extent), _DEPTH_THREADS)
     sch.vectorize(lanes)
     sch.bind(sch.fuse(panels, row_tiles), "blockIdx.x")
 
@@ -90,5 +88,5 @@ def _share_activations(sch: Schedule, dots: tir.BlockOp) -> tir.BlockOp:
     layout = IndexMap.over(fetch.axes, [row, term // span, term % span])
     sch.transform_layout(fetch, ("write", 0), layout)
     sch.transform_block_layout(fetch, layout)
-    sch.storage_align(fetch, 0, -2, 2 * _LANES, _LANES)
+    sch.storage_align(fetch, 0, axis=-2, factor=2 * _LANES, offset=_LANES)
     return fetch

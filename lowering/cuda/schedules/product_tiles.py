@@ -89,12 +89,17 @@ def _cycles(tile: Tile, sizes: Sequence[int]) -> float:
     blocks = batch * math.ceil(rows / tile.rows) * math.ceil(columns / tile.columns) * tile.pieces
     threads = math.prod(tile.threads)
     warps = max(math.ceil(blocks / _MULTIPROCESSORS) * threads // Gpu.warp_size, _BUSY_WARPS)
-    height, width = tile.rows // tile.down, tile.columns // tile.across
-    per_term = height * width + height + width + 4 * (tile.rows + tile.columns) / threads
-    if tile.on_tensor_cores:
-        per_term = (
-            height * width / 512 + (height + width) / 32 + (tile.rows + tile.columns) / threads
-        )
-    cycles = warps * (depth / tile.pieces + _OVERHEAD_TERMS) * per_term / 2
+    cycles = warps * (depth / tile.pieces + _OVERHEAD_TERMS) * _slots_per_term(tile) / 2
     merging = _LAUNCH_CYCLES + tile.pieces * batch * rows * columns / _SUMS_PER_CYCLE
     return cycles + (merging if tile.pieces > 1 else 0)
+
+
+def _slots_per_term(tile: Tile) -> float:
+    """The half cycles in which a warp multiplies, reads shared memory and fetches, for one term."""
+    height, width = tile.rows // tile.down, tile.columns // tile.across
+    fetched = (tile.rows + tile.columns) / math.prod(tile.threads)
+    if tile.on_tensor_cores:
+        # In half a cycle they make 512 products, and shared memory gives 32 factors of two bytes.
+        return height * width / 512 + (height + width) / 32 + fetched
+    # A fetched element takes about four instructions: its address, a test, a load and a store.
+    return height * width + height + width + 4 * fetched

@@ -29,7 +29,8 @@ from ....passes.tir.access import buffers_written
 from ....passes.tir.structure import find_all
 from ..threads.double_buffers import DOUBLE_BUFFER
 from ..threads.memory import ALIGNMENT
-from .fetching import aligned_lanes, fetch_together, share_operand, swap_last_axes
+from .fetching import fetch_together, share_operand, swap_last_axes
+from .lanes import aligned_lanes
 from .product_tiles import Tile, ranked_tiles
 from .tensor_cores import matrix_instruction, sum_on_tensor_cores
 
@@ -108,7 +109,11 @@ def _last_dimension(access: tir.AccessOp, index: Expr) -> int:
 
 
 def _split_terms(sch: Schedule, block: tir.BlockOp, gemm: Contraction, pieces: int) -> tir.BlockOp:
-    """Sum pieces of the depth as a batch of products, which is returned, and add those up later."""
+    """Sum pieces of the depth as a batch of products, which is returned, and add those up later.
+
+    for i, j, k: C[i, j] += ...   ->   for p, i, j, ki: P[p, i, j] += ...
+                                       for i, j, p: C[i, j] += P[p, i, j]
+    """
     spatial = [symbol(axis.name) for axis in block.spatial_axes]
     sch.transform_block_layout(
         block, IndexMap.over(block.axes, [*spatial, fused_index(gemm.depth)])
@@ -140,7 +145,15 @@ def _stage_operands(
 def _sum_in_registers(
     sch: Schedule, block: tir.BlockOp, epilogue: tir.BlockOp, tile: Tile, left: SSAValue
 ) -> None:
-    """Deal the tile out in squares, so that neighbouring threads read neighbouring vectors."""
+    """Deal the tile out in squares, so that neighbouring threads read neighbouring vectors.
+
+    for i in 128, j in 128, ko, k in 8:      for 2 x 2 vthread: for 16 x 16 threadIdx:
+        C[i, j] += SA[k, i] * SB[k, j]           C[4 x 4] = 0
+                                                 for ko: unrolled k in 8:
+                                                     a[4] = SA[k]
+                                                     C[4 x 4] += outer(a, SB[k])
+                                                 the epilogue, on C[4 x 4]
+    """
     *_, i, j, steps, k = own_loops(block)
     store, columns = find_all(epilogue, tir.StoreOp)[0], epilogue.axes[-1]
     # Results that cannot be stored as vectors are coalesced only if threads take turns at them.
@@ -150,9 +163,10 @@ def _sum_in_registers(
     vx, x, j = sch.split(j, [None, tile.across, _SQUARE if is_aligned else 1])
     sch.reorder(vy, vx, y, x, steps, k, i, j)
     sch.reverse_compute_at(epilogue, x, preserve_unit_loops=True)
-    for name, loops in (("vthread", (vx, vy)), ("threadIdx", (x, y))):
-        for axis, loop in zip("xy", loops, strict=True):
-            sch.bind(loop, f"{name}.{axis}")
+    sch.bind(vx, "vthread.x")
+    sch.bind(vy, "vthread.y")
+    sch.bind(x, "threadIdx.x")
+    sch.bind(y, "threadIdx.y")
     sch.unroll(k)
     column = sch.cache_read(block, inputs_of(block).index(left), "local")
     sch.compute_at(column, k)

@@ -27,7 +27,8 @@ from ....passes.target.gpu import Gpu
 from ....passes.tir.access import buffers_written
 from ....passes.tir.reduction import reduction_loops, reduction_symbols
 from ....passes.tir.structure import find_all
-from .threads import BLOCK_THREADS, spread, vector_lanes
+from .lanes import vector_lanes
+from .threads import BLOCK_THREADS, spread
 
 # Loads that a thread has in flight: enough to hide latency, and to pay for the shuffles.
 _VECTORS_PER_THREAD = 4
@@ -67,7 +68,8 @@ def schedule_rows(planner: Planner, block: tir.BlockOp) -> None:
     if block.init is not None and len(buffers_written(block)) == 1:
         stages.append(sch.cache_write(block, 0, "local"))
     width = _threads_per_row(reductions)
-    width = planner.choose(block, "row_threads", [width, 1, 8, 32, 128, 512]) if width > 1 else 1
+    if width > 1:
+        width = planner.choose(block, "row_threads", [width, 1, 8, 32, 128, 512])
     if width == 1 or not all(_fits_in_registers(each, width) for each in reductions):
         stages = _inline_row_sized(sch, stages)
     *producers, consumer = stages
@@ -170,8 +172,9 @@ def _share(sch: Schedule, block: tir.BlockOp, loops: Sequence[tir.ForOp], width:
         loops = [loop for loop in loops if loop.var in reduction_symbols(block)]
     is_fixed = all(loop.extent.constant is not None for loop in loops)
     if width == 1:
-        for loop in loops if is_fixed and iterations(*loops) <= _MAX_UNROLLED_TERMS else ():
-            sch.unroll(loop)
+        if is_fixed and iterations(*loops) <= _MAX_UNROLLED_TERMS:
+            for loop in loops:
+                sch.unroll(loop)
         return
     if product(loop.extent for loop in loops) == 1:
         return

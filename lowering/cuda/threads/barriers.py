@@ -1,4 +1,11 @@
-"""Making the threads of a block wait for each other wherever one uses what another touched."""
+"""Making the threads of a block wait for each other wherever one uses what another touched.
+
+for k:                                  for k:
+    for t threadIdx.x: S[t] = A[k, t]       for t threadIdx.x: S[t] = A[k, t]
+    for t threadIdx.x: ... S[31 - t]        gpu.barrier
+                                            for t threadIdx.x: ... S[31 - t]
+                                            gpu.barrier
+"""
 
 from __future__ import annotations
 
@@ -44,11 +51,8 @@ class InsertBarriers(ModulePass):
                 _assign_stores(launch.body, axis, launch)
             _Barriers(launch, axes).visit(launch.body)
             for inner in scope.walk(launch):
-                if (
-                    isinstance(inner, gpu.BarrierOp)
-                    or ALL_REDUCE in inner.attributes
-                    or is_joint(inner)
-                ):
+                is_barrier = isinstance(inner, gpu.BarrierOp)
+                if is_barrier or ALL_REDUCE in inner.attributes or is_joint(inner):
                     _require_every_thread(inner, launch)
 
 
@@ -86,9 +90,8 @@ def _suits_one_thread(statement: Statement, axis: str, launch: tir.ForOp) -> boo
     if not stores or not all(_is_unassigned(op, axis, launch) for op in stores):
         return False
     # Threads along another axis may have to meet, and a local buffer may have its parts in others.
-    return not loops_on(tir.THREAD_AXES, ops) and not any(
-        isinstance(op, gpu.BarrierOp) for op in ops
-    )
+    waits = any(isinstance(op, gpu.BarrierOp) for op in ops)
+    return not waits and not loops_on(tir.THREAD_AXES, ops)
 
 
 class _Exposed(NamedTuple):
@@ -119,8 +122,9 @@ class _Barriers:
             if self._conflict(pending, inner.head, body):
                 _insert_barrier(op, InsertPoint.before(op))
                 pending, waits = [], True
-            head += [] if waits else inner.head
-            pending = [*([] if inner.waits else pending), *inner.tail]
+            if not waits:
+                head += inner.head
+            pending = inner.tail if inner.waits else pending + inner.tail
             waits |= inner.waits
         return _Exposed(head, pending, waits)
 

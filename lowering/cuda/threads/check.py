@@ -46,16 +46,14 @@ def _check_blocks(loop: tir.ForOp, launch: tir.ForOp) -> None:
         raise error_at(loop, f"{problem}: its extent depends on '{min(inner)}'")
     limit = Gpu.max_grid[tir.BLOCK_AXES.index(loop.kind)]
     if (loop.extent.constant or 0) > limit:
-        raise error_at(
-            loop, f"{problem}: it has {loop.extent} iterations, and the limit is {limit}"
-        )
+        why = f"it has {loop.extent} iterations, and the limit is {limit}"
+        raise error_at(loop, f"{problem}: {why}", "split it, and bind only the inner loop")
     if loop is launch:
         return
     same_axis = [each for each in block_loops(launch) if each.kind == loop.kind]
     if any(each.extent is not loop.extent for each in same_axis):
-        raise error_at(
-            loop, f"{problem}: another loop of the launch has another extent on that axis"
-        )
+        why = "another loop of the launch has another extent on that axis"
+        raise error_at(loop, f"{problem}: {why}", "give the loops on one axis the same extent")
     for buffer in dict.fromkeys(op.buffer for op in find_all(launch, tir.StoreOp)):
         if any(each.is_ancestor(buffer.owner) for each in same_axis):
             continue
@@ -73,9 +71,8 @@ def _check_blocks(loop: tir.ForOp, launch: tir.ForOp) -> None:
 def _check_threads(launch: tir.ForOp) -> None:
     loops = loops_on(tir.THREAD_AXES, scope.walk(launch))
     for loop in loops:
-        if (count := most_iterations(loop)) > (
-            limit := Gpu.max_block[tir.THREAD_AXES.index(loop.kind)]
-        ):
+        count, limit = most_iterations(loop), Gpu.max_block[tir.THREAD_AXES.index(loop.kind)]
+        if count > limit:
             raise error_at(
                 loop,
                 f"loop '{loop.var}' cannot be {loop.kind}: "

@@ -108,6 +108,7 @@ def _split_off_loads(nest: tir.ForOp, loop: tir.ForOp) -> tir.ForOp:
     inherit_location(store, ahead, value)
     Rewriter.insert_op(value, InsertPoint.before(store))
     store.operands[0] = value.result
+    # What computed the stored value is now dead.
     unused = value.prev_op
     while (op := unused) is not None:
         unused = op.prev_op

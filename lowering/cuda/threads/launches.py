@@ -6,6 +6,7 @@ allocations, arithmetic and checks on the parameters, and loops and conditions o
 
 from __future__ import annotations
 
+import itertools
 import math
 import warnings
 from dataclasses import dataclass
@@ -66,19 +67,20 @@ def host_arithmetic(body: Block, outer: set[Operation]) -> set[Operation]:
 
 def _form_launches(body: Block, outer: set[Operation]) -> None:
     on_host = host_arithmetic(body, outer)
-    unbound: list[Operation] = []
-    for statement in [*statements(body, on_host), None]:
-        if statement is not None and not loops_on(tir.GPU_AXES, walk(statement)):
-            unbound += statement
+    for is_bound, run in itertools.groupby(statements(body, on_host), _has_bound_loop):
+        if not is_bound:
+            run_once([op for statement in run for op in statement], "blockIdx.x")
             continue
-        if unbound:
-            run_once(unbound, "blockIdx.x")
-            unbound = []
-        if statement is not None and _is_host_control(statement):
-            for inner in bodies(statement[0]):
-                _form_launches(inner, on_host)
-        elif statement is not None and not loops_on(tir.BLOCK_AXES, statement[:1]):
-            run_once(statement, "blockIdx.x")
+        for statement in run:
+            if _is_host_control(statement):
+                for inner in bodies(statement[0]):
+                    _form_launches(inner, on_host)
+            elif not loops_on(tir.BLOCK_AXES, statement[:1]):
+                run_once(statement, "blockIdx.x")
+
+
+def _has_bound_loop(statement: Statement) -> bool:
+    return bool(loops_on(tir.GPU_AXES, walk(statement)))
 
 
 def is_arithmetic(op: Operation) -> bool:
@@ -92,9 +94,8 @@ def _is_host_control(statement: Statement) -> bool:
     return len(statement) == 1 and (is_serial or isinstance(op, scf.IfOp))
 
 
-def launches(module_or_func: ModuleOp | tir.FuncOp) -> list[tir.ForOp]:
-    funcs = kernels(module_or_func) if isinstance(module_or_func, ModuleOp) else [module_or_func]
-    loops = (loop for func in funcs for loop in loops_on(tir.BLOCK_AXES, scope.walk(func)))
+def launches(module: ModuleOp) -> list[tir.ForOp]:
+    loops = (it for func in kernels(module) for it in loops_on(tir.BLOCK_AXES, scope.walk(func)))
     return [loop for loop in loops if not loops_on(tir.BLOCK_AXES, ancestors(loop))]
 
 

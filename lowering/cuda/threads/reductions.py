@@ -108,12 +108,12 @@ def _factor(store: tir.StoreOp, threads: Sequence[tir.ForOp], shuffles: bool) ->
     part = (scratch.buffer, [symbol(var) for var, _, _ in [*points, *lanes]])
     start = _nest([*points, *lanes], _cleared(parts.combiner, part))
     total = tir.AllocOp(tir.buffer_type([], dtype), "local", f"{name}_total")
+    order: Nest = lanes if shuffles else [(var, extent, "serial") for var, extent, _ in lanes]
+    (gather,) = _nest(order, _accumulated(parts.combiner, (total.buffer, []), part))
     if shuffles:
-        (gather,) = _nest(lanes, _accumulated(parts.combiner, (total.buffer, []), part))
         gather.attributes[ALL_REDUCE] = UnitAttr()
-    else:
-        serial: Nest = [(var, extent, "serial") for var, extent, _ in lanes]
-        (gather,) = _nest(serial, _accumulated(parts.combiner, (total.buffer, []), part))
+
+    # The update leaves the conditions around `store`, so it repeats those that pick its elements.
     inside = [each for each in _conditions(store, path) if not each.symbols & reduced]
     for index, extent in zip(result[1], tir.shape_of(store.buffer), strict=True):
         inside += [index, extent - index - 1]

@@ -49,7 +49,7 @@ def walk(statement: Statement) -> list[Operation]:
     return [inner for op in statement for inner in scope.walk(op)]
 
 
-def wrap(statement: Statement, var: str, extent: ExprLike, kind: tir.LoopKind) -> tir.ForOp:
+def wrap(statement: Statement, var: str, extent: ExprLike, kind: tir.LoopKind) -> None:
     """Put a statement in a new loop."""
     loop = tir.ForOp(var, extent, kind=kind)
     loop.location = statement[-1].location
@@ -57,9 +57,8 @@ def wrap(statement: Statement, var: str, extent: ExprLike, kind: tir.LoopKind) -
     for op in statement:
         op.detach()
         loop.body.add_op(op)
-    return loop
 
 
-def run_once(statement: Statement, axis: tir.LoopKind) -> tir.ForOp:
+def run_once(statement: Statement, axis: tir.LoopKind) -> None:
     """Give a statement to the first block or thread along `axis`."""
-    return wrap(statement, claim_name("once", all_symbols(statement[0])), 1, axis)
+    wrap(statement, claim_name("once", all_symbols(statement[0])), 1, axis)
