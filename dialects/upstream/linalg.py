@@ -354,6 +354,15 @@ class ReduceOp(ops.ReduceOp):
         _print_body(printer, self.region)
 
 
+@derived_op
+class TransposeOp(ops.TransposeOp):
+    def verify_(self) -> None:
+        axes = list(self.permutation.get_values())
+        if sorted(axes) != list(range(len(axes))):
+            raise VerifyException(f"{axes} is no permutation")
+        rules_of(ops.TransposeOp)(self)
+
+
 @irdl_op_definition
 class MapOp(IRDLOperation):
     """`%r = linalg.map { arith.addf } ins(%a, %b : T, T) outs(%init : T)`"""
@@ -448,6 +457,6 @@ def _verify_operands(op: Operation) -> None:
 _NAMED = [_named_op(name) for name in (*DEFINITIONS, "elementwise")]
 DIALECT = extend(
     Linalg,
-    [*_NAMED, GenericOp, IndexOp, ReduceOp, MapOp, SoftmaxOp],
+    [*_NAMED, GenericOp, IndexOp, ReduceOp, TransposeOp, MapOp, SoftmaxOp],
     [TypeFnAttr, ElementwiseKindAttr],
 )

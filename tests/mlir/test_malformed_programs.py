@@ -24,6 +24,8 @@ OPS = {
     "%r:2 = arith.mulsi_extended %u, %u : tensor<4xi32>": "cannot compile 'arith.mulsi_extended'",
     "linalg.exp ins(%x : T4) outs(%x : T4)": "a result for each",
     "%r = linalg.exp ins(%x : T4) outs(%x : T4) -> T2x2": "a result for each",
+    "%r = linalg.transpose ins(%y : T2x2) outs(%y : T2x2) permutation = [0, 0]": "no permutation",
+    "%r = linalg.transpose ins(%y : T2x2) outs(%y : T2x2) permutation = [0, 2]": "no permutation",
     "%r = linalg.contract ins(%x, %x : T4, T4) outs(%x : T4) -> T4": "expected 'indexing_maps'",
     "%r = linalg.softmax dimension(0) ins(%u : tensor<4xi32>) outs(%x : T4) -> T4": "floats",
     "%r = linalg.softmax dimension(0) ins(%y : T2x2) outs(%x : T4) -> T4": "one rank",
