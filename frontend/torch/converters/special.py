@@ -9,8 +9,19 @@ from itertools import accumulate
 
 from torch.fx import Node
 
+from ....dialects.dtypes import is_float
 from ....dialects.relay import Tensor
-from ...importing.arrays import broadcast_to, equal, flatten, full, maximum, minimum, reduce, where
+from ...importing.arrays import (
+    broadcast_to,
+    clip,
+    equal,
+    flatten,
+    full,
+    maximum,
+    minimum,
+    reduce,
+    where,
+)
 from ...importing.flow import Step, loop
 from ...importing.values import Operand, Value, apply, combine, constant
 from .table import aten, converter, name_of, typed
@@ -26,6 +37,8 @@ _FRACTION_DEPTH = 24
 _NEWTON_STEPS = 10
 """Each doubles the digits, and the first guess is less than 0.4 off."""
 
+_MAX_EXPONENT = 1000
+"""Two to this power, and its reciprocal, are normal numbers in float64."""
 _BESSEL_FAR = 16
 """Here the asymptotic series has 13 digits after 16 terms, and the power series after 32."""
 
@@ -161,4 +174,13 @@ def modified_bessel(x: Value, *, node: Node) -> Value:
 
 @converter(aten.ldexp)
 def ldexp(x: Value, exponent: Value) -> Value:
-    return x.astype("float64") * combine("power", 2, exponent.astype("float64"))
+    """As in PyTorch, an integer exponent is exact even where its power of two is out of range."""
+    x, rest = x.astype("float64"), exponent.astype("float64")
+    if is_float(exponent.dtype):
+        return x * combine("power", 2, rest)
+    # Three factors span float64. The smallest step goes first, so that only one product rounds.
+    steps: list[Value] = []
+    for _ in range(3):
+        steps.insert(0, clip(rest, -_MAX_EXPONENT, _MAX_EXPONENT))
+        rest -= steps[0]
+    return math.prod((combine("power", 2, step) for step in steps), start=x)

@@ -210,6 +210,14 @@ def test_extreme_arguments():
     check(functions, (x,), rtol=1e-5, atol=1e-37)
 
 
+def test_ldexp_beyond_the_range_of_its_power():
+    x = tensor([0, 1e-300, 1e300, 5e-324, 1.5, math.inf, 1, 3], dtype=torch.float64)
+    exponent = tensor([2000, 1100, -1100, 2090, -1074, -5000, 5000, -1])
+    check(torch.ldexp, (x, exponent), rtol=0, atol=0)
+    check(torch.ldexp, (x.float(), exponent), rtol=0, atol=0)
+    check(lambda x: torch.ldexp(x, exponent), (x,), rtol=0, atol=0)
+
+
 def test_a_long_running_sum_does_not_drift():
     x = torch.full((100_000,), 0.1, dtype=torch.float16)
     check(lambda x: x.cumsum(0, dtype=torch.float32), (x,), rtol=1e-6, atol=0)
