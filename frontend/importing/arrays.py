@@ -7,32 +7,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from ...dialects.relay.operators.validation import resolve_axes, resolve_axis
 from ...dialects.symbolic import Expr, as_expr, ceildiv, product
 from ...runtime.errors import TenloomError
-from .folding import larger, simplified
-from .values import Operand, Value, apply, as_value, combine, constant
+from .folding import larger, less, simplified, smaller
+from .values import ENDLESS, Operand, Value, apply, as_value, combine, constant
 
 Size = Expr | int
-
-
-def axis_of(axis: int, ndim: int) -> int:
-    """An axis that may count from the end, counted from the start."""
-    if not -ndim <= axis < ndim:
-        raise TenloomError(f"axis {axis} is out of range for rank {ndim}")
-    return axis % ndim
-
-
-def axes_of(axes: Iterable[int], ndim: int) -> list[int]:
-    """Distinct axes, counted from the start."""
-    normalized = [axis_of(axis, ndim) for axis in axes]
-    if len(set(normalized)) < len(normalized):
-        raise TenloomError(f"the axes {normalized} are not distinct")
-    return normalized
-
-
-def replaced(shape: Sequence[Size], axis: int, *sizes: Size) -> list[Size]:
-    """`shape` with `sizes` in place of one axis."""
-    return [*shape[:axis], *sizes, *shape[axis + 1 :]]
 
 
 def full(shape: Sequence[Size], fill: Operand, dtype: str) -> Value:
@@ -60,14 +41,19 @@ def flatten(x: Value, axis: int = 0) -> Value:
 def expand_dims(x: Value, *axes: int) -> Value:
     """Add axes of size one. They are counted in the result."""
     ndim = x.ndim + len(axes)
-    added, sizes = axes_of(axes, ndim), iter(x.shape)
+    added, sizes = resolve_axes(axes, ndim), iter(x.shape)
     return reshape(x, [1 if axis in added else next(sizes) for axis in range(ndim)])
 
 
 def squeeze(x: Value, *axes: int) -> Value:
     """Drop axes of size one."""
-    dropped = axes_of(axes, x.ndim)
+    dropped = resolve_axes(axes, x.ndim)
     return reshape(x, [size for axis, size in enumerate(x.shape) if axis not in dropped])
+
+
+def append_axes(x: Value, count: int) -> Value:
+    """Add axes of size one at the end, so that `x` broadcasts along earlier ones."""
+    return reshape(x, [*x.shape, *[1] * count])
 
 
 def along(vector: Value, axis: int, ndim: int) -> Value:
@@ -85,14 +71,18 @@ def transpose(x: Value, axes: Iterable[int]) -> Value:
     return x if order == list(range(x.ndim)) else apply("transpose", x, axes=order)
 
 
+def undo_transpose(x: Value, axes: Sequence[int]) -> Value:
+    return transpose(x, map(axes.index, range(x.ndim)))
+
+
 def move_axis(x: Value, source: int, destination: int) -> Value:
     order = list(range(x.ndim))
-    order.insert(axis_of(destination, x.ndim), order.pop(axis_of(source, x.ndim)))
+    order.insert(resolve_axis(destination, x.ndim), order.pop(resolve_axis(source, x.ndim)))
     return transpose(x, order)
 
 
 def concatenate(parts: Sequence[Value], axis: int = 0) -> Value:
-    axis = axis_of(axis, parts[0].ndim)
+    axis = resolve_axis(axis, parts[0].ndim)
     filled = [part for part in parts if part.shape[axis] != 0] or parts[:1]
     return filled[0] if len(filled) == 1 else apply("concatenate", *filled, axis=axis)
 
@@ -103,10 +93,23 @@ def stack(parts: Sequence[Value], axis: int = 0) -> Value:
 
 def narrow(x: Value, axis: int, start: Size, count: Size, step: int = 1) -> Value:
     """`count` elements along an axis, which must all lie within it."""
-    axis = axis_of(axis, x.ndim)
+    axis = resolve_axis(axis, x.ndim)
     if start == 0 and step == 1 and x.shape[axis] == count:
         return x
     return apply("slice", x, axes=[axis], starts=[start], sizes=[count], steps=[step])
+
+
+def slice_bound(index: Size, size: Expr, low: Size, high: Size) -> Expr:
+    """A bound of a slice, which counts from the end if it is negative, within its limits."""
+    index = as_expr(index)
+    if index.constant is not None and abs(index.constant) >= ENDLESS:
+        return as_expr(high) if index.constant > 0 else smaller(low, high)
+    return smaller(larger(from_start(index, size), low), high)
+
+
+def from_start(index: Size, size: Expr) -> Expr:
+    """An index that may count from the end, counted from the start."""
+    return index + size * less(index, 0)
 
 
 def strided(x: Value, axis: int, start: Expr, stop: Expr, step: int) -> Value:
@@ -141,7 +144,7 @@ def pad(x: Value, widths: Sequence[tuple[Size, Size]], fill: Operand = 0) -> Val
 
 def take(x: Value, indices: Value, axis: int = 0) -> Value:
     """A negative index counts from the end, and one that is out of range raises an error."""
-    return apply("take", x, indices, axis=axis_of(axis, x.ndim))
+    return apply("take", x, indices, axis=resolve_axis(axis, x.ndim))
 
 
 def where(condition: Value, x: Operand, y: Operand) -> Value:
@@ -153,18 +156,15 @@ def equal(x: Operand, y: Operand) -> Value:
 
 
 def maximum(*operands: Operand) -> Value:
-    return _folded("maximum", operands)
+    return _combine_all("maximum", operands)
 
 
 def minimum(*operands: Operand) -> Value:
-    return _folded("minimum", operands)
+    return _combine_all("minimum", operands)
 
 
-def _folded(name: str, operands: Sequence[Operand]) -> Value:
-    first = operands[0] if len(operands) == 1 else combine(name, *operands[:2])
-    return functools.reduce(
-        functools.partial(combine, name), operands[2:], as_value(first, "int64")
-    )
+def _combine_all(name: str, operands: Sequence[Operand]) -> Value:
+    return as_value(functools.reduce(functools.partial(combine, name), operands), "int64")
 
 
 def clip(x: Value, low: Operand, high: Operand) -> Value:
@@ -173,7 +173,7 @@ def clip(x: Value, low: Operand, high: Operand) -> Value:
 
 def reduce(name: str, x: Value, axes: Iterable[int], keepdims: bool = False) -> Value:
     """Reduce with `sum`, `mean`, `prod`, `max` or `min`. With no axes it does nothing."""
-    reduced = sorted(axes_of(axes, x.ndim))
+    reduced = sorted(resolve_axes(axes, x.ndim))
     return apply(name, x, axis=reduced, keepdims=keepdims) if reduced else x
 
 
@@ -190,6 +190,13 @@ def vector(sizes: Iterable[Size]) -> Value:
 def widened(x: Value) -> Value:
     """`x` in the dtype in which a chain of operators on it should be computed."""
     return x if x.dtype == "float64" else x.astype("float32")
+
+
+def global_pool(x: Value, is_max: bool) -> Value:
+    """The maximum or the mean of each channel, over all axes after the first two."""
+    if x.ndim == 4:
+        return apply("nn.global_max_pool2d" if is_max else "nn.global_avg_pool2d", x)
+    return reduce("max" if is_max else "mean", x, range(2, x.ndim), keepdims=True)
 
 
 def moments(x: Value, axes: Sequence[int]) -> tuple[Value, Value, Value]:
@@ -209,6 +216,11 @@ def true_positions(mask: Value) -> Value:
         "scatter_elements", full([count + 1], 0, "int64"), places, arange(mask.shape[0])
     )
     return narrow(positions, 0, 0, count)
+
+
+def unravel(index: Value, shape: Sequence[Expr]) -> list[Value]:
+    """For each axis, the coordinate of a flat index along it."""
+    return [index / product(shape[axis + 1 :]) % size for axis, size in enumerate(shape)]
 
 
 def reflected(index: Value, last: Value | Size) -> Value:

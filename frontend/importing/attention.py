@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 
+from ...dialects.relay.operators.validation import replaced
 from ...dialects.symbolic import Expr
-from .arrays import arange, broadcast_to, expand_dims, reduce, replaced, reshape, where
+from .arrays import arange, broadcast_to, expand_dims, reduce, reshape, where
 from .values import Value, apply, combine
 
 

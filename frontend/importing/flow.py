@@ -26,6 +26,7 @@ from .arrays import full, maximum, narrow, pad, reshape, stack
 from .builder import builder
 from .values import UndecidedError, Value, apply, constant, joined_value
 
+# Unrolled iterations fold and fuse, but each is compiled on its own. An estimate.
 MAX_UNROLLED_ITERATIONS = 8
 _INDEX = Tensor((), "int64")
 

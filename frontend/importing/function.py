@@ -4,13 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Block, Region
 
 from ...dialects.relay import ApplyOp, FnOp, FuncOp, ReturnOp, TupleOp, has_effects
 from ...dialects.relay.effects import is_removable
+from ...runtime.errors import TenloomError
 from .builder import builder
 from .values import Value
+
+
+def input_shape(name: str, given: object) -> list[int]:
+    """The shape that a user gives for an input."""
+    is_sequence = isinstance(given, Sequence | np.ndarray)
+    if not (is_sequence and all(isinstance(it, int | np.integer) and it >= 0 for it in given)):
+        raise TenloomError(f"the shape of '{name}' must hold sizes, not {given}")
+    return [int(size) for size in given]
 
 
 def main_function(names: Sequence[str], outputs: Sequence[Value]) -> FuncOp:

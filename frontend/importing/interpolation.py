@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ...dialects.symbolic import Expr, product
 from .arrays import (
     along,
+    append_axes,
     arange,
     broadcast_to,
     clip,
@@ -50,6 +51,8 @@ LINEAR = Kernel(1, lambda distance: maximum(1 - distance, 0))
 
 
 def cubic(a: float) -> Kernel:
+    """Keys' cubic convolution, whose slope at a distance of one is `a`."""
+
     def weight(d: Value) -> Value:
         near, far = ((a + 2) * d - (a + 3)) * d * d + 1, a * (((d - 5) * d + 8) * d - 4)
         return where(d <= 1, near, where(d < 2, far, 0))
@@ -65,7 +68,7 @@ def blend(x: Value, axis: int, indices: Value, weights: Value, exclude_outside: 
     weights = (weights / reduce("sum", weights, [1], keepdims=True)).astype(x.dtype)
     indices, count = clip(indices, 0, size - 1), static(indices.shape[1])
     if count > _FEW_TAPS:
-        weights = reshape(weights, [*weights.shape, *[1] * (x.ndim - axis - 1)])
+        weights = append_axes(weights, x.ndim - axis - 1)
         return reduce("sum", take(x, indices, axis) * weights, [axis + 1])
     first, *others = (
         take(x, pick(indices, 1, tap), axis) * along(pick(weights, 1, tap), axis, x.ndim)

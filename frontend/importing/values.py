@@ -32,6 +32,7 @@ from .folding import as_exprs, fold_symbolic
 MAX_FOLDED_ELEMENTS = 1 << 16
 """Larger constants, which are weights, are left for the `fold-constant` pass."""
 MAX_SYMBOLIC_ELEMENTS = 64
+"""Enough for any shape. Each element is an expression of its own, which is slow to fold."""
 ENDLESS = 2**48
 """No axis is this long, so a bound beyond it means "to the end"."""
 
@@ -169,9 +170,8 @@ def constant(data: object, dtype: str | None = None, name: str = "weight") -> Va
     if symbols := _symbols(array.flat):
         return Value(Tensor(array.shape, dtype), array, symbols)
     # Sums and products of known elements wrap, as they do when they are run.
-    return constant(
-        np.reshape([np.uint64(int(it) % 2**64) for it in array.flat], array.shape), dtype
-    )
+    wrapped = [np.uint64(int(it) % 2**64) for it in array.flat]
+    return constant(np.reshape(wrapped, array.shape), dtype)
 
 
 def joined_value(ssa: SSAValue) -> Value:

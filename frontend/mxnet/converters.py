@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from ...dialects.relay.operators.windows import spatial_letters
 from ...dialects.symbolic import ceildiv
 from ...runtime.errors import TenloomError
-from ..importing.arrays import concatenate, flatten, reduce, reshape
+from ..importing import arrays
 from ..importing.builder import require
 from ..importing.values import Value, apply
 
@@ -120,10 +120,8 @@ def pooling(
     _check_choice("pool_type", pool_type, ["max", "avg"])
     _check_choice("pooling_convention", pooling_convention, ["valid", "full"])
     layout, rank = _channels_first(x, layout), x.ndim - 2
-    if global_pool and rank == 2:
-        return apply(f"nn.global_{pool_type}_pool2d", x)
     if global_pool:
-        return reduce("max" if pool_type == "max" else "mean", x, range(2, x.ndim), keepdims=True)
+        return arrays.global_pool(x, is_max=pool_type == "max")
     stride, pad, is_full = stride or [1] * rank, pad or [0] * rank, pooling_convention == "full"
     options = {"pool_size": kernel, "strides": stride, "padding": pad, "ceil_mode": is_full}
     if pool_type == "avg":
@@ -145,7 +143,7 @@ def clip(x: Value, /, *, a_min: float | str, a_max: float | str) -> Value:
 
 
 def concat(*parts: Value, dim: int = 1) -> Value:
-    return concatenate(parts, dim)
+    return arrays.concatenate(parts, dim)
 
 
 def dropout(
@@ -164,11 +162,11 @@ def softmax_output(
 ) -> Value:
     if multi_output or preserve_shape:
         return softmax(x, axis=1 if multi_output else -1)
-    return reshape(softmax(_as_rows(x)), x.shape)
+    return arrays.reshape(softmax(_as_rows(x)), x.shape)
 
 
 def _as_rows(x: Value, /) -> Value:
-    return flatten(x, 1)
+    return arrays.flatten(x, 1)
 
 
 def _add(lhs: Value, rhs: Value, /) -> Value:

@@ -17,7 +17,7 @@ from ...runtime.errors import TenloomError
 from ...runtime.files import opened, read_text
 from ...runtime.shapes import Shapes
 from ..importing.builder import Builder
-from ..importing.function import main_function
+from ..importing.function import input_shape, main_function
 from ..importing.values import Value
 from ..ir.module import IRModule
 from .converters import CONVERTERS, IGNORED
@@ -126,12 +126,8 @@ def _check_support(nodes: Sequence[Node]) -> None:
 
 
 def _input(name: str, sizes: Sequence[int], dtype: str | Mapping[str, str]) -> Tensor:
-    is_sequence = isinstance(sizes, Sequence | np.ndarray)
-    if not (is_sequence and all(isinstance(it, int | np.integer) and it >= 0 for it in sizes)):
-        raise TenloomError(f"the shape of '{name}' must hold sizes, not {sizes}")
-    return Tensor(
-        map(int, sizes), dtype.get(name, "float32") if isinstance(dtype, Mapping) else dtype
-    )
+    stated = dtype.get(name, "float32") if isinstance(dtype, Mapping) else dtype
+    return Tensor(input_shape(name, sizes), stated)
 
 
 def _module(
@@ -156,8 +152,8 @@ def _module(
 def _convert(node: Node, inputs: Sequence[Value]) -> Value:
     converter = CONVERTERS[node.op]
     attributes = {name: it for name, it in node.attributes.items() if name not in IGNORED}
-    for name in attributes.keys() - inspect.signature(converter).parameters.keys():
-        raise TenloomError(f"the attribute '{name}' is not supported")
+    if unknown := attributes.keys() - inspect.signature(converter).parameters.keys():
+        raise TenloomError(f"the attribute '{min(unknown)}' is not supported")
     try:
         return converter(*inputs, **attributes)
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:

@@ -18,7 +18,7 @@ from ...runtime.errors import TenloomError
 from ...runtime.shapes import Shapes
 from ...runtime.signature import Parameter
 from ..importing.builder import Builder
-from ..importing.function import main_function
+from ..importing.function import input_shape, main_function
 from ..importing.values import UndecidedError, Value, constant
 from .graph import Scope
 from .loading import ModelFile, dtype_name
@@ -140,10 +140,7 @@ class _Inputs:
         return Tensor(map(self._size, declared.shape.dim), dtype)
 
     def _given_shape(self, info: pb.ValueInfoProto, given: Sequence[int]) -> Sequence[Expr]:
-        is_sequence = isinstance(given, Sequence | np.ndarray)
-        if not (is_sequence and all(isinstance(it, int | np.integer) and it >= 0 for it in given)):
-            raise TenloomError(f"the shape of '{info.name}' must hold sizes, not {given}")
-        shape, declared = [as_expr(int(size)) for size in given], info.type.tensor_type
+        shape, declared = list(map(as_expr, input_shape(info.name, given))), info.type.tensor_type
         pairs = list(zip(declared.shape.dim, shape, strict=False))
         self.sizes |= {dim.dim_param: size for dim, size in pairs if _is_named(dim)}
         is_clash = any(_is_fixed(dim) and size != dim.dim_value for dim, size in pairs)

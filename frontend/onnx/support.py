@@ -49,10 +49,8 @@ def schema_of(node: pb.NodeProto, opsets: Opsets) -> defs.OpSchema | None:
 
 @functools.cache
 def converter_for(schema: defs.OpSchema) -> Converter | None:
-    """The converter for a version of an operator, unless its function body is to be expanded."""
-    entry = CONVERTERS.get(f"{schema.domain}.{schema.name}" if schema.domain else schema.name)
-    is_replaced = entry and entry.before and schema.since_version >= entry.before
-    return None if is_replaced else entry
+    """The converter for an operator, unless its function body is to be expanded."""
+    return CONVERTERS.get(f"{schema.domain}.{schema.name}" if schema.domain else schema.name)
 
 
 @functools.cache

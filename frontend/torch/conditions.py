@@ -19,7 +19,7 @@ from ...dialects.relay.types import is_anonymous
 from ...dialects.symbolic import Expr, Ranges
 from ...runtime.errors import TenloomError
 from ..importing.builder import require
-from .sizes import Sizes, is_integer
+from .sizes import OTHER_SIZES, Sizes, is_integer
 
 _TRACED_FROM = 2
 """PyTorch traces as if no dynamic size were 0 or 1, but means the result to serve those too."""
@@ -32,8 +32,6 @@ _RELATIONS: dict[type, Relation] = {
     sympy.Gt: ">",
     sympy.Ge: ">=",
 }
-
-_WHY = "PyTorch traced the model for other sizes"
 
 
 def conditions_of(program: ExportedProgram) -> list[sympy.Basic]:
@@ -86,9 +84,9 @@ def assert_conditions(conditions: Iterable[sympy.Basic], sizes: Sizes) -> None:
             continue
         if (relation := _RELATIONS.get(type(condition))) and all(map(is_integer, condition.args)):
             left, right = map(sizes.size, condition.args)
-            if not Requirement(left, relation, right, _WHY).is_proved(assumed):
-                require(left, relation, right, _WHY)
+            if not Requirement(left, relation, right, OTHER_SIZES).is_proved(assumed):
+                require(left, relation, right, OTHER_SIZES)
         else:
             (holds,) = sizes.scalar(condition).sizes()
             if not assumed.proves(holds - 1):
-                require(holds, ">=", 1, _WHY)
+                require(holds, ">=", 1, OTHER_SIZES)

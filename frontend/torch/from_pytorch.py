@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import warnings
 import zipfile
-from collections.abc import Generator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,6 +18,7 @@ from ...dialects.state import StateRequest, declare_state, pairs_of
 from ...runtime.errors import TenloomError
 from ..ir.module import IRModule
 from .examples import Arguments, as_arguments, described, is_input_infos
+from .failures import explained
 from .importer import import_program, is_parameter, weights_of
 from .state import check_history, watching
 from .tensors import array_of
@@ -102,7 +101,7 @@ def exported(model: object, example_inputs: object, dynamic_shapes: Any) -> Expo
             "an nn.Module needs example inputs", notes=["use from_pytorch(model, (x,))"]
         )
     arguments = as_arguments(example_inputs)
-    with _explained("PyTorch cannot export the model"), torch.no_grad():
+    with explained("PyTorch cannot export the model"), torch.no_grad():
         if not isinstance(model, Script):
             return _export_module(model, arguments, dynamic_shapes)
         if dynamic_shapes is not None:
@@ -123,7 +122,7 @@ def _export_module(
 
 def _loaded(path: str) -> ExportedProgram | Script:
     """Both formats are ZIP archives, in which only TorchScript's has this file."""
-    with _explained(f"cannot read '{path}' as a PyTorch model"):
+    with explained(f"cannot read '{path}' as a PyTorch model"):
         with zipfile.ZipFile(path) as archive:
             names = {name.partition("/")[2] for name in archive.namelist()}
         if "constants.pkl" in names:
@@ -132,26 +131,3 @@ def _loaded(path: str) -> ExportedProgram | Script:
             raise ValueError("it is from torch.save, not torch.export.save or torch.jit.save")
         with Path(path).open("rb") as file:
             return torch.export.load(file)
-
-
-@contextmanager
-def _explained(failure: str) -> Generator[None, None, None]:
-    """Tracing runs the user's code and PyTorch's, which raise what they like."""
-    try:
-        with warnings.catch_warnings():
-            # PyTorch warns of its own use of old interfaces.
-            warnings.simplefilter("ignore", FutureWarning)
-            warnings.simplefilter("ignore", DeprecationWarning)
-            # `check_history` decides whether those matter.
-            warnings.filterwarnings("ignore", "The tensor attribute.* assigned during export")
-            yield
-    except TenloomError:
-        raise
-    except Exception as error:
-        lines = str(error).strip().splitlines() or [type(error).__name__]
-        # TorchScript's interpreter gives its traceback first.
-        reason = lines[-1] if "TorchScript interpreter" in lines[0] else lines[0]
-        # For sizes that cannot be as dynamic as asked, the lines after the first say why.
-        details = lines[1:] if "Constraints violated" in reason else []
-        notes = [line.strip(" -") for line in details if line.startswith("  - ")]
-        raise TenloomError(f"{failure}: {reason}", notes=notes) from error

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import warnings
 from collections.abc import Collection, Iterable, Mapping
 from types import MappingProxyType
 
@@ -27,6 +26,7 @@ from ..importing.values import Value, constant
 from .conditions import assert_conditions, conditions_of
 from .converters import Datum
 from .decompositions import decompositions
+from .failures import explained
 from .graph import check_support, convert_graph, unknown_nodes
 from .sizes import Sizes, size_term, term_of
 from .tensors import array_of, dtype_name
@@ -96,10 +96,10 @@ def _parameters(nodes: list[Node], sizes: Sizes) -> dict[str, Datum]:
         if not isinstance(example, torch.Tensor):
             term, value = term_of(example), parameters[name]
             assert isinstance(value, Value)
-            is_size = term in sizes.known
-            parameters[name] = (
-                sizes.known[term] if is_size else sizes.matched_number(value, example)
-            )
+            if term in sizes.known:
+                parameters[name] = sizes.known[term]
+            else:
+                parameters[name] = sizes.matched_number(value, example)
     for term, size in named.items():
         _solve(term, size, sizes)
     return parameters
@@ -139,7 +139,8 @@ def import_program(
     """
     conditions, unfrozen = conditions_of(program), weights_of(program)
     if any(unknown_nodes(program.graph_module)):
-        program = _decomposed(program)
+        with explained("PyTorch cannot decompose the model"), torch.no_grad():
+            program = program.run_decompositions(dict(decompositions()))
         conditions += conditions_of(program)
     changed, weights = _changed_buffers(program, keep_buffers), weights_of(program)
     passed = {*changed, *(() if freeze_params else unfrozen)}
@@ -190,17 +191,6 @@ def weights_of(program: ExportedProgram) -> dict[str, torch.Tensor]:
     tensors = {**program.constants, **program.state_dict}
     specs = program.graph_signature.input_specs
     return {it.arg.name: tensors[str(it.target)] for it in specs if it.kind in kinds}
-
-
-def _decomposed(program: ExportedProgram) -> ExportedProgram:
-    try:
-        with torch.no_grad(), warnings.catch_warnings():
-            # It warns of its own use of old interfaces.
-            warnings.simplefilter("ignore", FutureWarning)
-            return program.run_decompositions(dict(decompositions()))
-    except Exception as error:  # Tracing runs any of PyTorch's code, which raises what it likes.
-        reason = str(error).strip().partition("\n")[0]
-        raise TenloomError(f"PyTorch cannot decompose the model: {reason}") from error
 
 
 def _changed_buffers(program: ExportedProgram, are_kept: bool) -> dict[str, str]:

@@ -20,6 +20,7 @@ from ..importing.values import ENDLESS, Operand, Value, apply, as_value, combine
 from .tensors import dtype_name
 
 SYMBOLIC_NUMBERS = (torch.SymInt, torch.SymFloat, torch.SymBool)
+OTHER_SIZES = "PyTorch traced the model for other sizes"
 
 _ON_SIZES: dict[str, Callable[[Expr, Expr], Expr]] = {
     "Add": operator.add,
@@ -123,6 +124,7 @@ class Sizes:
             return self.size(args[0]), self.size(args[1])
         if kind == "Mul" and len(args) == 2 and isinstance(args[0], sympy.Float):
             factor = Fraction(float(args[0]))
+            # A size times so short a fraction is exact in float64, as it is in integers.
             is_short = max(abs(factor.numerator), factor.denominator) <= 1 << 16
             if is_short and (rest := self._ratio(args[1])) and rest[1] == 1:
                 return rest[0] * factor.numerator, as_expr(factor.denominator)
@@ -163,7 +165,7 @@ class Sizes:
                 self.known[term_of(traced)] = size
         tensor = self.tensor(example)
         for size, traced in zip(value.shape, tensor.shape, strict=True):
-            require(size, "==", traced, "PyTorch traced the model for other sizes")
+            require(size, "==", traced, OTHER_SIZES)
         return reshape(value.astype(tensor.dtype), tensor.shape)
 
     def matched_number(self, number: Operand, example: object) -> Operand:

@@ -9,8 +9,9 @@ import numpy as np
 
 from ....dialects.dtypes import canonical_dtype, is_sub_byte
 from ....dialects.relay.operators.packed import BLOCK
+from ....dialects.relay.operators.validation import resolve_axis
 from ....runtime.errors import TenloomError
-from ...importing.arrays import axis_of, reshape, where
+from ...importing.arrays import append_axes, where
 from ...importing.values import Value, apply, constant
 from ..loading import split_bytes
 from .table import runtime_converter
@@ -75,12 +76,12 @@ def gather_block_quantized(
         if zero_points is not None:
             zeros = _unpacked(zero_points.array(), bits, int(scales.shape[-1]))
     table = apply("dequantize", data, scales, zeros, axis=quantize_axis, block_size=block_size)
-    axis, indices = axis_of(gather_axis, data.ndim), indices.astype("int64")
+    axis, indices = resolve_axis(gather_axis, data.ndim), indices.astype("int64")
     # Unlike in Gather, an index that is out of range gives zeros.
     size = constant(int(data.shape[axis]), "int64")
     is_valid = apply("logical_and", indices >= -size, indices < size)
     rows = apply("take", table, where(is_valid, indices, 0), axis=axis)
-    return where(reshape(is_valid, [*indices.shape, *[1] * (data.ndim - axis - 1)]), rows, 0)
+    return where(append_axes(is_valid, data.ndim - axis - 1), rows, 0)
 
 
 def _check_format(weight: Value, bits: int, block_size: int) -> None:

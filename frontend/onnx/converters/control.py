@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ....dialects.relay.operators.validation import resolve_axis
 from ....dialects.symbolic import ceildiv
 from ....runtime.errors import TenloomError
 from ...importing.arrays import (
-    axis_of,
     concatenate,
     flip,
     move_axis,
@@ -133,7 +133,7 @@ def concat_from_sequence(sequence: list[Value], *, axis: int, new_axis: int) -> 
 
 @converter("SplitToSequence")
 def split_to_sequence(x: Value, sizes: Value | None, *, axis: int, keepdims: int) -> list[Value]:
-    length = x.shape[axis_of(axis, x.ndim)]
+    length = x.shape[resolve_axis(axis, x.ndim)]
     if sizes is not None and sizes.ndim:
         return split(x, axis, sizes.sizes())
     part = 1 if sizes is None else sizes.item()

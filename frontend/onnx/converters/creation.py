@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from ....dialects.dtypes import compute_dtype, is_float
+from ....dialects.relay.operators.validation import resolve_axis
 from ....dialects.symbolic import ceildiv
 from ....runtime.errors import TenloomError
 from ...importing import arrays
 from ...importing.arrays import (
     arange,
-    axis_of,
     equal,
     expand_dims,
     full,
@@ -111,7 +111,7 @@ def trilu(x: Value, k: Value | None, *, upper: int) -> Value:
 
 @converter("OneHot")
 def one_hot(indices: Value, depth: Value, values: Value, *, axis: int) -> Value:
-    axis, (count,) = axis_of(axis, indices.ndim + 1), depth.astype("int64").sizes()
+    axis, (count,) = resolve_axis(axis, indices.ndim + 1), depth.astype("int64").sizes()
     indices = expand_dims(indices.astype("int64"), axis)
     classes = arrays.along(arange(count), axis, indices.ndim)
     is_hot = equal(where(indices < 0, indices + count, indices), classes)

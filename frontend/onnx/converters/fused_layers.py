@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ....dialects.relay.operators.validation import resolve_axis
 from ....runtime.errors import TenloomError
 from ...importing.arrays import (
     arange,
-    axis_of,
     equal,
     full,
     matmul,
@@ -38,7 +38,7 @@ def _sum(first: Value, *others: Value | None) -> Value:
 def simplified_layer_normalization(
     x: Value, scale: Value, *, axis: int = -1, epsilon: float = 1e-5, stash_type: int = _FLOAT
 ) -> tuple[Value, Value]:
-    data, axes = stashed(x, stash_type), range(axis_of(axis, x.ndim), x.ndim)
+    data, axes = stashed(x, stash_type), range(resolve_axis(axis, x.ndim), x.ndim)
     root = apply("sqrt", reduce("mean", data * data, axes, keepdims=True) + epsilon)
     result = data / root * scale.astype(data.dtype)
     return result.astype(scale.dtype), (1 / root).astype(dtype_name(stash_type))

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ....dialects.dtypes import is_float, is_unsigned
-from ....dialects.symbolic import product
+from ....dialects.relay.operators.validation import resolve_axis
 from ...importing.arrays import (
     along,
     arange,
-    axis_of,
     broadcast_to,
     concatenate,
     expand_dims,
@@ -20,6 +19,7 @@ from ...importing.arrays import (
     pick,
     take,
     true_positions,
+    unravel,
     where,
 )
 from ...importing.builder import require
@@ -32,7 +32,7 @@ _UPDATES = {"none": "update", "add": "add", "mul": "mul", "min": "min", "max": "
 @converter("Gather")
 def gather(data: Value, indices: Value, *, axis: int) -> Value:
     if data.data is None and indices.is_constant and indices.ndim == 0:
-        size, index = data.shape[axis_of(axis, data.ndim)], indices.item()
+        size, index = data.shape[resolve_axis(axis, data.ndim)], indices.item()
         require(size, ">=", max(index + 1, -index), f"the index {index} is out of range")
         return pick(data, axis, index if index >= 0 else size + index)
     return take(data, indices, axis)
@@ -40,7 +40,7 @@ def gather(data: Value, indices: Value, *, axis: int) -> Value:
 
 @converter("GatherElements")
 def gather_elements(data: Value, indices: Value, *, axis: int) -> Value:
-    axis = axis_of(axis, data.ndim)
+    axis = resolve_axis(axis, data.ndim)
     for other in range(data.ndim):
         if other != axis:
             data = narrow(data, other, 0, indices.shape[other])
@@ -62,7 +62,7 @@ def gather_nd(data: Value, indices: Value, *, batch_dims: int | None) -> Value:
 def scatter_elements(
     data: Value, indices: Value, updates: Value, *, axis: int, reduction: str | None
 ) -> Value:
-    axis = axis_of(axis, data.ndim)
+    axis = resolve_axis(axis, data.ndim)
 
     def scatter(data: Value, updates: Value, update: str) -> Value:
         return apply("scatter_elements", data, indices, updates, axis=axis, reduction=update)
@@ -104,7 +104,7 @@ def _scattered(
 def tensor_scatter(
     cache: Value, update: Value, write_indices: Value | None, *, axis: int, mode: str
 ) -> Value:
-    axis = axis_of(axis, cache.ndim)
+    axis = resolve_axis(axis, cache.ndim)
     places = along(arange(update.shape[axis]), axis, cache.ndim)
     if write_indices is not None:
         places += along(write_indices, 0, cache.ndim)
@@ -124,7 +124,7 @@ def reverse_sequence(x: Value, lengths: Value, *, batch_axis: int, time_axis: in
 @converter("NonZero")
 def non_zero(x: Value) -> Value:
     positions = expand_dims(true_positions(flatten(x).astype("bool")), 0)
-    rows = [positions / product(x.shape[axis + 1 :]) % x.shape[axis] for axis in range(x.ndim)]
+    rows = unravel(positions, x.shape)
     return concatenate(rows) if rows else narrow(positions, 0, 0, 0)
 
 

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ....dialects.relay.operators.validation import resolve_axis
 from ....runtime.errors import TenloomError
 from ...importing.arrays import (
     along,
-    axis_of,
     equal,
     expand_dims,
     moments,
@@ -47,7 +47,7 @@ def _per_channel(x: Value, scale: Value, bias: Value) -> Value:
 def layer_normalization(
     x: Value, scale: Value, bias: Value | None, *, axis: int, epsilon: float, stash_type: int
 ) -> tuple[Value, Value, Value]:
-    axes = range(axis_of(axis, x.ndim), x.ndim)
+    axes = range(resolve_axis(axis, x.ndim), x.ndim)
     mean, deviation, variance = moments(stashed(x, stash_type), axes)
     spread = apply("sqrt", variance + epsilon)
     result, stash = (deviation / spread).astype(x.dtype) * scale, dtype_name(stash_type)

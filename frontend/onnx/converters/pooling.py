@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ....dialects.symbolic import product
 from ....runtime.errors import TenloomError
-from ...importing.arrays import flatten, full, pad, reduce, reshape, widened
+from ...importing.arrays import flatten, full, global_pool, pad, reduce, reshape, widened
 from ...importing.folding import larger
 from ...importing.values import Value, apply, combine
 from ..node import Node
@@ -88,11 +88,8 @@ def lp_pool(
 
 
 @converter("GlobalAveragePool", "GlobalMaxPool")
-def global_pool(x: Value, *, node: Node) -> Value:
-    is_max = node.schema.name == "GlobalMaxPool"
-    if x.ndim == 4:
-        return apply("nn.global_max_pool2d" if is_max else "nn.global_avg_pool2d", x)
-    return reduce("max" if is_max else "mean", x, range(2, x.ndim), keepdims=True)
+def global_pool_(x: Value, *, node: Node) -> Value:
+    return global_pool(x, is_max=node.schema.name == "GlobalMaxPool")
 
 
 @converter("GlobalLpPool")

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from ....dialects.relay.operators.validation import resolve_axis
 from ...importing.arrays import (
     along,
-    axis_of,
     expand_dims,
     matmul,
     reshape,
@@ -22,7 +22,7 @@ def _spread(parameter: Value, x: Value, axis: int | None, block_size: int | None
         return reshape(parameter, ())
     if block_size:
         return parameter
-    return along(parameter, axis_of(1 if axis is None else axis, x.ndim), x.ndim)
+    return along(parameter, resolve_axis(1 if axis is None else axis, x.ndim), x.ndim)
 
 
 def _convert(

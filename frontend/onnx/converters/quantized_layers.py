@@ -5,9 +5,9 @@ Each is a float operator between a dequantize and a quantize, which the graph pa
 
 from __future__ import annotations
 
+from ....dialects.relay.operators.validation import resolve_axis
 from ....runtime.errors import TenloomError
 from ...importing.arrays import (
-    axis_of,
     concatenate,
     equal,
     flatten,
@@ -91,7 +91,7 @@ def qlinear_softmax(
     opset: int,
     axis: int = -1,
 ) -> Value:
-    real, axis = dequantize(x, x_scale, x_zero), axis_of(axis, x.ndim)
+    real, axis = dequantize(x, x_scale, x_zero), resolve_axis(axis, x.ndim)
     shares = apply("nn.softmax", flatten(real, axis) if opset < 13 else real, axis=axis)
     return quantize(reshape(shares, x.shape), y_scale, y_zero)
 

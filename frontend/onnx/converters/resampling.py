@@ -11,11 +11,11 @@ from inspect import getmembers, isfunction
 import numpy as np
 
 from ....dialects.dtypes import is_float
+from ....dialects.relay.operators.validation import resolve_axes
 from ....dialects.symbolic import Expr, as_expr
 from ...importing.arrays import (
     along,
     arange,
-    axes_of,
     clip,
     equal,
     pick,
@@ -104,7 +104,7 @@ def resize(
 ) -> Value:
     if node.version < 11:
         roi, scales = None, roi
-    resized = axes_of(axes or range(x.ndim), x.ndim)
+    resized = resolve_axes(axes or range(x.ndim), x.ndim)
     old_sizes = [x.shape[axis] for axis in resized]
     if sizes is None or sizes.tensor.size == 0:
         targets = _scaled(old_sizes, scales.array() if scales else ())

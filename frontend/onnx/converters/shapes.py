@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ....dialects.relay.operators.broadcasting import common_shape, is_at_most_one
+from ....dialects.relay.operators.validation import resolve_axes, resolve_axis
 from ....dialects.relay.types import is_anonymous
 from ....dialects.symbolic import ZERO, Expr, as_expr, ceildiv, product
 from ....runtime.errors import TenloomError
@@ -13,8 +14,6 @@ from ...importing import arrays
 from ...importing.arrays import (
     Size,
     arange,
-    axes_of,
-    axis_of,
     broadcast_to,
     clip,
     equal,
@@ -23,12 +22,13 @@ from ...importing.arrays import (
     reduce,
     reflected,
     reshape,
+    slice_bound,
     take,
     vector,
     where,
 )
 from ...importing.builder import require
-from ...importing.folding import larger, less, smaller
+from ...importing.folding import larger, smaller
 from ...importing.values import ENDLESS, Value, apply, static
 from ..node import Node
 from .table import choose, converter, optional_ints
@@ -64,7 +64,7 @@ def _resolved_at_run_time(data: Value, shape: Value, allowzero: bool) -> Value:
 
 @converter("Flatten")
 def flatten(x: Value, *, axis: int) -> Value:
-    axis = axis if axis == x.ndim else axis_of(axis, x.ndim)
+    axis = axis if axis == x.ndim else resolve_axis(axis, x.ndim)
     return reshape(x, [product(x.shape[:axis]), product(x.shape[axis:])])
 
 
@@ -122,7 +122,7 @@ def tile(x: Value, repeats: Value) -> Value:
 def split_(
     x: Value, split: Value | None, *, axis: int, num_outputs: int | None, node: Node
 ) -> tuple[Value, ...]:
-    size, count = x.shape[axis_of(axis, x.ndim)], len(node.proto.output)
+    size, count = x.shape[resolve_axis(axis, x.ndim)], len(node.proto.output)
     require(num_outputs or count, "==", count, "num_outputs is not the number of outputs")
     if split is None:
         part = ceildiv(size, count)
@@ -138,24 +138,17 @@ def slice_(
     data: Value, starts: Value, ends: Value, axes: Value | None, steps: Value | None
 ) -> Value:
     count = static(starts.tensor.size)
-    sliced = axes_of(optional_ints(axes) or range(count), data.ndim)
+    sliced = resolve_axes(optional_ints(axes) or range(count), data.ndim)
     bounds = starts.sizes(signed=True), ends.sizes(signed=True)
     strides = optional_ints(steps) or [1] * count
     if 0 in strides:
         raise TenloomError("a step of Slice is zero")
     for axis, start, end, step in zip(sliced, *bounds, strides, strict=True):
         size, backwards = data.shape[axis], int(step < 0)
-        first = _clamped(start, size, 0, size - backwards)
-        last = _clamped(end, size, -backwards, size - backwards)
+        first = slice_bound(start, size, 0, size - backwards)
+        last = slice_bound(end, size, -backwards, size - backwards)
         data = arrays.strided(data, axis, first, last, max(-ENDLESS, min(step, ENDLESS)))
     return data
-
-
-def _clamped(index: Expr, size: Expr, low: int, high: Expr) -> Expr:
-    """A bound of a slice, which counts from the end if it is negative, within its limits."""
-    if index.constant is not None and abs(index.constant) >= ENDLESS:
-        return high if index.constant > 0 else smaller(low, high)
-    return smaller(larger(index + size * less(index, 0), low), high)
 
 
 @converter("Pad")
@@ -168,7 +161,7 @@ def pad(
     mode: str,
     value: float | None,
 ) -> Value:
-    padded = axes_of(optional_ints(axes) or range(data.ndim), data.ndim)
+    padded = resolve_axes(optional_ints(axes) or range(data.ndim), data.ndim)
     amounts = pads.sizes(signed=True)
     befores, afters = amounts[: len(padded)], amounts[len(padded) :]
     given = {axis: (lo, hi) for axis, lo, hi in zip(padded, befores, afters, strict=True)}

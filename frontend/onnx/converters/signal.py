@@ -10,12 +10,12 @@ import math
 
 import numpy as np
 
+from ....dialects.relay.operators.validation import resolve_axis
 from ....dialects.symbolic import Expr, as_expr, product
 from ....runtime.errors import TenloomError
 from ...importing.arrays import (
     Size,
     arange,
-    axis_of,
     concatenate,
     equal,
     expand_dims,
@@ -50,7 +50,7 @@ _FORWARD, _INVERSE = -1, 1
 def dft(
     x: Value, length: Value | None, axis: Value | None, *, inverse: int, onesided: int
 ) -> Value:
-    along = axis_of(-2 if axis is None else axis.item(), x.ndim)
+    along = resolve_axis(-2 if axis is None else axis.item(), x.ndim)
     if along == x.ndim - 1:
         raise TenloomError("the last axis holds the parts of complex numbers, and has no transform")
     size = 2 * (x.shape[along] - 1) if inverse and onesided else x.shape[along]

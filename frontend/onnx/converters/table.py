@@ -39,8 +39,6 @@ class Converter:
     inputs: tuple[str, ...]
     attributes: frozenset[str]
     ignored: Collection[str]
-    before: int | None
-    """The opset from which the schema's function body is used instead."""
     schema: defs.OpSchema | None = None
     """The schema, if ONNX has none."""
 
@@ -64,16 +62,14 @@ CONVERTERS: dict[str, Converter] = {}
 """The converter of each operator that has one, by its name after any domain."""
 
 
-def converter(
-    *names: str, ignore: Collection[str] = (), before: int | None = None
-) -> Callable[[F], F]:
+def converter(*names: str, ignore: Collection[str] = ()) -> Callable[[F], F]:
     """Register a converter. `ignore` lists the attributes that cannot change its result."""
 
     def register(function: F) -> F:
         parameters = inspect.signature(function).parameters.values()
         inputs = tuple(it.name for it in parameters if it.kind is it.POSITIONAL_OR_KEYWORD)
         attributes = frozenset(it.name for it in parameters if it.kind is it.KEYWORD_ONLY)
-        entry = Converter(function, inputs, attributes, ignore, before)
+        entry = Converter(function, inputs, attributes, ignore)
         if not function.__module__.startswith(f"{__package__}."):
             note_extension()
         CONVERTERS.update(dict.fromkeys(names, entry))

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ....dialects.relay.operators.validation import resolve_axis
 from ...importing.arrays import (
     arange,
-    axis_of,
     concatenate,
     equal,
     flatten,
@@ -27,7 +27,7 @@ from .table import converter
 def unique(x: Value, *, axis: int | None, sorted: int) -> tuple[Value, ...]:
     if axis is None:
         x, axis = flatten(x), 0
-    rows = flatten(move_axis(x, axis_of(axis, x.ndim), 0), 1)
+    rows = flatten(move_axis(x, resolve_axis(axis, x.ndim), 0), 1)
     order = _lexicographic_order(rows)
     is_start = _starts_a_run(take(rows, order))
     starts = true_positions(is_start)

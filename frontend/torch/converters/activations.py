@@ -6,9 +6,9 @@ from torch.fx import Node
 
 from ....dialects.relay import Tensor
 from ....runtime.errors import TenloomError
-from ...importing.arrays import flatten, full, minimum, reshape, where, widened
+from ...importing.arrays import full, minimum, reshape, where, widened
 from ...importing.values import Value, apply
-from .table import aten, converter, name_of
+from .table import aten, converter, name_of, with_an_axis
 
 
 @converter(aten.relu)
@@ -56,7 +56,7 @@ def log_sigmoid(x: Value) -> Value:
 
 @converter(aten.softmax.int, aten._softmax, aten.log_softmax.int, aten._log_softmax)
 def softmax(x: Value, dim: int, _dtype: object, *, out: Tensor, node: Node) -> Value:
-    rows = (x if x.ndim else flatten(x)).astype(out.dtype)
+    rows = with_an_axis(x).astype(out.dtype)
     return reshape(apply(f"nn.{name_of(node).lstrip('_')}", rows, axis=dim), x.shape)
 
 

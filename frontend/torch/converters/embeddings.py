@@ -5,8 +5,8 @@ from __future__ import annotations
 from torch.fx import Node
 
 from ....runtime.errors import TenloomError
-from ...importing.arrays import arange, broadcast_to, expand_dims, full, narrow, take, where
-from ...importing.values import Value, combine
+from ...importing.arrays import arange, broadcast_to, equal, expand_dims, full, narrow, take, where
+from ...importing.values import Value
 from .indexing import scatter_reduce
 from .ordering import search
 from .table import aten, converter
@@ -38,8 +38,9 @@ def embedding_bag(
     rows = rows if weights is None else rows * expand_dims(weights, 1)
     bags = search(offsets.astype("int64"), arange(indices.shape[0]), is_right=True) - 1
     # Padding goes into a spare bag.
-    bags = where(combine("equal", indices, padding_index), count, bags)
+    bags = where(equal(indices, padding_index), count, bags)
     places = broadcast_to(expand_dims(bags, 1), rows.shape)
-    empty, reduce = full([count + 1, rows.shape[1]], 0, rows.dtype), ("sum", "mean", "amax")[mode]
+    empty = full([count + 1, rows.shape[1]], 0, rows.dtype)
+    reduce = ("sum", "mean", "amax")[mode]
     result = scatter_reduce(empty, 0, places, rows, reduce, include_self=False)
     return [narrow(result, 0, 0, count), None, None, None]

@@ -7,11 +7,13 @@ from collections.abc import Sequence
 
 from torch.fx import Node
 
+from ....dialects.relay.operators.validation import replaced
 from ....dialects.relay.operators.windows import per_axis
 from ....dialects.symbolic import Expr, ceildiv
 from ...importing.arrays import (
     Size,
     along,
+    append_axes,
     arange,
     clip,
     expand_dims,
@@ -23,7 +25,6 @@ from ...importing.arrays import (
     narrow,
     pad,
     reduce,
-    replaced,
     reshape,
     take,
     transpose,
@@ -36,9 +37,7 @@ from ...importing.values import Value, apply
 from .pooling import pool_rank
 from .products import attention_scale, attention_scores
 from .shapes import swap_axes
-from .table import aten, converter
-
-Ints = Sequence[int]
+from .table import Ints, aten, converter
 
 
 @converter(aten.convolution_backward.default)
@@ -146,7 +145,7 @@ def _sum_of_windows(grad: Value, axis: int, first: Value, last: Value, at_most: 
     """For each place on an axis, the sum of `grad` from its `first` window to its `last`."""
     windows, final = expand_dims(first, 1) + arange(at_most), grad.shape[axis] - 1
     covers = windows <= expand_dims(minimum(last, final), 1)
-    covers = reshape(covers, [*covers.shape, *[1] * (grad.ndim - axis - 1)])
+    covers = append_axes(covers, grad.ndim - axis - 1)
     return reduce("sum", where(covers, take(grad, clip(windows, 0, final), axis), 0), [axis + 1])
 
 

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 
 from ....dialects.dtypes import is_float
 from ....dialects.relay import Tensor
 from ....dialects.relay.operators.broadcasting import common_shape
-from ....dialects.relay.operators.validation import replaced
-from ....dialects.symbolic import product
+from ....dialects.relay.operators.validation import replaced, resolve_axis
 from ...importing.arrays import (
     Size,
     along,
-    axis_of,
+    append_axes,
     broadcast_to,
     flatten,
     full,
@@ -26,10 +24,12 @@ from ...importing.arrays import (
     take,
     transpose,
     true_positions,
+    undo_transpose,
+    unravel,
     where,
 )
 from ...importing.values import Operand, Value, apply, combine
-from .table import aten, converter, typed
+from .table import aten, converter, typed, with_an_axis
 
 _UPDATES = {
     None: "update",
@@ -41,11 +41,6 @@ _UPDATES = {
     "amax": "max",
     "amin": "min",
 }
-
-
-def with_an_axis(x: Value) -> Value:
-    """PyTorch lets a scalar be taken for a vector, where an axis is named."""
-    return x if x.ndim else flatten(x)
 
 
 @converter(aten.index_select.default)
@@ -71,7 +66,7 @@ def _scattered(x: Value, dim: int, index: Value, source: Operand, reduce: str | 
         updates = broadcast_to(updates, index.shape)
     for axis, size in enumerate(index.shape):
         updates = narrow(updates, axis, 0, size)
-    axis, update = axis_of(dim, data.ndim), _UPDATES[reduce]
+    axis, update = resolve_axis(dim, data.ndim), _UPDATES[reduce]
     result = apply("scatter_elements", data, index, updates, axis=axis, reduction=update)
     return reshape(result, x.shape)
 
@@ -109,8 +104,7 @@ def index_reduce(
     x: Value, dim: int, index: Value, source: Value, reduce: str, *, include_self: bool
 ) -> Value:
     source = with_an_axis(source)
-    trailing = [1] * (source.ndim - axis_of(dim, source.ndim) - 1)
-    places = broadcast_to(reshape(index, [index.tensor.size, *trailing]), source.shape)
+    places = broadcast_to(along(index, resolve_axis(dim, source.ndim), source.ndim), source.shape)
     return scatter_reduce(x, dim, places, source, reduce, include_self=include_self)
 
 
@@ -122,8 +116,7 @@ def put(x: Value, index: Value, source: Value, accumulate: bool) -> Value:
 
 def _coordinates(mask: Value) -> list[Value]:
     """For each axis, where the true elements are along it."""
-    places = true_positions(flatten(mask).astype("bool"))
-    return [places / product(mask.shape[axis + 1 :]) % size for axis, size in enumerate(mask.shape)]
+    return unravel(true_positions(flatten(mask).astype("bool")), mask.shape)
 
 
 @converter(aten.nonzero)
@@ -180,10 +173,6 @@ class _Subscript:
         return stack([broadcast_to(index, self.shape) for index in self.indices])
 
 
-def _undo_transpose(x: Value, order: list[int]) -> Value:
-    return transpose(x, map(order.index, range(x.ndim)))
-
-
 @converter(aten.index.Tensor, aten._unsafe_index.Tensor)
 def index(x: Value, indices: Sequence[Value | None]) -> Value:
     subscript = _Subscript(x, indices)
@@ -197,7 +186,7 @@ def index(x: Value, indices: Sequence[Value | None]) -> Value:
 def index_put(x: Value, indices: Sequence[Value | None], values: Value, accumulate: bool) -> Value:
     values, mask = values.astype(x.dtype), indices[0]
     if len(indices) == 1 and mask is not None and _is_mask(mask) and values.tensor.size == 1:
-        mask = reshape(mask.astype("bool"), [*mask.shape, *[1] * (x.ndim - mask.ndim)])
+        mask = append_axes(mask.astype("bool"), x.ndim - mask.ndim)
         return where(mask, x + reshape(values, ()) if accumulate else reshape(values, ()), x)
     subscript = _Subscript(x, indices)
     shape = [subscript.picked_shape[axis] for axis in subscript.result_order]
@@ -210,7 +199,7 @@ def index_put(x: Value, indices: Sequence[Value | None], values: Value, accumula
         places = broadcast_to(along(places, axis, x.ndim), rows)
         updates = reshape(broadcast_to(values, shape), rows)
         return _scattered(x, axis, places, updates, "add" if accumulate else None)
-    updates = _undo_transpose(broadcast_to(values, shape), subscript.result_order)
-    scatter_nd = functools.partial(apply, "scatter_nd", mode="add" if accumulate else "update")
-    result = scatter_nd(transpose(x, subscript.order), subscript.tuples(), updates)
-    return _undo_transpose(result, subscript.order)
+    updates = undo_transpose(broadcast_to(values, shape), subscript.result_order)
+    data, mode = transpose(x, subscript.order), "add" if accumulate else "update"
+    result = apply("scatter_nd", data, subscript.tuples(), updates, mode=mode)
+    return undo_transpose(result, subscript.order)

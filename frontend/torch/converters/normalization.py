@@ -85,7 +85,7 @@ def instance_norm(
     mean: Value | None,
     variance: Value | None,
     uses_own_statistics: bool,
-    momentum: float,
+    _momentum: float,
     epsilon: float,
     _use_cudnn: bool,
     *,
@@ -116,7 +116,8 @@ def batch_norm(
     """On a CPU it keeps no statistics, and on a GPU the running ones."""
     result = _by_running_statistics(x, weight, bias, mean, variance, epsilon)
     if node.meta["val"][0].is_cpu:
-        return [result, *[full([0], 0, result.dtype)] * 2]
+        empty = full([0], 0, result.dtype)
+        return [result, empty, empty]
     return [result, mean, apply("rsqrt", widened(variance) + epsilon)]
 
 

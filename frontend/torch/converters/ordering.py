@@ -22,8 +22,7 @@ from ...importing.arrays import (
 from ...importing.builder import require
 from ...importing.values import ENDLESS, Operand, Value, apply, apply_all
 from .elementwise import common_dtype
-from .indexing import with_an_axis
-from .table import aten, converter, name_of, typed
+from .table import aten, converter, name_of, typed, with_an_axis
 
 
 @converter(aten.topk)
@@ -77,7 +76,8 @@ def median(x: Value, *, out: Tensor, node: Node) -> Value:
 def search(rows: Value, wanted: Value, is_right: bool) -> Value:
     """Where each element goes in its sorted row, by bisection."""
     size, found = rows.shape[-1], full(wanted.shape, 0, "int64")
-    for power in reversed(range((ENDLESS if size.constant is None else int(size)).bit_length())):
+    longest = ENDLESS if size.constant is None else size.constant
+    for power in reversed(range(longest.bit_length())):
         further = minimum(found + (1 << power), size)
         if rows.ndim == 1:
             before = take(rows, further - 1)
@@ -106,8 +106,6 @@ def repeated_places(repeats: Value, *, output_size: Size | None) -> Value:
     """Each place in `repeats`, as many times as it says."""
     repeats = repeats.astype("int64")
     (total,) = reduce("sum", repeats, [0]).sizes()
-    require(
-        total, "==", total if output_size is None else output_size, "output_size is not the sum"
-    )
-    ends = apply("cumsum", repeats, axis=0)
-    return search(ends, arange(total if output_size is None else output_size), True)
+    count = total if output_size is None else output_size
+    require(total, "==", count, "output_size is not the sum of the repeats")
+    return search(apply("cumsum", repeats, axis=0), arange(count), is_right=True)

@@ -23,9 +23,7 @@ from ...importing.arrays import (
     widened,
 )
 from ...importing.values import Value, apply, static
-from .table import aten, converter, name_of
-
-Ints = Sequence[int]
+from .table import Ints, aten, converter, name_of
 
 
 def pool_rank(node: Node) -> int:

@@ -8,6 +8,7 @@ from torch.fx import Node
 
 from ...importing.arrays import (
     arange,
+    equal,
     expand_dims,
     matmul,
     reduce,
@@ -15,7 +16,7 @@ from ...importing.arrays import (
     widened,
 )
 from ...importing.attention import attend, with_heads
-from ...importing.values import Operand, Value, apply, combine
+from ...importing.values import Operand, Value, apply
 from .activations import check_no_dropout
 from .shapes import swap_axes
 from .table import aten, converter, name_of, typed
@@ -83,7 +84,7 @@ def flash_attention(
         query, key, value, attn_mask, dropout, is_causal, scale=scale, enable_gqa=True
     )
     totals = reduce("logsumexp", attention_scores(query, key, attn_mask, is_causal, scale), [-1])
-    return [result, where(combine("equal", totals, -math.inf), 0, totals)]
+    return [result, where(equal(totals, -math.inf), 0, totals)]
 
 
 def attention_scores(

@@ -10,12 +10,11 @@ from torch.fx import Node
 
 from ....dialects.dtypes import compute_dtype, is_float
 from ....dialects.relay import Tensor
+from ....dialects.relay.operators.validation import resolve_axes, resolve_axis
 from ....dialects.symbolic import product
 from ...importing.arrays import (
     along,
     arange,
-    axes_of,
-    axis_of,
     broadcast_to,
     concatenate,
     expand_dims,
@@ -30,16 +29,15 @@ from ...importing.arrays import (
     widened,
 )
 from ...importing.values import Operand, Value, apply, combine, constant, static
-from .indexing import with_an_axis
-from .table import aten, converter, name_of, prims, typed
+from .table import aten, converter, name_of, prims, typed, with_an_axis
 
 Dims = Sequence[int] | int | None
 
 
-def reduced_axes(x: Value, dims: Dims) -> list[int]:
+def reduced_axes(x: Value, dims: Dims) -> tuple[int, ...]:
     """No axes stand for all of them."""
     named = [dims] if isinstance(dims, int) else dims
-    return axes_of(named, x.ndim) if named and x.ndim else list(range(x.ndim))
+    return resolve_axes(named if named and x.ndim else None, x.ndim)
 
 
 @converter(aten.sum, aten.prod, aten.mean, prims.sum, prims.prod)
@@ -153,7 +151,7 @@ def running_extreme(x: Value, dim: int, *, node: Node) -> list[Value]:
         return [where(wins, new, old) for old, new in zip(earlier, later, strict=True)]
 
     data = with_an_axis(x)
-    places = along(arange(data.shape[dim]), axis_of(dim, data.ndim), data.ndim)
+    places = along(arange(data.shape[dim]), resolve_axis(dim, data.ndim), data.ndim)
     state = _doubling([data, broadcast_to(places, data.shape)], dim, merge)
     return [reshape(it, x.shape) for it in state]
 

@@ -7,28 +7,31 @@ from collections.abc import Sequence
 from torch.fx import Node
 
 from ....dialects.relay import Tensor
-from ....dialects.symbolic import Expr, as_expr, ceildiv
+from ....dialects.relay.operators.validation import resolve_axis
+from ....dialects.symbolic import Expr, ceildiv
 from ...importing import arrays
 from ...importing.arrays import (
     Size,
     along,
     arange,
-    axis_of,
     broadcast_to,
     clip,
     equal,
     expand_dims,
     flip,
+    from_start,
     move_axis,
     narrow,
     pick,
     reshape,
+    slice_bound,
     take,
     transpose,
+    undo_transpose,
     where,
 )
 from ...importing.builder import builder
-from ...importing.folding import larger, less, smaller
+from ...importing.folding import larger
 from ...importing.values import ENDLESS, Operand, Value, apply
 from ..sizes import Sizes, term_of
 from .table import aten, converter, name_of, prims, typed
@@ -64,7 +67,7 @@ def copy(target: Value, source: Operand, _non_blocking: bool) -> Value:
 
 @converter(aten.permute)
 def permute(x: Value, dims: Sequence[int]) -> Value:
-    return transpose(x, [axis_of(dim, x.ndim) for dim in dims])
+    return transpose(x, [resolve_axis(dim, x.ndim) for dim in dims])
 
 
 @converter(aten.transpose.int, aten.t)
@@ -104,18 +107,6 @@ def split(x: Value, _size: Size, dim: int, *, node: Node, sizes: Sizes) -> list[
     return arrays.split(x, dim, [sizes.tensor(part).shape[dim] for part in node.meta["val"]])
 
 
-def _from_start(index: Size, size: Expr) -> Expr:
-    return index + size * less(index, 0)
-
-
-def _slice_bound(index: Size | None, size: Expr, default: Size) -> Expr:
-    if index is None:
-        return as_expr(default)
-    if isinstance(index, int) and abs(index) >= ENDLESS:
-        return size if index > 0 else as_expr(0)
-    return smaller(larger(_from_start(index, size), 0), size)
-
-
 def _define_offset(node: Node, dim: int, first: Expr, sizes: Sizes) -> None:
     """A view that starts where data says has a new symbol for its offset in memory."""
     offset, source = term_of(node.meta["val"].storage_offset()), node.all_input_nodes[0].meta["val"]
@@ -128,7 +119,7 @@ def _define_offset(node: Node, dim: int, first: Expr, sizes: Sizes) -> None:
 
 @converter(aten.select.int)
 def select(x: Value, dim: int, index: Size, *, node: Node, sizes: Sizes) -> Value:
-    place = _from_start(index, x.shape[dim])
+    place = from_start(index, x.shape[dim])
     _define_offset(node, dim, place, sizes)
     return pick(x, dim, place)
 
@@ -146,10 +137,11 @@ def slice_(
 ) -> Value:
     """PyTorch's length is the simpler, as it knows the guards, unless a bound is data."""
     size, traced = x.shape[dim], term_of(node.meta["val"].shape[dim])
-    first = _slice_bound(start, size, 0)
+    first = slice_bound(start or 0, size, 0, size)
     _define_offset(node, dim, first, sizes)
     if sizes.is_unbound(traced):
-        count = ceildiv(larger(_slice_bound(end, size, size) - first, 0), step)
+        stop = size if end is None else slice_bound(end, size, 0, size)
+        count = ceildiv(larger(stop - first, 0), step)
     else:
         count = sizes.size(traced)
     if isinstance(step, Expr):
@@ -161,8 +153,8 @@ def slice_(
 def slice_scatter(
     x: Value, source: Value, dim: int, start: Size | None, _end: Size | None, step: Size
 ) -> Value:
-    axis, size, count = axis_of(dim, x.ndim), x.shape[dim], source.shape[dim]
-    first, source = _slice_bound(start, size, 0), source.astype(x.dtype)
+    axis, size, count = resolve_axis(dim, x.ndim), x.shape[dim], source.shape[dim]
+    first, source = slice_bound(start or 0, size, 0, size), source.astype(x.dtype)
     if step == 1 and count != size and not x.origins.isdisjoint(builder().kept):
         # This form does not fuse with its neighbours, but can be done in place.
         return apply("overwrite", x, source, start=first, axis=axis)
@@ -176,7 +168,7 @@ def slice_scatter(
 
 @converter(aten.select_scatter)
 def select_scatter(x: Value, source: Value, dim: int, index: Size) -> Value:
-    start = _from_start(index, x.shape[dim])
+    start = from_start(index, x.shape[dim])
     return slice_scatter(x, expand_dims(source, dim), dim, start, None, 1)
 
 
@@ -184,13 +176,13 @@ def select_scatter(x: Value, source: Value, dim: int, index: Size) -> Value:
 def unfold(x: Value, dim: int, size: Size, step: Size, *, out: Tensor) -> Value:
     if x.ndim == 0:
         return reshape(x, out.shape)
-    axis = axis_of(dim, x.ndim)
+    axis = resolve_axis(dim, x.ndim)
     places = expand_dims(arange(out.shape[axis]), 1) * step + arange(size)
     return move_axis(take(x, places, axis), axis + 1, -1)
 
 
 def _matrices_last(x: Value, rows: int, columns: int) -> list[int]:
-    axes = [axis_of(rows, x.ndim), axis_of(columns, x.ndim)]
+    axes = [resolve_axis(rows, x.ndim), resolve_axis(columns, x.ndim)]
     return [*(axis for axis in range(x.ndim) if axis not in axes), *axes]
 
 
@@ -214,7 +206,7 @@ def diagonal_scatter(x: Value, source: Value, offset: int, rows: int, columns: i
     places = broadcast_to(_diagonal_places(matrices, offset, source.shape[-1]), source.shape)
     flat = arrays.flatten(matrices, x.ndim - 2)
     flat = apply("scatter_elements", flat, places, source.astype(x.dtype), axis=flat.ndim - 1)
-    return transpose(reshape(flat, matrices.shape), map(order.index, range(x.ndim)))
+    return undo_transpose(reshape(flat, matrices.shape), order)
 
 
 @converter(aten.tril, aten.triu)

@@ -10,7 +10,16 @@ from torch.fx import Node
 
 from ....dialects.symbolic import as_expr
 from ....runtime.errors import TenloomError
-from ...importing.arrays import Size, arange, expand_dims, flatten, reshape, take, transpose
+from ...importing.arrays import (
+    Size,
+    arange,
+    expand_dims,
+    flatten,
+    reshape,
+    take,
+    transpose,
+    undo_transpose,
+)
 from ...importing.builder import require
 from ...importing.values import Value, apply, constant
 from .table import aten, converter, name_of
@@ -68,4 +77,4 @@ def as_strided_scatter(
     memory = transpose(x, order)
     updates = flatten(source.astype(x.dtype))
     written = apply("scatter_elements", flatten(memory), flatten(places), updates)
-    return transpose(reshape(written, memory.shape), map(order.index, range(x.ndim)))
+    return undo_transpose(reshape(written, memory.shape), order)

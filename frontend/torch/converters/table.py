@@ -24,6 +24,7 @@ from torch.fx import Node
 from ....dialects.plugins import note_extension
 from ....dialects.symbolic import Expr
 from ....runtime.errors import TenloomError
+from ...importing.arrays import flatten
 from ...importing.values import Operand, Value, as_value
 from ..sizes import Sizes
 
@@ -34,6 +35,7 @@ Subgraph: TypeAlias = "Callable[[Sequence[Datum]], list[Datum]]"
 Datum: TypeAlias = "Value | Expr | float | str | Sequence[Datum] | Subgraph | None"
 """What a node gives. A symbolic integer is an `Expr`, and a symbolic float or bool a scalar."""
 
+Ints = Sequence[int]
 F = TypeVar("F", bound=Callable[..., Datum])
 
 _SHOWN_BY_THE_RESULT = frozenset(
@@ -102,3 +104,8 @@ def name_of(node: Node) -> str:
 def typed(operand: Operand, dtype: str) -> Value:
     """A tensor, a number or a size, in `dtype`."""
     return as_value(operand, dtype).astype(dtype)
+
+
+def with_an_axis(x: Value) -> Value:
+    """PyTorch lets a scalar be taken for a vector, where an axis is named."""
+    return x if x.ndim else flatten(x)

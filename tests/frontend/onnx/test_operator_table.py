@@ -24,8 +24,7 @@ def test_an_operator_with_a_function_body_has_no_converter():
     doubled = {
         name
         for name, converter in CONVERTERS.items()
-        if not (converter.schema or converter.before)
-        and onnx.defs.get_schema(name).all_function_opset_versions
+        if not converter.schema and onnx.defs.get_schema(name).all_function_opset_versions
     }
     assert doubled == {
         "Attention",
