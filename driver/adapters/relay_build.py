@@ -12,7 +12,6 @@ import numpy as np
 from ...frontend import target as tvm_target
 from ...frontend.ir.module import IRModule
 from ...passes.relay.bind import bind_params
-from ...passes.relay.infer_types import infer_types
 from ...passes.target import Target
 from ...runtime.callers import as_dict, misuse
 from ...runtime.manifest import fingerprint
@@ -54,8 +53,6 @@ def build(
     arrays = {name: np.asarray(value) for name, value in as_dict(params, "arrays").items()}
     if arrays:
         bind_params(module.op, arrays)
-    if awaits_first_call(module.op):
-        infer_types(module.op)
     if awaits_first_call(module.op):
         note = "give each a shape, or use tenloom.compile, which takes types from the first call"
         raise misuse("the types of some of the parameters of main cannot be inferred", note)

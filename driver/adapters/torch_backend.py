@@ -72,6 +72,5 @@ def _mark_weights(module: GraphModule) -> None:
     assert facts is not None
     placeholders = module.graph.find_nodes(op="placeholder")
     for place in set(facts.static_input_indices) - set(facts.mutated_inp_runtime_indices):
-        placeholders[place].meta[IS_WEIGHT] = isinstance(
-            placeholders[place].meta["val"], torch.Tensor
-        )
+        meta = placeholders[place].meta
+        meta[IS_WEIGHT] = isinstance(meta["val"], torch.Tensor)

@@ -55,7 +55,7 @@ class _ByDecidingInputs(DeferredFunction[Callee]):
         super().__init__()
         self.signature = Signature(tuple(map(_parameter, need.inputs, need.inputs.values())))
         self._file, self._target, self._shapes, self._need = file.copy(), target, shapes, need
-        self._values, self._sizes = set(need.values), set(need.sizes)
+        self._values, self._needs_shapes = set(need.values), bool(need.sizes)
 
     def resolve(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Callee, list[Any]]:
         parameters = self.signature.arguments
@@ -65,12 +65,13 @@ class _ByDecidingInputs(DeferredFunction[Callee]):
         # One decision can uncover the next, so importing is tried until nothing is missing.
         while True:
             values = {name: inputs[name] for name in sorted(self._values)}
-            shapes = {name: array.shape for name, array in inputs.items() if self._sizes}
+            shapes = {name: array.shape for name, array in inputs.items() if self._needs_shapes}
             key = (*((name, it.tobytes()) for name, it in values.items()), *shapes.values())
             try:
                 variant = self.variant(key, functools.partial(self._compile, shapes, values))
             except SpecializationNeededError as need:
-                self._values, self._sizes = self._values | need.values, self._sizes | need.sizes
+                self._values = self._values | need.values
+                self._needs_shapes |= bool(need.sizes)
             else:
                 return variant, [inputs[it.name] for it in variant.signature.arguments]
 

@@ -14,6 +14,7 @@ from ...runtime.timing import BenchmarkResult
 Variant = TypeVar("Variant", bound=Callable[..., Any])
 
 MAX_VARIANTS = 64
+"""Each holds its own code and packed weights, so the least recently used is dropped."""
 
 
 class DeferredFunction(Generic[Variant]):

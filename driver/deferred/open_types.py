@@ -16,7 +16,7 @@ from ...dialects.symbolic import fresh_name
 from ...dialects.text import error_at
 from ...frontend.ir.module import IRModule
 from ...frontend.relay.construction import constant_array
-from ...frontend.relay.expr import Call, Expr, Function, GlobalVar, Var
+from ...frontend.relay.expr import Call, Expr, Function, GlobalVar, Tuple, Var
 from ...frontend.relay.ty import wrap_type
 from ...passes.relay.bind import bind_params, type_of_array
 from ...passes.relay.call_graph import functions_by_name
@@ -174,5 +174,6 @@ def _data(value: Any) -> Any:
     """An argument may also be given as a Relay constant or tuple."""
     if isinstance(value, Expr) and isinstance(op := value.ssa.owner, relay.ConstantOp):
         return op.array
-    fields = getattr(value, "fields", value) if isinstance(value, Expr) else value
-    return tuple(map(_data, fields)) if fields is not value or type(value) is tuple else value
+    if isinstance(value, Tuple):
+        value = tuple(value.fields)
+    return tuple(map(_data, value)) if type(value) is tuple else value

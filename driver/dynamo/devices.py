@@ -54,7 +54,8 @@ def as_arrays(arguments: Sequence[torch.Tensor | float]) -> list[Array]:
         elif argument.is_cpu:
             arrays.append(to_numpy(argument))
         else:
-            context, stream = place = place or _place_of(argument.device)
+            place = place or _place_of(argument.device)
+            context, stream = place
             dense = argument.resolve_neg().contiguous()
             memory = Memory(context, dense.data_ptr(), stream, lender=dense)
             arrays.append(DeviceArray(memory, tuple(dense.shape), dtype_name(dense)))
@@ -62,9 +63,8 @@ def as_arrays(arguments: Sequence[torch.Tensor | float]) -> list[Array]:
 
 
 def _place_of(gpu: torch.device) -> tuple[Context, int]:
-    return platform().context(gpu.index), torch.cuda.current_stream(
-        gpu
-    ).cuda_stream or STREAM_LEGACY
+    stream = torch.cuda.current_stream(gpu).cuda_stream or STREAM_LEGACY
+    return platform().context(gpu.index), stream
 
 
 def as_torch(
