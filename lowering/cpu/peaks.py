@@ -13,7 +13,9 @@ from ...runtime.model import Model
 from ...runtime.threads import get_num_threads
 from ..backend import Peaks
 
+# More than the eight sums that keep two FMA ports busy, and few enough for 16 registers.
 _ACCUMULATORS = 12
+# Milliseconds of arithmetic, and a copy that outgrows the caches. The best trial counts.
 _STEPS = 1_000_000
 _COPY_ELEMENTS = 32 << 20
 _TRIALS = 7

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ _TRANSFORMED_BYTES = 4
 class _Costs(NamedTuple):
     weight: int
     """Bytes in a plain weight."""
-    spread: int
+    input: int
     """Bytes in a transformed input."""
     rate: float
     """Products in the time of one of float32."""
@@ -39,7 +40,8 @@ class _Costs(NamedTuple):
     """The share of the direct sum's time to beat. A result that is not exact must gain more."""
 
 
-_FLOATS, _BYTES = _Costs(4, 4, 1, 0.8), _Costs(1, 2, 1.5, 0.9)
+_FLOATS = _Costs(weight=4, input=4, rate=1, worthwhile=0.8)
+_BYTES = _Costs(weight=1, input=2, rate=1.5, worthwhile=0.9)
 
 
 class UseWinograd(TargetPass):
@@ -103,9 +105,8 @@ def _best_tile(conv: Conv2dOp, tiles: Sequence[int], target: Target) -> int | No
     inputs, lanes = int(tensor_of(conv.operands[0]).shape[3]), target.vector_bits // 32
 
     def cycles(products: int, points: int, transformed: int, weight_bytes: int) -> float:
-        arithmetic = (
-            points * (inputs * outputs / costs.rate + transformed * _TRANSFORM_COST) / lanes
-        )
+        per_point = inputs * outputs / costs.rate + transformed * _TRANSFORM_COST
+        arithmetic = points * per_point / lanes
         return products * (arithmetic + inputs * outputs * weight_bytes / _BYTES_PER_CYCLE)
 
     def moved(channels: int) -> int:
@@ -113,11 +114,11 @@ def _best_tile(conv: Conv2dOp, tiles: Sequence[int], target: Target) -> int | No
         return channels if channels % lanes == 0 else 2 * max(channels, lanes)
 
     def with_tile(tile: int) -> float:
-        count = batch * -(-height // tile) * -(-width // tile)
+        count = batch * math.ceil(height / tile) * math.ceil(width / tile)
         products = (tile + TAPS - 1) ** 2
-        is_far = products * count * (inputs * costs.spread + outputs * 4) > _NEAR * target.l2_bytes
-        transformed = (moved(inputs) * costs.spread // 4 + moved(outputs)) * (1 + is_far)
-        return cycles(products, count, transformed, _TRANSFORMED_BYTES)
+        is_far = products * count * (inputs * costs.input + outputs * 4) > _NEAR * target.l2_bytes
+        transformed = moved(inputs) * costs.input // 4 + moved(outputs)
+        return cycles(products, count, transformed * (2 if is_far else 1), _TRANSFORMED_BYTES)
 
     best = min(tiles, key=with_tile, default=None)
     direct = cycles(TAPS * TAPS, batch * height * width, 0, costs.weight)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ...dialects import tir
-from ...dialects.symbolic import symbol
+from ...dialects.symbolic import Expr, symbol
 from ..schedule import IndexMap, Schedule
 from ..schedule.region import has_trivial_bindings
 from ..schedule.stages import inputs_of, own_loops
@@ -35,3 +37,13 @@ def copy_operand(sch: Schedule, block: tir.BlockOp, load: tir.LoadOp) -> tir.Blo
     """Stage one load through scratch that has the block's axes, and return the copying block."""
     same = [op for op in find_all(block, tir.LoadOp) if op.buffer is load.buffer]
     return sch.reindex(block, ("read", inputs_of(block).index(load.buffer)), same.index(load))
+
+
+def lay_out_copy(sch: Schedule, copy: tir.BlockOp, indices: Sequence[Expr]) -> None:
+    """Make a copying block store at `indices`, which are over its axes, and loop in that order.
+
+    for i, j: P[i, j] = B[i, j]   ->   for j, i: P[j, i] = B[i, j]
+    """
+    layout = IndexMap.over(copy.axes, indices)
+    sch.transform_layout(copy, ("write", 0), layout)
+    sch.transform_block_layout(copy, layout)

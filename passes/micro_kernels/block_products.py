@@ -86,6 +86,7 @@ class BlockProduct(MicroKernel):
 
 
 def _description(bits: int, rows: int, columns: int) -> str:
+    # A block of 32 levels fills `bits` words, which take turns among the streams.
     word = symbol("k") // (32 // bits)
     stream, place = (word % STREAMS, word // STREAMS) if bits > STREAMS else (word, ZERO)
     indices = {"stream": stream, "place": place, "shift": shift_of(symbol("k"), bits)}
@@ -116,11 +117,9 @@ class _Implementation:
         self.lines: list[str] = []
 
     def text(self) -> str:
-        a, w, c = (
-            _vector(self.rows * BLOCK, 8),
-            _vector(self.bits * self.columns, 32),
-            _vector(self.rows * self.columns, 32),
-        )
+        a = _vector(self.rows * BLOCK, 8)
+        w = _vector(self.bits * self.columns, 32)
+        c = _vector(self.rows * self.columns, 32)
         quads = _vector(self.rows * BLOCK // 4, 32)
         data = self._op(f"vector.bitcast %a : {a} to {quads}")
         sums: dict[tuple[int, int, int], str] = {}
@@ -135,12 +134,10 @@ class _Implementation:
         parts: dict[tuple[int, int], str] = {}
         for (row, column, shift), partial in sums.items():
             start = row * self.columns + column
-            before = parts.get((row, column)) or self._pick(
-                "%c", c, range(start, start + self.lanes)
-            )
-            parts[row, column] = self._op(
-                f"arith.addi {before}, {self._finish(partial, shift)} : {self.words}"
-            )
+            places = range(start, start + self.lanes)
+            before = parts.get((row, column)) or self._pick("%c", c, places)
+            term = self._finish(partial, shift)
+            parts[row, column] = self._op(f"arith.addi {before}, {term} : {self.words}")
         result = self._join(list(parts.values()))
         head = f"func.func @block_product(%a: {a}, %w: {w}, %c: {c}) -> {c} {{"
         return "\n".join([head, *self.lines, f"return {result} : {c}", "}"])

@@ -17,7 +17,7 @@ from ...dialects.dtypes import DTYPES
 from ...dialects.symbolic import Expr, as_expr, symbol
 from ..target.gpu import Gpu
 from ..tir.reduction import wrap_in_loops
-from .micro_kernel import MicroKernel
+from .micro_kernel import MicroKernel, copy_vector
 
 SIDE, DEPTH = 16, 32
 """The micro-kernel is `C[i, j] += A[i, k] * B[j, k]`, for `SIDE` of `i` and `j`, `DEPTH` of `k`."""
@@ -67,16 +67,12 @@ class MatrixProduct(MicroKernel):
         return ((group * GROUP + column // run) * 2 + half) * run + column % run
 
     def copy(self, param: SSAValue, register: SSAValue, inward: bool) -> Operation:
-        thread, half, lane, run = *map(symbol, ("thread", "half", "lane")), _run(param)
-        group = thread // GROUP
+        thread, half, lane = map(symbol, ("thread", "half", "lane"))
+        group, run = thread // GROUP, _run(param)
         row = group // 2 * 4 + half * 2 + group % 2 if _is_b(param) else half * GROUPS + group
-        ends = [
-            (param, [row, thread % GROUP * run + lane]),
-            (register, [(thread * 2 + half) * run + lane]),
-        ]
-        source, target = ends if inward else reversed(ends)
-        load = tir.LoadOp(*source)
-        vector = tir.ForOp("lane", run, [load, tir.StoreOp(load.result, *target)], "vectorized")
+        in_memory = param, [row, thread % GROUP * run + lane]
+        in_register = register, [(thread * 2 + half) * run + lane]
+        vector = copy_vector(in_memory, in_register, run, inward)
         threads = ("thread", as_expr(Gpu.warp_size), "threadIdx.x")
         return wrap_in_loops(vector, [threads, ("half", as_expr(2), "unrolled")])
 
@@ -99,8 +95,9 @@ def _implementation(type_: str, intrinsic: str) -> str:
     places = [4 * row + 2 * half + at for half in (0, 1) for row in (0, 1) for at in (0, 1)]
     results: list[str] = []
     for half in (0, 1):
-        totals = [f"%start{place}" for place in places[4 * half : 4 * half + 4]]
-        lines += [f"{it} = vector.extract %c0[{it[-1]}] : f32 from {sums}" for it in totals]
+        own = places[4 * half : 4 * half + 4]
+        totals = [f"%start{place}" for place in own]
+        lines += [f"%start{at} = vector.extract %c0[{at}] : f32 from {sums}" for at in own]
         for k in (0, 2):
             a = [f"%a{number}" for number in (k, k + 4, k + 1, k + 5)]
             b = [f"%b{4 * half + number}" for number in (k, k + 1)]
@@ -110,7 +107,8 @@ def _implementation(type_: str, intrinsic: str) -> str:
                 f" : ({types}) -> {_FOUR_SUMS}"
             )
             totals = [f"{call}_{at}" for at in range(4)]
-            lines += [f"{it} = llvm.extractvalue {call}[{it[-1]}] : {_FOUR_SUMS}" for it in totals]
+            for at, total in enumerate(totals):
+                lines.append(f"{total} = llvm.extractvalue {call}[{at}] : {_FOUR_SUMS}")
         results += totals
     for count, (result, place) in enumerate(zip(results, places, strict=True)):
         lines.append(

@@ -10,7 +10,7 @@ from xdsl.rewriter import Rewriter
 from xdsl.utils.exceptions import VerifyException
 
 from ...dialects import tir
-from ...dialects.symbolic import ZERO, Expr, product, symbol
+from ...dialects.symbolic import ZERO, Expr, ExprLike, as_expr, product, symbol
 from ...dialects.text import parse_module
 from ...runtime.errors import TenloomError
 from ...runtime.forking import cached_property
@@ -18,6 +18,9 @@ from ..tir.access import accesses, enclosing_bounds
 from ..tir.lower_blocks import lower_blocks
 from ..tir.reduction import wrap_in_loops
 from ..tir.structure import find_all, ranges_in
+
+Element = tuple[SSAValue, Sequence[Expr]]
+"""A buffer, and indices into it."""
 
 
 class MicroKernel:
@@ -90,17 +93,14 @@ class MicroKernel:
 
     def copy(self, param: SSAValue, register: SSAValue, inward: bool) -> Operation:
         """A nest that copies a parameter to its register or back, with a vector for each row."""
-        *rows, lanes = tir.shape_of(param) or (product(()),)
+        *rows, lanes = tir.shape_of(param) or (as_expr(1),)
         loops: list[tuple[str, Expr, tir.LoopKind]] = [
-            *((f"row{dim}", extent, "unrolled") for dim, extent in enumerate(rows)),
-            ("lane", lanes, "vectorized"),
+            (f"row{dim}", extent, "unrolled") for dim, extent in enumerate(rows)
         ]
-        element = [symbol(name) for name, _, _ in loops][: len(tir.shape_of(param))]
-        ends = [(param, element), (register, [self.position(param, element)])]
-        source, target = ends if inward else reversed(ends)
-        load = tir.LoadOp(*source)
-        row = tir.ForOp("lane", lanes, [load, tir.StoreOp(load.result, *target)], "vectorized")
-        return wrap_in_loops(row, loops[:-1])
+        names = [*(name for name, _, _ in loops), "lane"] if tir.shape_of(param) else []
+        element = list(map(symbol, names))
+        ends = (param, element), (register, [self.position(param, element)])
+        return wrap_in_loops(copy_vector(*ends, lanes, inward), loops)
 
     def _move_to_register(self, param: SSAValue) -> tir.AllocOp:
         """Point the accesses of `param` at flat scratch."""
@@ -121,6 +121,13 @@ class MicroKernel:
         *_, last = function.body.block.ops
         Rewriter.replace_op(last, tir.YieldOp(*last.operands))
         return function.body.clone()
+
+
+def copy_vector(memory: Element, register: Element, lanes: ExprLike, inward: bool) -> tir.ForOp:
+    """A vectorized loop over the symbol `lane`, from memory to the register if `inward`."""
+    source, target = (memory, register) if inward else (register, memory)
+    load = tir.LoadOp(*source)
+    return tir.ForOp("lane", lanes, [load, tir.StoreOp(load.result, *target)], "vectorized")
 
 
 def _is_spanned(kernel: tir.FuncOp, param: SSAValue) -> bool:

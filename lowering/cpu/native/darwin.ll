@@ -7,7 +7,7 @@ declare i64 @pthread_get_stackaddr_np(i64)
 declare i64 @pthread_get_stacksize_np(i64)
 
 define internal i64 @processor_count() {
-  %online = call i64 @sysconf(i32 58)
+  %online = call i64 @sysconf(i32 58) ; _SC_NPROCESSORS_ONLN
   ret i64 %online
 }
 

@@ -83,6 +83,7 @@ define internal void @publish(ptr %task, ptr %closure, i64 %begin, i64 %length, 
 entry:
   %each = udiv i64 %length, %count
   %extra = urem i64 %length, %count
+  ; A claim takes at least 1/32 of a share, which bounds the number of atomic updates.
   %fraction = lshr i64 %each, 5
   %grain = call i64 @llvm.umax(i64 %fraction, i64 1)
   %with_task = insertvalue %job zeroinitializer, ptr %task, 0

@@ -26,7 +26,7 @@ advise:
   %inside = getelementptr i8, ptr %block, i64 65536
   %page = call ptr @llvm.ptrmask(ptr %inside, i64 -65536)
   %length = sub i64 %size, 65536
-  call i32 @madvise(ptr %page, i64 %length, i32 14)
+  call i32 @madvise(ptr %page, i64 %length, i32 14) ; MADV_HUGEPAGE
   br label %done
 done:
   ret void

@@ -60,7 +60,7 @@ done:
 ; Gives null on failure. The alignment is a power of two, and at least 64.
 define ptr @tenloom_alloc(ptr %context, i64 %size, i64 %alignment) {
 entry:
-  %absurd = icmp ugt i64 %size, u0x400000000000
+  %absurd = icmp ugt i64 %size, u0x400000000000 ; 64 TiB, so that no sum below wraps
   br i1 %absurd, label %fail, label %classify
 classify:
   %slack = sub i64 %alignment, 64
@@ -87,7 +87,7 @@ exact:
   br i1 %failed, label %fail, label %give
 give:
   %block = phi ptr [ %old, %reuse ], [ %new, %rounded ], [ %tight, %exact ]
-  %beyond_header = add i64 %alignment, 23
+  %beyond_header = add i64 %alignment, 23 ; the header's 24 bytes, less one to round up
   %unaligned = getelementptr i8, ptr %block, i64 %beyond_header
   %mask = sub i64 0, %alignment
   %data = call ptr @llvm.ptrmask(ptr %unaligned, i64 %mask)

@@ -102,7 +102,8 @@ define internal void @wake(ptr %condition) {
   ret void
 }
 
-; Spins briefly and then sleeps, until the gate shows a job other than %last. Gives the gate.
+; Spins and then sleeps, until the gate shows a job other than %last. Gives the gate. The spins are
+; meant to outlast the gap between two kernels of a model, since waking a thread is slow.
 define internal i64 @await_job(i64 %last) {
 entry:
   br label %spin

@@ -11,6 +11,7 @@ from ....passes.autoschedule.inline import inline_attention_copies
 from ....passes.schedule.attention import Attention, Chunks, Tiles, match_attention
 from ....passes.tir.structure import only_child
 from .planner import Planner
+from .register_tile import MAX_ROWS
 from .threads import MIN_PARALLEL_WORK, parallelize
 
 # A row of features is copied as one vector, and a longer one is slow to compile. An estimate.
@@ -63,7 +64,7 @@ def _tiles(planner: Planner, block: tir.BlockOp, attention: Attention) -> Tiles:
     vectors = 4 if registers >= 32 and attention.width % (4 * lanes) == 0 else 2
     vectors = planner.choose(block, "vectors", [vectors, 2, 4])
     # Beside the vectors of sums for each row: those of the panel, a broadcast and a spare.
-    most = min((registers - 2) // vectors - 1, 8)
+    most = min((registers - 2) // vectors - 1, MAX_ROWS)
     heights = sorted((most, 4), key=lambda rows: _steps(attention.queries, rows))
     rows = planner.choose(block, "rows", [*heights, most - 1])
     groups, keys = _MASKED_TILE if attention.is_masked() else _TILE

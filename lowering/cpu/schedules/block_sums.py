@@ -71,23 +71,27 @@ def schedule_block_sums(planner: Planner, sums: tir.BlockOp, dots: tir.BlockOp) 
 
 def _kernels(planner: Planner, dots: tir.BlockOp) -> list[BlockProduct]:
     """The target's micro-kernels for levels as wide as those that the block masks out."""
+    if not is_integer(tir.buffer_dtype(*buffers_written(dots))):
+        return []
     widths = [(integer_constant(op.rhs) or 0).bit_length() for op in find_all(dots, arith.AndIOp)]
-    listed = (
-        micro_kernels(planner.target)
-        if is_integer(tir.buffer_dtype(*buffers_written(dots)))
-        else []
-    )
+    listed = micro_kernels(planner.target)
     return [it for it in listed if isinstance(it, BlockProduct) and [it.bits] == widths]
 
 
 def _fill_tiles(planner: Planner, tiles: tir.ForOp, rows: int, kernels: list[BlockProduct]) -> None:
-    """Order the two sums under `tiles`, so that they work on `rows` rows at once."""
+    """Order the two sums under `tiles`, so that they work on `rows` rows at once.
+
+    for i, j, b, k: D[i, b, j] += ...       for strip of columns: C = 0
+    for i, j, b: C[i, j] += D * S               for b: D = 0;  D += micro-kernel
+                                                       unrolled i: vectorized j: C += D * S
+    """
     sch = planner.sch
     dots, sums, _ = find_all(tiles, tir.BlockOp)
     kernel = next((it for it in kernels if it.rows == rows), None)
     i, j, blocks = own_loops(sums)
     strips, j = sch.split(j, [None, kernel.columns if kernel else PANEL])
-    sch.reorder(*((i, strips, blocks, j) if rows == 1 else (strips, blocks, i, j)))
+    order = (i, strips, blocks, j) if rows == 1 else (strips, blocks, i, j)
+    sch.reorder(*order)
     sch.compute_at(dots, blocks)
     for block in (sch.decompose_reduction(sums, blocks), sums):
         _unroll_tile(sch, block)

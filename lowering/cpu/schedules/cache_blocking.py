@@ -35,6 +35,11 @@ class Nest:
     columns: tir.ForOp
     """With a dot product, it holds the loop over a group of terms."""
 
+    @property
+    def within_tile(self) -> tir.ForOp:
+        """The outermost of the loops that compute one tile."""
+        return self.depth[0] if self.depth else self.rows
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -119,24 +124,20 @@ def _order_tiles(planner: Planner, block: tir.BlockOp, nest: Nest, rows_outside:
     else:
         outer, inner = nest.column_tiles, nest.row_tiles
         pack_at, panel_reuse = outer, inner
-    init_before = nest.depth[0] if nest.depth else nest.rows
     if iterations(*nest.batch) >= _MIN_TASKS:
-        return Plan(nest.batch, init_before, inner, pack_at or nest.batch[-1], panel_reuse)
+        return Plan(nest.batch, nest.within_tile, inner, pack_at or nest.batch[-1], panel_reuse)
     is_enough = iterations(*nest.batch, outer) >= _MIN_TASKS
     if planner.choose(block, "grain", [is_enough, not is_enough]):
-        return Plan([*nest.batch, outer], init_before, inner, pack_at, panel_reuse)
-    return Plan([*nest.batch, outer, inner], init_before, inner)
+        return Plan([*nest.batch, outer], nest.within_tile, inner, pack_at, panel_reuse)
+    return Plan([*nest.batch, outer, inner], nest.within_tile, inner)
 
 
 def _can_walk(planner: Planner, block: tir.BlockOp, tile: Tile, nest: Nest, count: int) -> bool:
     """Whether `count` panels at once fit the registers, and still leave threads enough tasks."""
-    vectors, panels = (
-        count * math.ceil(tile.columns / planner.lanes(block)),
-        nest.column_tiles.extent,
-    )
+    vectors = count * math.ceil(tile.columns / planner.lanes(block))
     has_tasks = iterations(*nest.batch, nest.column_tiles) >= count * _MIN_TASKS // 2
     has_room = vectors <= planner.target.vector_registers * 3 // 4
-    return bool(nest.depth) and panels % count == 0 and has_tasks and has_room
+    return bool(nest.depth) and nest.column_tiles.extent % count == 0 and has_tasks and has_room
 
 
 def _walk_panels(planner: Planner, nest: Nest, count: int) -> Plan:
@@ -157,8 +158,7 @@ def _group_panels(planner: Planner, nest: Nest, group_size: int) -> Plan:
     """
     groups, group = _split_evenly(planner.sch, nest.column_tiles, group_size)
     planner.sch.reorder(nest.row_tiles, group)
-    init_before = nest.depth[0] if nest.depth else nest.rows
-    return Plan([*nest.batch, groups, nest.row_tiles], init_before, group)
+    return Plan([*nest.batch, groups, nest.row_tiles], nest.within_tile, group)
 
 
 def _stream_unpacked(planner: Planner, nest: Nest, streams: int, group_size: int) -> Plan:

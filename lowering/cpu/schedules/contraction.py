@@ -11,17 +11,12 @@ from dataclasses import replace
 
 from ....dialects import tir
 from ....dialects.symbolic import product, symbol
-from ....passes.autoschedule.access_pattern import (
-    domain_size,
-    strides,
-    volume,
-    work_of,
-)
+from ....passes.autoschedule.access_pattern import domain_size, strides, volume, work_of
 from ....passes.autoschedule.contraction import Contraction, match_contraction
 from ....passes.autoschedule.dot_products import DotProduct, grouped_dim
 from ....passes.autoschedule.epilogue import reshape_to_gemm
-from ....passes.autoschedule.stages import copy_operand
-from ....passes.schedule import IndexMap, Schedule, ScheduleError
+from ....passes.autoschedule.stages import copy_operand, lay_out_copy
+from ....passes.schedule import Schedule, ScheduleError
 from ....passes.schedule.stages import inputs_of, own_loops
 from .cache_blocking import Nest, block_for_caches, tile_loops
 from .epilogue import attach_epilogue
@@ -95,9 +90,7 @@ def _stage_for_dot_product(
                     sch.compute_inline(padding)
     elif copy:
         indices = [symbol(axis.name) for axis in copy.axes]
-        layout = IndexMap.over(copy.axes, [*indices[:dim], *indices[dim + 1 :], indices[dim]])
-        sch.transform_layout(copy, ("write", 0), layout)
-        sch.transform_block_layout(copy, layout)
+        lay_out_copy(sch, copy, [*indices[:dim], *indices[dim + 1 :], indices[dim]])
     gemm = next(it for it in match_contraction(block) if it.broadcast is gemm.broadcast)
     return gemm.in_groups(dot.group, strides(gemm.broadcast, block))
 
@@ -120,10 +113,7 @@ def _pack_panels(sch: Schedule, block: tir.BlockOp, tile: Tile) -> tir.BlockOp:
     indices = [symbol(axis.name) for axis in packing.axes]
     batch, column, depth = indices[:rank], indices[rank], indices[rank + 1 :]
     within = column % tile.columns * tile.group + (depth.pop() if tile.dot else 0)
-    packed = [*batch, column // tile.columns, *depth, within]
-    layout = IndexMap.over(packing.axes, packed)
-    sch.transform_layout(packing, ("write", 0), layout)
-    sch.transform_block_layout(packing, layout)
+    lay_out_copy(sch, packing, [*batch, column // tile.columns, *depth, within])
     return packing
 
 
@@ -142,6 +132,10 @@ def _accumulate_in_registers(
 ) -> tir.ForOp:
     """Make each step of the reduction an unrolled outer product. Returns the loop over lanes.
 
+    for k, ii in 6, ji in 16:            for ii in 6: vectorized ji in 16: C[i, j] = 0
+        C[i, j] += A[i, k] * P[k, ji]    for k: unrolled ii in 6: vectorized ji in 16:
+                                             C[i, j] += A[i, k] * P[k, ji]
+
     A dot product is to replace that loop, so it is left serial, and one vector long.
     """
     sch, lanes = planner.sch, nest.columns
@@ -159,6 +153,7 @@ def _accumulate_in_registers(
 
 
 def _tune_reduction(planner: Planner, block: tir.BlockOp, loop: tir.ForOp) -> None:
+    """Knobs for the tuner alone: by default the loop stays as it is."""
     sch = planner.sch
     if (copies := planner.choose(block, "unroll", [1, 2, 4])) > 1:
         sch.annotate(loop, "unroll", copies)

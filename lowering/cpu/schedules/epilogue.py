@@ -12,6 +12,9 @@ from .planner import Planner
 def attach_epilogue(planner: Planner, epilogue: tir.BlockOp, loop: tir.ForOp, width: int) -> None:
     """Run the epilogue on each tile while it is hot. It stays rolled, to keep the code small.
 
+    for io, jo: C[6 x 16] = ...       for io, jo: C[6 x 16] = ...
+    for i, j: D[i, j] = f(C[i, j])                for ii in 6: vectorized ji in 16: D = f(C)
+
     It has a single loop. LLVM takes a nest of two to be hotter than the loop that sums the tile,
     and would spill the sums to keep the epilogue's constants in registers.
     """
@@ -24,7 +27,7 @@ def attach_epilogue(planner: Planner, epilogue: tir.BlockOp, loop: tir.ForOp, wi
         sch.reorder(strips, columns, vector)
         sch.fuse(strips, columns)
     elif width == 2 * lanes:
-        vector = columns
+        vector = columns  # The usual tile: a row is one step.
     else:
         strips, vector = sch.split(columns, [None, min(lanes, width)])
         if width > lanes:

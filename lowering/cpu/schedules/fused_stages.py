@@ -18,7 +18,8 @@ from ....passes.autoschedule.access_pattern import (
     strides,
     work_of,
 )
-from ....passes.schedule import IndexMap, Schedule, ScheduleError
+from ....passes.autoschedule.stages import lay_out_copy
+from ....passes.schedule import Schedule, ScheduleError
 from ....passes.schedule.stages import inputs_of, own_loops
 from ....passes.tir.access import buffers_written
 from ....passes.tir.reduction import reduction_symbols
@@ -68,7 +69,10 @@ def schedule_fused_stages(planner: Planner, stages: Sequence[tir.BlockOp]) -> No
 def _tile(
     planner: Planner, consumer: tir.BlockOp, producers: Sequence[tir.BlockOp]
 ) -> tuple[list[tir.ForOp], list[tir.ForOp]]:
-    """Tile the consumer. Returns the loops over tiles, and those within one, reductions last."""
+    """Tile the consumer. Returns the loops over tiles, and those within one, reductions last.
+
+    for y, x in 14, c in 16, r, s:   ->   for y, xo in 2, co in 2: for xi in 7, ci in 8, r, s:
+    """
     sizes = tile_sizes(planner, consumer, producers)
     outer: list[tir.ForOp] = []
     inner: list[tir.ForOp] = []
@@ -105,9 +109,7 @@ def _pack_filters(sch: Schedule, block: tir.BlockOp) -> None:
         with suppress(ScheduleError):
             packing = sch.reindex(block, ("read", inputs_of(block).index(load.buffer)))
             order = sorted(packing.axes, key=lambda axis: axis.name == vector_axis)
-            layout = IndexMap.over(packing.axes, [symbol(axis.name) for axis in order])
-            sch.transform_layout(packing, ("write", 0), layout)
-            sch.transform_block_layout(packing, layout)
+            lay_out_copy(sch, packing, [symbol(axis.name) for axis in order])
 
 
 def _prefetch_next_tile(

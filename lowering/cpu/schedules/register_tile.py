@@ -14,7 +14,7 @@ from ....passes.autoschedule.dot_products import DotProduct, find_dot_product
 from .planner import Planner
 
 # Each row needs an address register, and rows a page apart share one set of an 8-way cache.
-_MAX_ROWS = 8
+MAX_ROWS = 8
 # Wider tiles leave registers for few rows, and pad narrow results more. An estimate.
 _MAX_VECTORS = 4
 # Two FMA ports with a latency of four cycles need eight independent sums to stay busy.
@@ -87,18 +87,17 @@ def _tiles(
     lanes = dot.lanes if dot else min(planner.lanes(block), sums, 2 ** math.ceil(math.log2(n)))
     registers = planner.target.vector_registers - (dot.constants if dot else 0)
     steps = k // dot.group if dot else k
+    is_integer = not is_float(tir.buffer_dtype(store.buffer))
+    is_in_l2 = share_of_l1 > 1 / 2 and k >= _LONG_SUM
     for vectors, columns in _widths(lanes, n):
         if dot and columns % lanes:
             continue
         # Beside the accumulators: a row of the panel, a broadcast, and a spare against spills.
         most_rows = (registers - vectors - 2) // vectors
         stays_in_l1 = share_of_l1 <= 1 and fused_extent(gemm.columns) % columns == 0
-        for rows in range(1, min(most_rows, _MAX_ROWS, m) + 1):
+        for rows in range(1, min(most_rows, MAX_ROWS, m) + 1):
             row_tiles, column_tiles = math.ceil(m / rows), math.ceil(n / columns)
-            step = max(rows * vectors, _MIN_ACCUMULATORS) + _LOAD_COST * (rows + vectors)
-            step *= 1 if dot or is_float(tir.buffer_dtype(store.buffer)) else _INTEGER_COST
-            step += 0 if dot or share_of_l1 <= 1 / 2 or k < _LONG_SUM else _L2_COST * vectors
-            step += _WIDEN_COST * vectors if dot and dot.widens_panel else 0
+            step = _step_cost(rows, vectors, dot, is_integer, is_in_l2)
             overhead = rows * (vectors * _VECTOR_COST + _ROW_COST) + _TILE_COST
             cost = row_tiles * column_tiles * (steps * step + overhead)
             is_little_reused = row_tiles <= _FEW_PASSES and n >= columns
@@ -109,6 +108,18 @@ def _tiles(
             if not stores_contiguous:
                 cost += m * column_tiles * columns * _GATHER_COST
             yield Tile(gemm, rows, columns, is_packed, cost, dot)
+
+
+def _step_cost(
+    rows: int, vectors: int, dot: DotProduct | None, is_integer: bool, is_in_l2: bool
+) -> float:
+    """The cost of updating each accumulator of a tile once."""
+    cost = max(rows * vectors, _MIN_ACCUMULATORS) + _LOAD_COST * (rows + vectors)
+    if dot:
+        return cost + _WIDEN_COST * vectors if dot.widens_panel else cost
+    if is_integer:
+        cost *= _INTEGER_COST
+    return cost + _L2_COST * vectors if is_in_l2 else cost
 
 
 def _widths(lanes: int, n: int) -> Iterator[tuple[int, int]]:

@@ -31,7 +31,8 @@ def schedule_vector_product(planner: Planner, block: tir.BlockOp) -> None:
     """
     if not any(_is_streamed(planner, block, gemm) for gemm in match_contraction(block)):
         return
-    sch, work, (*_, columns, depth) = planner.sch, work_of(block), own_loops(block)
+    sch, work = planner.sch, work_of(block)
+    *_, columns, depth = own_loops(block)
     # A guard between the streams would make each of them load and store the sums.
     cuts = [it for it in product(_STREAMS, _TASKS) if depth.extent % math.prod(it) == 0]
     if (cut := planner.choose(block, "cut", [*cuts, None])) is None:
@@ -58,9 +59,8 @@ def _is_streamed(planner: Planner, block: tir.BlockOp, gemm: Contraction) -> boo
     if (len(gemm.columns), len(block.reduce_axes)) != (1, 1):
         return False
     *_, columns, depth = block.axes
-    if strides(gemm.panel, block)[columns.name] != 1 or not is_float(
-        tir.buffer_dtype(gemm.panel.buffer)
-    ):
+    is_row_major = strides(gemm.panel, block)[columns.name] == 1
+    if not (is_row_major and is_float(tir.buffer_dtype(gemm.panel.buffer))):
         return False
     row_bytes = (columns.extent.constant or 0) * buffer_itemsize(gemm.panel.buffer)
     is_large = row_bytes * (depth.extent.constant or 0) > planner.target.l2_bytes

@@ -15,8 +15,9 @@ from ....passes.autoschedule.access_pattern import (
 )
 from ....passes.autoschedule.inline import keeps_indices_small
 from ....passes.autoschedule.planner import Planner
+from ....passes.autoschedule.stages import lay_out_copy
 from ....passes.autoschedule.weight_packing import packed_constant
-from ....passes.schedule import IndexMap, Schedule, ScheduleError
+from ....passes.schedule import Schedule, ScheduleError
 from ....passes.schedule.stages import inputs_of, own_loops
 from .lanes import aligned_lanes
 from .product_tiles import Tile
@@ -33,9 +34,7 @@ _TURNED_SIDE = 4
 
 def swap_last_axes(sch: Schedule, copy: tir.BlockOp) -> None:
     *outer, first, second = (symbol(axis.name) for axis in copy.axes)
-    layout = IndexMap.over(copy.axes, [*outer, second, first])
-    sch.transform_layout(copy, ("write", 0), layout)
-    sch.transform_block_layout(copy, layout)
+    lay_out_copy(sch, copy, [*outer, second, first])
 
 
 def share_operand(planner: Planner, block: tir.BlockOp, load: tir.LoadOp) -> tir.BlockOp:

@@ -10,9 +10,9 @@ from ....passes.autoschedule.block_sums import block_dots
 from ....passes.autoschedule.contraction import fused_extent, match_contraction
 from ....passes.autoschedule.epilogue import align_epilogue, split_off_epilogue
 from ....passes.autoschedule.planner import Planner
-from ....passes.autoschedule.stages import copy_operand
+from ....passes.autoschedule.stages import copy_operand, lay_out_copy
 from ....passes.autoschedule.weight_packing import packed_constant
-from ....passes.schedule import IndexMap, Schedule
+from ....passes.schedule import Schedule
 from ....passes.schedule.stages import inputs_of, own_loops
 from ....passes.target.gpu import Gpu
 from .threads import take_turns
@@ -85,8 +85,6 @@ def _share_activations(sch: Schedule, dots: tir.BlockOp) -> tir.BlockOp:
     position = next(at for at, it in enumerate(inputs_of(dots)) if len(tir.shape_of(it)) == 2)
     fetch, span = sch.cache_read(dots, position, "shared"), dots.axes[-1].extent
     row, term = (symbol(axis.name) for axis in fetch.axes)
-    layout = IndexMap.over(fetch.axes, [row, term // span, term % span])
-    sch.transform_layout(fetch, ("write", 0), layout)
-    sch.transform_block_layout(fetch, layout)
+    lay_out_copy(sch, fetch, [row, term // span, term % span])
     sch.storage_align(fetch, 0, axis=-2, factor=2 * _LANES, offset=_LANES)
     return fetch

@@ -20,7 +20,7 @@ from typing import NamedTuple, TypeAlias
 
 from ....dialects.symbolic import ZERO, Expr, ExprLike, ceildiv, minimum
 from .pattern import Attention, Head
-from .rows import largest, lowest_peak, write_row
+from .rows import largest, lowest_peak, score_row, write_row
 from .statements import Array, Scalar, Statements
 
 # A score this far below the peak has a power of exactly zero, even in float64.
@@ -91,7 +91,7 @@ def _pack(code: Statements, attention: Attention, tiles: Tiles) -> _Panels:
             of_values = _squares(
                 code, count, attention.width, lambda j, e: head.value(first + j, e)
             )
-            squares[*place,] = of_keys + of_values
+            squares[tuple(place)] = of_keys + of_values
     return _Panels(keys, values, squares)
 
 
@@ -186,13 +186,7 @@ class _Task:
         with code.lanes("i", tiles.queries) as i:
             before[i] = self.peak[i]
         with self._rows() as i:
-            highest = code.alloc("highest", tiles.lanes).fill(-math.inf)
-            with code.vectors(tiles.keys, tiles.lanes, left) as (j, lane):
-                with code.when(code.below(j, left)):
-                    scores[i, j] = score = self.head.score(self._query(i), first + j, scores[i, j])
-                    highest[lane] = highest[lane].at_least(score)
-                with code.otherwise():
-                    scores[i, j] = -math.inf
+            highest = score_row(self.head, self._query(i), first, left, scores, [i], tiles.lanes)
             self.peak[i] = largest(highest, self.peak[i])
         with code.lanes("i", tiles.queries) as i:
             decay[i] = (before[i] - self.peak[i]).exp()

@@ -106,9 +106,8 @@ class Attention:
                 return False
             names.add(user.name)
             value = user.results[0]
-        return names <= {"arith.mulf", "arith.addf", "arith.select"} and bool(
-            names - {"arith.mulf"}
-        )
+        masks = names - {"arith.mulf"}
+        return bool(masks) and masks <= {"arith.addf", "arith.select"}
 
 
 @dataclass(frozen=True)

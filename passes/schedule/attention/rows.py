@@ -1,9 +1,9 @@
-"""How the nests of attention find the peak of a row of scores, and finish its result."""
+"""What the nests of attention do to a row: score it, find its peak, and finish its result."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -16,6 +16,24 @@ from .statements import Array, Scalar
 def lowest_peak(dtype: str) -> float:
     """It is finite, so that a score of minus infinity has a power of zero and not NaN."""
     return float(np.finfo(dtype).min)
+
+
+def score_row(
+    head: Head, i: Expr, first: Expr, count: Expr, scores: Array, row: Sequence[Expr], lanes: int
+) -> Array:
+    """Turn the products of query `i` in `scores[*row]` into scores. Gives each lane's largest.
+
+    They are with the `count` keys from `first` on. The rest of the last vector is minus infinity.
+    """
+    code, length = head.code, int(tir.shape_of(scores.buffer)[-1])
+    highest = code.alloc("highest", lanes).fill(-math.inf)
+    with code.vectors(length, lanes, count) as (j, lane):
+        with code.when(code.below(j, count)):
+            scores[*row, j] = score = head.score(i, first + j, scores[*row, j])
+            highest[lane] = highest[lane].at_least(score)
+        with code.otherwise():
+            scores[*row, j] = -math.inf
+    return highest
 
 
 def write_row(

@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from ....dialects.symbolic import ZERO, Expr, ceildiv, minimum
 from .pattern import Attention, Head
-from .rows import largest, lowest_peak, write_row
+from .rows import largest, lowest_peak, score_row, write_row
 from .statements import Array, Statements
 
 # The heads of a group are unrolled, so a larger group reads its keys once for each head.
@@ -141,15 +141,7 @@ class _Task:
     def exponentiate(self, scores: Array, partials: _Partials) -> None:
         code, lanes = self.code, self.chunks.lanes
         with code.loops("g", self.group) as g:
-            highest = code.alloc("highest", lanes).fill(-math.inf)
-            with code.vectors(self.chunks.keys, lanes, self.count) as (j, lane):
-                with code.when(code.below(j, self.count)):
-                    scores[*g, j] = score = self._head(g).score(
-                        self.i, self.first + j, scores[*g, j]
-                    )
-                    highest[lane] = highest[lane].at_least(score)
-                with code.otherwise():
-                    scores[*g, j] = -math.inf
+            highest = score_row(self._head(g), self.i, self.first, self.count, scores, g, lanes)
             peak = largest(highest, code.number(lowest_peak(code.dtype)))
             sums = code.alloc("sums", lanes).fill(0)
             with code.vectors(self.chunks.keys, lanes, self.count) as (j, lane):

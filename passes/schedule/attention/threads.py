@@ -62,10 +62,8 @@ def _padded(code: Statements, name: str, rows: int, columns: int) -> Array:
 
 
 def write_bound_nest(code: Statements, attention: Attention, tiles: ThreadTiles) -> None:
-    extents = [
-        *(axis.extent for axis in attention.batch),
-        ceildiv(attention.queries, tiles.queries),
-    ]
+    extents = [axis.extent for axis in attention.batch]
+    extents.append(ceildiv(attention.queries, tiles.queries))
     with (
         code.loop("block", product(extents), "blockIdx.x") as block,
         code.loop("y", tiles.down, "threadIdx.y") as y,
@@ -174,9 +172,8 @@ class _Task:
             with self._threads() as x:
                 highest[x] = -math.inf
                 with code.loop("c", tiles.columns, "unrolled") as c:
-                    with code.when(
-                        code.below(j := first + c * tiles.across + x, self.attention.keys)
-                    ):
+                    j = first + c * tiles.across + x
+                    with code.when(code.below(j, self.attention.keys)):
                         scores[x, i, c] = self.head.score(self._query(i), j, scores[x, i, c])
                     with code.otherwise():
                         scores[x, i, c] = -math.inf
