@@ -113,8 +113,8 @@ _PASSES = {
 """Where each of our passes is. A command imports only those that it runs."""
 
 _COMPLETED = {
-    "lower-affine": "lowering.loops.completed:LowerAffine",
-    "convert-scf-to-cf": "lowering.loops.completed:ConvertScfToCf",
+    "lower-affine": "lowering.loops.xdsl_lowerings:LowerAffine",
+    "convert-scf-to-cf": "lowering.loops.xdsl_lowerings:ConvertScfToCf",
     "mlir-opt": "lowering.mlir_opt:MlirOpt",
 }
 """Our subclasses of xDSL's passes. As the names are xDSL's, stock `xdsl-opt` gets none."""

@@ -29,6 +29,8 @@ from ...dialects.upstream import scf as upstream_scf
 from .editing import defined_functions, insert_before, replace, terminator
 from .index_arithmetic import IndexBuilder
 
+_PREDICATES = {AffineConstraintKind.ge: "sge", AffineConstraintKind.le: "sle"}
+
 
 class AffineToScf(ModulePass):
     """Lower affine loops, conditions and accesses to scf, arith, memref and vector."""
@@ -116,9 +118,7 @@ def _lower_if(build: IndexBuilder, op: upstream_affine.IfOp) -> Sequence[Region]
             build.value(build.affine(expr, op.args, op.condition.data.num_dims))
             for expr in (constraint.lhs, constraint.rhs)
         )
-        predicate = {AffineConstraintKind.ge: "sge", AffineConstraintKind.le: "sle"}.get(
-            constraint.kind, "eq"
-        )
+        predicate = _PREDICATES.get(constraint.kind, "eq")
         conditions.append(insert_before(op, upstream_arith.CmpiOp(lhs, rhs, predicate)))
     if not conditions:
         conditions.append(insert_before(op, arith.ConstantOp(IntegerAttr.from_bool(True))))
@@ -182,7 +182,7 @@ def _reduction(op: Operation, kind: str, type_: Attribute) -> tuple[SSAValue, Re
 
 
 _LOWERINGS: dict[str, Callable[[IndexBuilder, Any], Sequence[Region] | None]] = {
-    "affine.apply": partial(_lower_apply, arith.MinSIOp),
+    "affine.apply": partial(_lower_apply, arith.MinSIOp),  # The least of its one result.
     "affine.min": partial(_lower_apply, arith.MinSIOp),
     "affine.max": partial(_lower_apply, arith.MaxSIOp),
     "affine.load": partial(_lower_access, memref.LoadOp, 1),

@@ -34,6 +34,8 @@ _BIAS = 127
 # More than the bits of a mantissa, so that 2^(n + this) is normal wherever exp is not zero.
 _HEADROOM = 32
 _SQRT_HALF_BITS = 0x3F3504F3
+# Beyond these, the float32 result no longer changes: it is 0, infinity, 1 and 1.
+_EXP_LOW, _EXP_HIGH, _TANH_HIGH, _ERF_HIGH = -104.0, 89.0, 10.0, 4.0
 
 
 def _reduce(x: Lanes, bias: int) -> tuple[Lanes, Lanes]:
@@ -45,8 +47,8 @@ def _reduce(x: Lanes, bias: int) -> tuple[Lanes, Lanes]:
 
 def exp(x: Lanes) -> Lanes:
     # Results that underflow are not computed, since many CPUs take a slow path for them.
-    vanishes = x.compare("olt", -104.0)
-    exponent, r = _reduce(vanishes.select(x.like(0.0), x.at_most(89.0)), 2 * _BIAS)
+    vanishes = x.compare("olt", _EXP_LOW)
+    exponent, r = _reduce(vanishes.select(x.like(0.0), x.at_most(_EXP_HIGH)), 2 * _BIAS)
     # 2^n is applied in two halves, so that subnormal results and overflow come out right.
     half = (exponent << _MANTISSA_BITS - 1) & _EXPONENT_MASK
     rest = (exponent << _MANTISSA_BITS) - half
@@ -78,7 +80,7 @@ def log(x: Lanes) -> Lanes:
 
 def tanh(x: Lanes) -> Lanes:
     """`e / (e + 2)` for `e = exp(2|x|) - 1`, which is formed without cancellation."""
-    magnitude = abs(x).at_most(10.0)
+    magnitude = abs(x).at_most(_TANH_HIGH)
     exponent, r = _reduce(magnitude + magnitude, _BIAS)
     scale = (exponent << _MANTISSA_BITS).bitcast()
     e = scale.fma((r * r).fma(r.polynomial(_EXP), r), scale - 1.0)
@@ -86,7 +88,7 @@ def tanh(x: Lanes) -> Lanes:
 
 
 def erf(x: Lanes) -> Lanes:
-    magnitude = abs(x).at_most(4.0)
+    magnitude = abs(x).at_most(_ERF_HIGH)
     square = magnitude * magnitude
     ratio = magnitude * square.polynomial(_ERF_ABOVE) / square.polynomial(_ERF_BELOW)
     return ratio.at_most(1.0).with_sign_of(x)

@@ -110,7 +110,8 @@ class IndexBuilder:
             lhs, rhs = self.affine(expr.lhs, operands, dims), self.affine(expr.rhs, operands, dims)
             return _AFFINE_OPERATORS[expr.kind](self, lhs, rhs)
         assert isinstance(expr, AffineDimExpr | AffineSymExpr)
-        return as_index(operands[expr.position + dims * isinstance(expr, AffineSymExpr)])
+        first = dims if isinstance(expr, AffineSymExpr) else 0
+        return as_index(operands[first + expr.position])
 
     def _divisor(self, value: int) -> int:
         if value < 1:

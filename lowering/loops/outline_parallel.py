@@ -85,17 +85,16 @@ def _flatten(loop: Any, function: func.FuncOp) -> scf.ForOp:
         for lower, upper, step in zip(lowers, uppers, steps, strict=True)
     ]
     body = Block([scf.YieldOp()], arg_types=[IndexType()])
-    bounds = (build.value(bound) for bound in (0, reduce(build.mul, counts), 1))
-    flat = scf.ForOp(next(bounds), next(bounds), next(bounds), [], body)
+    zero, total, one = map(build.value, (0, reduce(build.mul, counts), 1))
+    flat = scf.ForOp(zero, total, one, [], body)
     flat.attributes |= loop.attributes
     insert_before(loop, flat)
 
     build.anchor = terminator(body)
+    positions = _delinearize(build, body.args[0], counts)
     indices = [
         build.value(build.add(lower, build.mul(position, step)))
-        for lower, step, position in zip(
-            lowers, steps, _delinearize(build, body.args[0], counts), strict=True
-        )
+        for lower, step, position in zip(lowers, steps, positions, strict=True)
     ]
     body.args[0].name_hint = loop.body.block.args[0].name_hint
     move_body(loop.body.block, indices, build.anchor)

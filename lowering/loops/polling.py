@@ -15,8 +15,11 @@ from .editing import integer_constant
 POLL = "tenloom.poll"
 """On a loop, and then on its back edge."""
 
-# Work is counted in ops, of which a core runs a few thousand million a second.
+# Work is counted in ops, of which a core runs a few thousand million a second. All are estimates.
+# A loop with less work than this ends within milliseconds.
 _SHORT_LOOP = 1 << 24
+# The least work in an iteration that polls: enough to hide the poll in an outermost loop, and about
+# a millisecond in an inner one, which the loops around it cover otherwise.
 _OUTERMOST_ITERATION = 1 << 10
 _INNER_ITERATION = 1 << 22
 _UNKNOWN_TRIPS = 1 << 10

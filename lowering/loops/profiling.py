@@ -89,9 +89,8 @@ def _time(call: func.CallOp, type_: MemRefType, row: int) -> None:
     after = Builder(InsertPoint.after(call))
     elapsed = _value(after, arith.SubiOp(_value(after, func.CallOp(CLOCK, [], [i64])), start))
     counters = _value(after, memref.GetGlobalOp(_COUNTERS, type_))
-    for column, amount in enumerate(
-        [_value(after, arith.ConstantOp(IntegerAttr(1, i64))), elapsed]
-    ):
+    one = _value(after, arith.ConstantOp(IntegerAttr(1, i64)))
+    for column, amount in enumerate([one, elapsed]):
         place = _indices(after, row, column)
         total = arith.AddiOp(_value(after, memref.LoadOp.get(counters, place)), amount)
         after.insert(memref.StoreOp.get(_value(after, total), counters, place))

@@ -71,9 +71,8 @@ def _checked(
     for axis, stated in enumerate(shape_of(type_) or ()):
         wanted = stated if stated == ANY or symbols is None else resolve(stated, symbols)
         if wanted not in (ANY, dims[axis]):
-            scope.require(
-                Requirement(dims[axis], "==", wanted, f"{subject} must be {describe(type_)}")
-            )
+            why = f"{subject} must be {describe(type_)}"
+            scope.require(Requirement(dims[axis], "==", wanted, why))
             dims[axis] = wanted if dims[axis].constant is None else dims[axis]
     if tuple(dims) == _dims(leaf):
         return leaf
@@ -134,9 +133,8 @@ def receive_arguments(
                 scope.symbols[name] = _dim(scope, memory, axis, name)
     leaves: list[Leaf] = []
     for memory, type_, storage in zip(memrefs, types, storages, strict=True):
-        leaves.append(
-            receive(scope, memory, trusted_part(resolve_type(type_, scope.symbols)), storage)
-        )
+        trusted = trusted_part(resolve_type(type_, scope.symbols))
+        leaves.append(receive(scope, memory, trusted, storage))
     return conform(scope, leaves, types, scope.symbols, "an argument")
 
 

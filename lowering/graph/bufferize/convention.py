@@ -103,17 +103,17 @@ class Convention:
         self, inputs: Sequence[Parameter], weights: Mapping[str, TensorData]
     ) -> list[Parameter]:
         """`inputs`, with the last ones described as kept."""
-        start = len(inputs) - len(self.kept)
         weight_names = {weight: name for name, weight in weights.items()}
-        described = list(inputs[:start])
-        for plain, kept, type_ in zip(inputs[start:], self.kept, self.inputs[start:], strict=True):
+        described = list(inputs[: len(inputs) - len(self.kept)])
+        for at, kept in enumerate(self.kept, -len(self.kept)):  # From the end, as results are too.
             initial = weight_names[kept.initial] if kept.initial else kept.twin or ""
-            size = "" if kept.axis is None else str(plain.shape[kept.axis])
-            described.append(replace(plain, kind=kept.kind, initial=initial, size=size))
+            size = "" if kept.axis is None else str(inputs[at].shape[kept.axis])
+            entry = replace(inputs[at], kind=kept.kind, initial=initial, size=size)
             if kept.kind == "length":
-                after = leaf_types(self.function.result_type)[len(described) - len(inputs) - 1]
-                length, grown = (next(iter(dims_of(it))) for it in (type_, after))
-                described[-1] = replace(described[-1], size=str(length), next=str(grown))
+                after = leaf_types(self.function.result_type)[at]
+                length, grown = (next(iter(dims_of(it))) for it in (self.inputs[at], after))
+                entry = replace(entry, size=str(length), next=str(grown))
+            described.append(entry)
         return described
 
 

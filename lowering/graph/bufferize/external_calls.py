@@ -20,7 +20,7 @@ from ....dialects.upstream.arith import IndexCastOp
 from ....runtime.forking import cached_property
 from ....runtime.names import Names
 from ....runtime.packed import NEXT_DRAW
-from ....runtime.signature import Kind, Signature
+from ....runtime.signature import Kind, Parameter, Signature
 from .boundary import conform, in_memory, receive, resolve, trusted_part
 from .convention import memref_types, parameter
 from .draws import Draws
@@ -104,16 +104,16 @@ class ExternalCalls:
     ) -> Sequence[SSAValue]:
         buffers = [*(in_memory(scope, leaf) for leaf in inputs), *outputs]
         tensors = [stored_as(forget_symbols(it.tensor.type, lambda _: False)) for it in buffers]
-        counts: dict[Kind, int] = {
-            "input": len(inputs),
-            "buffer": len(outputs),
-            "result": len(results),
+        parts: dict[Kind, Sequence[Tensor]] = {
+            "input": tensors[: len(inputs)],
+            "buffer": tensors[len(inputs) :],
+            "result": results,
         }
-        kinds: list[Kind] = [kind for kind, count in counts.items() for _ in range(count)]
-        described = enumerate(zip(kinds, [*tensors, *results], strict=True))
-        signature = Signature(
-            tuple(parameter(kind, f"{kind}{at}", it) for at, (kind, it) in described)
-        )
+        parameters: list[Parameter] = []
+        for kind, part in parts.items():
+            for tensor in part:
+                parameters.append(parameter(kind, f"{kind}{len(parameters)}", tensor))
+        signature = Signature(tuple(parameters))
         if (name, signature) not in self._declarations:
             self._declarations[name, signature] = self._declare(name, signature, tensors, results)
         callee = self._declarations[name, signature].sym_name.data

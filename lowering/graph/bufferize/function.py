@@ -78,16 +78,11 @@ class FunctionLowering:
         self._weights: dict[Attribute, Buffer] = {}
 
     def lower(self) -> func.FuncOp:
-        source, scope = (
-            self._convention.function,
-            Scope(self._frame, InsertPoint.at_end(self._entry)),
-        )
-        count = len(self._convention.inputs)
+        source, types = self._convention.function, self._convention.inputs
+        scope = Scope(self._frame, InsertPoint.at_end(self._entry))
         with located(source):
             borrowed = self._convention.storages()
-            inputs = receive_arguments(
-                scope, self._entry.args[:count], self._convention.inputs, borrowed
-            )
+            inputs = receive_arguments(scope, self._entry.args[: len(types)], types, borrowed)
             exit_ = self._return(scope, borrowed)
         if self._headers:
             self._jump(scope, source.sym_name.data, inputs)
@@ -145,9 +140,8 @@ class FunctionLowering:
         memrefs, flags = header.args[:count], header.args[count:]
         self._frame.source = member.function
         storages = list(map(scope.own, memrefs, flags))
-        self._bind_params(
-            member.function, receive_arguments(scope, memrefs, member.inputs, storages)
-        )
+        inputs = receive_arguments(scope, memrefs, member.inputs, storages)
+        self._bind_params(member.function, inputs)
         self._block(member.function.block, scope, exit_)
 
     def _jump(self, scope: Scope, name: str, arguments: Sequence[Leaf]) -> None:

@@ -134,11 +134,9 @@ class Scope:
     def cast(self, buffer: Buffer, like: Tensor) -> SSAValue:
         """The memref of `buffer`, with the same sizes static as in `like`."""
         type_ = memref_of(like)
-        return (
-            buffer.memref
-            if buffer.memref.type == type_
-            else self.value(CastOp(buffer.memref, type_))
-        )
+        if buffer.memref.type == type_:
+            return buffer.memref
+        return self.value(CastOp(buffer.memref, type_))
 
     def reshaped(self, buffer: Buffer, tensor: Tensor) -> SSAValue:
         """The memory of `buffer`, seen as a `tensor` of as many elements."""
