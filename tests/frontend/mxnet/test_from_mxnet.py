@@ -44,6 +44,12 @@ def test_the_sample():
     assert_as_mxnet(HERE / "sample", "sample")
 
 
+def test_the_example_in_the_manual(monkeypatch):
+    monkeypatch.chdir(HERE.parents[2])
+    page = Path("docs/mxnet.md").read_text(encoding="utf-8")
+    exec(page.split("```py\n")[1].split("```")[0], {})
+
+
 def test_a_symbol_and_arrays_give_what_their_files_do():
     from_files, params = from_mxnet(SYMBOL, SHAPE, arg_params=PARAMS)
     arrays = {name: SimpleNamespace(asnumpy=it.copy) for name, it in params.items()}
