@@ -67,14 +67,18 @@ class RelayToDataflow(ModulePass):
                 _change_dialect(function)
 
 
+def reject_graph_ops(top: Operation) -> None:
+    """Refuse the operators in `top`, which is no graph function."""
+    for op in top.walk():
+        if isinstance(op, relay.Operator | relay.ConstantOp):
+            note = "put it in a relay.func, which ends in relay.return"
+            raise error_at(op, f"{op.name} is outside any graph function", note)
+
+
 def _reject_stray_graph_ops(module: ModuleOp) -> None:
     for top in module.ops:
-        if isinstance(top, relay.GlobalFunctionOp):
-            continue
-        for op in top.walk():
-            if isinstance(op, relay.Operator | relay.ConstantOp):
-                note = "put it in a relay.func, which ends in relay.return"
-                raise error_at(op, f"{op.name} is outside any graph function", note)
+        if not isinstance(top, relay.GlobalFunctionOp):
+            reject_graph_ops(top)
 
 
 def _call_own_kernels(module: ModuleOp) -> None:

@@ -71,7 +71,7 @@ class Lanes:
         if key not in self.site.constants:
             constant = arith.ConstantOp.create(
                 result_types=[self.value.type],
-                properties={"value": _attribute(number, self.value.type)},
+                properties={"value": _attribute(number, *key)},
             )
             self.site.constants[key] = self._emit(constant).value
         return Lanes(self.site, self.site.constants[key])
@@ -167,8 +167,9 @@ class Lanes:
         return self._emit(scf.ForOp(bounds[0], bounds[1], bounds[2], [self.value], body))
 
 
-@functools.lru_cache(maxsize=1024, typed=True)
-def _attribute(number: float, type_: Attribute) -> Attribute:
+@functools.lru_cache(maxsize=1024)
+def _attribute(number: float, text: str, type_: Attribute) -> Attribute:
+    """`text` keeps the cache from taking -0.0 for 0.0."""
     if isinstance(type_, VectorType):
         return DenseIntOrFPElementsAttr.from_list(type_, [number])
     if isinstance(type_, AnyFloat):

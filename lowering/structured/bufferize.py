@@ -33,6 +33,7 @@ from ...dialects.upstream import linalg
 from ...dialects.upstream.memref import GlobalOp
 from ...dialects.upstream.scf_forall import ForallOp
 from ...runtime.names import Names
+from ..graph.relay_to_dataflow import reject_graph_ops
 from ..idioms.expand_ops import forall_as_parallel
 from ..idioms.retyping import retype
 from ..loops.editing import insert_before, replace, terminator
@@ -58,6 +59,7 @@ class TensorBufferize(ModulePass):
         names = Names(symbol_table(op))
         for function in [it for it in op.ops if isinstance(it, func.FuncOp)]:
             if tensors := retype(function, _as_memref):
+                reject_graph_ops(function)
                 _Function(function, tensors, names).rewrite()
 
 
