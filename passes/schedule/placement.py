@@ -12,6 +12,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ...dialects import tir
 from ...dialects.symbolic import ZERO, Expr, Ranges
 from ..tir.access import Access, accesses, enclosing_bounds, users
+from ..tir.reduction import reduction_loops
 from ..tir.structure import ancestors, bodies, find_all, ranges_at, ranges_in
 from ..tir.threads import is_shared, loops_on
 from .errors import ScheduleError, describe, refusal
@@ -61,6 +62,7 @@ def compute_at(
     readers = [op for buffer in tiles for op in outside(block, users(buffer))]
     first = _first_reader(block, loop, readers, action)
     _require_same_scope(block, loop, action)
+    _require_made_for_inits(readers, loop, action)
     require_recomputable(block, first, action)
     require_nothing_carried(block, allocs, action)
     require_visible(block, first, action, moved=tiles)
@@ -213,6 +215,18 @@ def _first_reader(
     if not all(runs_before(block, op) for op in readers):
         raise refusal(block, f"cannot {action}: its result is read before it runs")
     return min((statement_in(loop.body, op) for op in readers), key=loop.body.get_operation_index)
+
+
+def _require_made_for_inits(readers: Sequence[tir.AccessOp], loop: tir.ForOp, action: str) -> None:
+    """Refuse if an init is to read the result, and may run when the body of `loop` does not."""
+    for reader in readers:
+        owner = block_of(reader)
+        if owner is None or owner.init is None or not owner.init.is_ancestor(reader):
+            continue
+        for each in reduction_loops(owner):
+            if each.is_ancestor(loop) and not ranges_at(each).proves(each.extent - 1):
+                why = f"the init of {describe(owner)} reads it even if {describe(each)} is empty"
+                raise refusal(loop, f"cannot {action}: {why}")
 
 
 def _require_same_scope(block: tir.BlockOp, loop: tir.ForOp, action: str) -> None:

@@ -133,3 +133,15 @@ def test_equality_ignores_only_what_a_schedule_adds():
     func = te.create_prim_func([A, B])
     assert structural_equal(func, func.with_attr({"tir.noalias": False, "global_symbol": "f"}))
     assert not structural_equal(func, func.with_attr("mine", 1))
+
+
+def test_what_an_init_reads_is_not_computed_in_a_reduction_that_may_be_empty():
+    k = te.reduce_axis((0, n := te.var("n")), "k")
+    total = te.compute(X.shape, lambda i, j: te.sum(A[i, j], k, init=B[i, j]), name="C")
+    sch = start(total, n)
+    _, column, terms = sch.get_loops("C")
+    with pytest.raises(tir.ScheduleError, match="even if loop 'k' is empty"):
+        sch.compute_at("B", terms)
+    sch.compute_at("B", column)
+    tenloom.build(sch)(X, out := np.empty_like(X), 0)
+    assert_allclose(out, X + 1)

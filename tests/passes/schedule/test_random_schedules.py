@@ -69,6 +69,13 @@ def normalise_rows(n, m, _):
     return [A, te.compute((n, m), lambda i, j: B[i, j] * total[i], "C")]
 
 
+def sum_from_scratch(n, m, depth):
+    A, k = te.placeholder((n, m), "int32", "A"), te.reduce_axis((0, depth), "k")
+    B = te.compute((n, m), lambda i, j: A[i, j] + i, "B")
+    C = te.compute((n, m), lambda i, j: te.sum(B[i, j] * k, k, init=B[i, j]), "C")
+    return [A, te.compute((n, m), lambda i, j: C[n - 1 - i, j] * 3, "D")]
+
+
 def sum_to_scalar(n, m, _):
     A = te.placeholder((n, m), "int64", "A")
     i, j = te.reduce_axis((0, n), "i"), te.reduce_axis((0, m), "j")
@@ -206,6 +213,7 @@ DEFINITIONS = [
     convolution,
     convolution,
     normalise_rows,
+    sum_from_scratch,
     sum_to_scalar,
     argmax,
     ordered_fold,
