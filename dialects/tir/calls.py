@@ -46,8 +46,8 @@ class PlaceOp(AccessOp):
 
     def verify_(self) -> None:
         self._verify_access(scalar_type(buffer_dtype(self.buffer)))
-        if len(self.sizes.data) > max(len(shape_of(self.buffer)) - 1, 0):
-            raise VerifyException("it lists more sizes than the buffer has inner dimensions")
+        if len(self.sizes.data) > len(shape_of(self.buffer)):
+            raise VerifyException("it lists more sizes than the buffer has dimensions")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -94,7 +94,7 @@ class CallOp(IRDLOperation):
     """Call a C function, or with `packed` the Python function that is registered under the name.
 
     The region never runs. It loads and stores all that the callee may, which is what analyses go
-    by. A packed call is given, for an address, the whole of its buffer.
+    by. A packed call is given the whole of a buffer, whose address must list all its sizes.
 
         %status = tir.call "negate"(%tile, %count) -> i32 {
           tir.for i to 16 { ... }

@@ -30,7 +30,7 @@ def call_extern(*arguments: Any, dtype: str | None = None) -> te.PrimExpr:
     require_name(name, "a function")
     is_void = result in ("", "void", "handle")
     type_ = i32 if is_void else scalar_type(canonical_dtype(result))
-    operands, effects = _operands(rest)
+    operands, effects = _operands(rest, packed=False)
     call = tir.CallOp(name, operands, type_, effects)
     return apply(call, "int32" if is_void else canonical_dtype(result))
 
@@ -39,12 +39,12 @@ def call_packed(name: str, *arguments: Any) -> Statements:
     """A statement that calls the function of `register_func`, with arrays for buffers."""
     require_name(name, "a function")
     builder = te.KernelBuilder()
-    operands, effects = _operands(arguments)
+    operands, effects = _operands(arguments, packed=True)
     builder.insert(tir.CallOp(name, gather(operands, builder.block), None, effects, packed=True))
     return Statements(builder.block)
 
 
-def _operands(arguments: Sequence[Any]) -> tuple[list[SSAValue], Region]:
+def _operands(arguments: Sequence[Any], packed: bool) -> tuple[list[SSAValue], Region]:
     effects = te.KernelBuilder()
     operands: list[SSAValue] = []
     for argument in arguments:
@@ -54,15 +54,23 @@ def _operands(arguments: Sequence[Any]) -> tuple[list[SSAValue], Region]:
             operands.append(te.as_prim(argument).value)
             continue
         pointer = argument if isinstance(argument, te.Pointer) else argument.access_ptr("rw")
-        buffer = pointer.buffer
-        is_start = isinstance(pointer.offset, int) and pointer.offset == 0
-        element = buffer.indices(
-            [0] * buffer.ndim if is_start else buffer.unflatten(pointer.offset)
-        )
-        rows = () if buffer.is_strided and is_start else buffer.extents[1:]
-        operands.append(apply(tir.AddressOp(buffer.value, element, rows), "int64").value)
+        if packed and isinstance(argument, te.Buffer) and pointer.buffer is not argument:
+            raise misuse(f"a packed call takes a whole buffer, not the view '{argument.name}'")
+        operands.append(apply(_address(pointer, packed), "int64").value)
         _touch(effects, pointer)
     return operands, Region(effects.block)
+
+
+def _address(pointer: te.Pointer, packed: bool) -> tir.AddressOp:
+    """The address, with the sizes that the callee relies on."""
+    buffer = pointer.buffer
+    is_start = isinstance(pointer.offset, int) and pointer.offset == 0
+    element = [0] * buffer.ndim if is_start else buffer.unflatten(pointer.offset)
+    if packed:
+        sizes = buffer.extents
+    else:
+        sizes = () if buffer.is_strided and is_start else buffer.extents[1:]
+    return tir.AddressOp(buffer.value, buffer.indices(element), sizes)
 
 
 def _touch(effects: te.KernelBuilder, pointer: te.Pointer) -> None:

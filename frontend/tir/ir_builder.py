@@ -18,6 +18,7 @@ from ...dialects.tir import scope
 from ...lowering import te
 from ...lowering.te.builder import Sizes, Subscript
 from ...lowering.te.gather import gather
+from ...passes.tir.structure import find_all
 from ...runtime.callers import misuse
 
 _KINDS: dict[str, tir.LoopKind] = {
@@ -29,6 +30,14 @@ _KINDS: dict[str, tir.LoopKind] = {
 _SERIAL_NUMBERS = itertools.count()
 
 
+def _computing(value: object) -> Block:
+    """The ops that an expression still needs. Anything else needs none."""
+    block = Block()
+    if isinstance(value, te.PrimExpr):
+        gather([value.value], block)
+    return block
+
+
 @dataclass(frozen=True)
 class Statements:
     """What a builder has written: the body of a `te.extern` or a `PrimFunc`."""
@@ -36,13 +45,15 @@ class Statements:
     block: Block
 
     @staticmethod
+    def accepts(body: object) -> bool:
+        """Whether `body` is statements, or an expression that has a call still to make."""
+        return isinstance(body, Statements) or bool(find_all(_computing(body), tir.CallOp))
+
+    @staticmethod
     def of(body: object) -> Statements:
-        if isinstance(body, te.PrimExpr) and isinstance(body.value.owner, tir.CallOp):
-            gather([body.value], block := Block())
-            return Statements(block)
-        if not isinstance(body, Statements):
+        if not Statements.accepts(body):
             raise misuse(f"expected the result of an IR builder's get(), not {body!r}")
-        return body
+        return body if isinstance(body, Statements) else Statements(_computing(body))
 
     def append_to(self, block: Block, buffers: Mapping[SSAValue, SSAValue] | None = None) -> None:
         copies = dict(buffers or {})

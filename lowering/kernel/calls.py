@@ -42,10 +42,9 @@ def lower_call(
             parameters.append(Parameter("scalar", name, dtype_of(argument.type)))
             continue
         memory = memories[place.buffer]
-        offset = _offset(place, memory, indices)
         if not op.packed:
-            operands += [memory.memref, indices.emit(offset)]
-        elif offset != 0 or len(place.sizes.data) < len(memory.shape) - 1:
+            operands += [memory.memref, indices.emit(_offset(place, memory, indices))]
+        elif not _is_whole(place, memory, indices):
             raise error_at(op, f"'{op.callee.data}' can be given only the whole of a buffer")
         else:
             operands.append(_with_its_shape(memory, indices))
@@ -59,6 +58,12 @@ def lower_call(
     if op.packed:
         set_signature(declaration, Signature(tuple(parameters)))
     return declaration, func.CallOp(symbol, operands, op.result_types)
+
+
+def _is_whole(op: tir.AddressOp, memory: Memory, indices: Indices) -> bool:
+    sizes, shape = op.sizes.data, memory.shape
+    is_alike = len(sizes) == len(shape) and all(map(indices.ranges.proves_equal, sizes, shape))
+    return is_alike and _offset(op, memory, indices) == 0
 
 
 def _offset(op: tir.AddressOp, memory: Memory, indices: Indices) -> Expr:

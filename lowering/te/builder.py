@@ -79,8 +79,20 @@ class Buffer:
         rows = (self.extents[dim + 1 :] for dim in range(self.ndim))
         return [apply(tir.StrideOp(self.value, first, sizes), "int64") for sizes in rows]
 
-    def access_ptr(self, access_mask: str, offset: Operand = 0, extent: object = None) -> Pointer:
-        """Its address, for a call that reads ("r"), writes ("w") or does both ("rw")."""
+    def access_ptr(
+        self,
+        access_mask: str,
+        ptr_type: str = "handle",
+        *,
+        offset: Operand = 0,
+        extent: object = None,
+    ) -> Pointer:
+        """Its address, for a call that reads ("r"), writes ("w") or does both ("rw").
+
+        `offset` counts elements. Pointers have no types, and the call may use all of the buffer.
+        """
+        if not isinstance(ptr_type, str):
+            raise TenloomError(f"{ptr_type!r} is not a pointer's type", notes=["write offset=..."])
         if access_mask not in ("r", "w", "rw", "wr"):
             raise TenloomError(f"an access mask is 'r', 'w' or 'rw', not {access_mask!r}")
         return Pointer(self, "w" in access_mask, offset)

@@ -166,3 +166,29 @@ def test_clang():
     text = clang.create_llvm('extern "C" float halve(float x) { return x / 2; }')
     s[b].pragma(b.op.axis[0], "import_llvm", text)
     assert_allclose(run(tenloom.build(s, [a, b]), X.shape, X), X / 2)
+
+
+def script(*lines):
+    header = "@T.prim_func\ndef f(A: T.Buffer((6, 8)), B: T.Buffer((6, 8))):"
+    return from_source("\n  ".join([header, *lines]))
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        "T.match_buffer(A[0:2, 0:8], (2, 8))",
+        "T.decl_buffer((48,), data=A.data)",
+        "T.decl_buffer((6, 8), data=A.data, strides=[1, 6])",
+    ],
+)
+def test_a_packed_call_is_not_given_a_buffer_for_its_view(view):
+    with pytest.raises(TenloomError, match="whole"):
+        tenloom.build(script(f"V = {view}", "T.call_packed('tests.scale', V, B, 3)"))
+
+
+@pytest.mark.parametrize("form", ["{} + 1", "T.if_then_else(A[0, 0] < 9, {}, 0)"])
+def test_evaluate_makes_a_call_inside_an_expression(form):
+    source = "A.access_ptr('r', 'float32', offset=8)"
+    call = f"T.call_extern('int32', 'memcpy', B.data, {source}, T.int64(32))"
+    kernel = script(f"T.evaluate({form.format(call)})")
+    assert_allclose(run(tenloom.build(kernel), X.shape, X)[0], X[1])

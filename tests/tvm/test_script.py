@@ -62,6 +62,11 @@ def test_macros():
         ("B = T.decl_buffer((4,), 'int32', data=A.data)", "holds float32, not int32"),
         ("B = T.alloc_buffer((4,), strides=[2])", "is dense"),
         ("B = T.decl_buffer((4,), data=A.data, strides=[1, 1])", "has 2 strides"),
+        (
+            "B = T.decl_buffer((2, 2), data=A.data, strides=[1, 2]); "
+            "C = T.match_buffer(B[0:2, 0:2], (4,))",
+            "not known to be a box",
+        ),
     ],
 )
 def test_mistakes(line, message):

@@ -277,10 +277,5 @@ def likely(condition: Operand, dtype: str = "bool") -> Operand:
 
 
 def evaluate(value: object) -> object:
-    """A statement that makes a call, or else does nothing."""
-    return value if is_call(value) else None
-
-
-def is_call(value: object) -> bool:
-    owner = getattr(getattr(value, "content", None), "owner", None)
-    return isinstance(value, Statements) or (isinstance(owner, tir.CallOp) and owner.parent is None)
+    """A statement that makes the calls in `value`, or else does nothing."""
+    return value if Statements.accepts(value) else None

@@ -222,7 +222,7 @@ class _KernelParser(ExpressionParser):
                 self._insert_verbatim(statement)
             case Expansion():
                 self._expand(statement)
-            case _ if constructs.is_call(statement):
+            case _ if Statements.accepts(statement):
                 Statements.of(statement).append_to(self.builder.block)
             case _ if statement is not None:
                 raise TenloomError(
@@ -309,7 +309,7 @@ class _KernelParser(ExpressionParser):
                     builder.store(buffer, buffer.unflatten(position), number)
                 return buffer
             case types.Buffer() if value.data is not None:
-                return Alias(value, name)
+                return Alias.declare(value, name)
             case constructs.Match():
                 return self._match(name, value)
         self._require_rebindable(python_name)

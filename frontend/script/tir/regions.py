@@ -26,7 +26,12 @@ class View(te.Buffer):
         self._extents = tuple(extents)
         self._origin = [ends[0] for ends in region.box if ends is not None]
         sizes = [ends[1] - ends[0] + 1 for ends in region.box if ends is not None]
-        if len(sizes) != len(region.box) or sizes != [1] * (len(sizes) - len(extents)) + [*extents]:
+        if len(sizes) != len(region.box):
+            raise TenloomError(
+                f"the region of '{name}' is not known to be a box of its buffer",
+                notes=["take it from the buffer itself, at indices that do not depend on data"],
+            )
+        if sizes != [1] * (len(sizes) - len(extents)) + [*extents]:
             raise TenloomError(
                 f"a region of shape {sizes} does not match the shape {list(extents)}"
             )
@@ -53,9 +58,7 @@ class View(te.Buffer):
 class Alias(te.Buffer):
     """The elements of another buffer in their order, under another shape and strides."""
 
-    def __init__(self, described: types.Buffer, name: str) -> None:
-        if not isinstance(source := described.data, te.Buffer):
-            raise TenloomError(f"the data of '{name}' must be another buffer's, as A.data is")
+    def __init__(self, source: te.Buffer, described: types.Buffer, name: str) -> None:
         super().__init__(source.value, name)
         self._source, self._own = source, described.stand_in(name)
         if self._own.dtype != source.dtype:
@@ -63,6 +66,15 @@ class Alias(te.Buffer):
             raise TenloomError(message, notes=["convert the bits of an element with T.reinterpret"])
         self._offset = as_expr(described.offset)
         self._strides = list(map(as_expr, described.strides or types.dense_strides(self.extents)))
+
+    @staticmethod
+    def declare(described: types.Buffer, name: str) -> te.Buffer:
+        """An alias of `described.data`, or that buffer itself if their layouts are the same."""
+        if not isinstance(source := described.data, te.Buffer):
+            raise TenloomError(f"the data of '{name}' must be another buffer's, as A.data is")
+        alias = Alias(source, described, name)
+        is_dense = alias._offset == 0 and alias._strides == types.dense_strides(alias.extents)
+        return source if is_dense and alias.extents == source.extents else alias
 
     @property
     def extents(self) -> tuple[Expr, ...]:
@@ -76,15 +88,13 @@ class Alias(te.Buffer):
     def strides(self) -> list[te.PrimExpr]:
         return list(map(te.PrimExpr, self._strides))
 
-    def access_ptr(self, access_mask: str, offset: te.Operand = 0, extent: object = None) -> Any:
-        return self._source.access_ptr(access_mask, te.PrimExpr(self._offset) + offset)
+    def access_ptr(self, *args: Any, **options: Any) -> te.Pointer:
+        pointer = self._source.access_ptr(*args, **options)
+        return pointer._replace(offset=te.PrimExpr(self._offset) + pointer.offset)
 
     def indices(self, subscript: te.Subscript) -> list[tir.Index]:
         own = self._own.indices(subscript)
         parts = [te.PrimExpr(it) if isinstance(it, Expr) else _scalar(it) for it in own]
-        layout = (self.extents, self._strides, self._offset)
-        if layout == (self._source.extents, types.dense_strides(self.extents), 0):
-            return self._source.indices(parts)
         terms = (part * stride for part, stride in zip(parts, self._strides, strict=True))
         return self._source.indices(self._source.unflatten(sum(terms, te.PrimExpr(self._offset))))
 
@@ -104,6 +114,8 @@ def slice_region(buffer: te.Buffer, subscript: Sequence[Any]) -> Region:
         is_slice = isinstance(part, slice)
         firsts.append((0 if part.start is None else part.start) if is_slice else part)
         lasts.append((extent if part.stop is None else part.stop) - 1 if is_slice else part)
+    if isinstance(buffer, Alias):  # Its corners do not say which elements lie between them.
+        return Region(buffer.value, (None,) * len(tir.shape_of(buffer.value)))
     return _region(buffer.value, buffer.indices(firsts), buffer.indices(lasts))
 
 

@@ -40,7 +40,7 @@ tir.func @whole(%A: memref<f32>) {
 // -----
 
 tir.func @part(%A: memref<4xf32>) {
-  %rest = tir.address [] %A[1] : memref<4xf32>
+  %rest = tir.address [3] %A[0] : memref<4xf32>
   // expected-error @below {{'my.show' can be given only the whole of a buffer}}
   tir.call packed "my.show"(%rest) {}
 }
