@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import NamedTuple, Self
@@ -23,6 +24,8 @@ class Target(str):
 
     def __new__(cls, target: object = "llvm", host: object = None) -> Self:
         words = _words(target)
+        if host is None and isinstance(target, Mapping):
+            host = target.get("host")
         if host is not None and words[:1] == ["cuda"]:
             words += [word for word in _words(host) if word.startswith("-mtriple=")]
         parsed.Target.parse(text := " ".join(words))
@@ -55,7 +58,7 @@ def _words(target: object) -> list[str]:
         for key, value in options.items():
             words.append(f"-{key}={','.join(value) if isinstance(value, list) else value}")
     elif isinstance(target, str | parsed.Target):
-        words = str(target).split()
+        words = re.sub(r"(?<=\w)\s+(?=\d)", "=", str(target)).split()  # As in "-num-cores 4".
     else:
         raise misuse(f"a target is a string such as 'llvm', not {type(target).__name__}")
     return [word for word in words if word.lstrip("-").partition("=")[0] not in _HINTS]

@@ -62,7 +62,10 @@ def decl_tensor_intrin(
         for it in tensors
     ]
     given = fcompute(buffers[: -len(op.outputs)], buffers[-len(op.outputs) :])
-    body, *_, update = [*given] if isinstance(given, list | tuple) else [given, None]
+    parts = given if isinstance(given, list | tuple) else (given, None, None)
+    if len(parts) != 3:
+        raise misuse("the function of an intrinsic gives a body, or (body, reset, update)")
+    body, _, update = parts
     desc = te.create_func(tensors)
     (block,) = find_all(desc, tir.BlockOp)
     init = None if block.init is None else block.init_region.detach_block(0)

@@ -39,6 +39,8 @@ def scan(
     inits, updates, states = map(_as_list, (init, update, state_placeholder))
     _check_shapes(inits, updates, states)
     cell = _cell(updates, states, [inputs] if isinstance(inputs, te.Tensor) else inputs or ())
+    for each in cell:
+        _check_times(each, states)
     starts = list(dict.fromkeys(each.op for each in inits))
     stage = te.Stage(name, statements := Block(), parts=(*starts, *cell))
     buffers: dict[SSAValue, SSAValue] = {}
@@ -91,6 +93,18 @@ def _cell(
         elif has_time and any(each in inputs for each in stage.input_tensors):
             cell.append(stage)
     return cell
+
+
+def _check_times(stage: te.Stage, states: Sequence[te.Tensor]) -> None:
+    """Report a read of a row of a state that is sure not to be complete yet."""
+    buffers = {state.value for state in states}
+    for block in find_all(stage.statements or Block(), tir.BlockOp):
+        now = symbol(block.axes[0].name)
+        rows = [op.indices[0] for op in find_all(block, tir.LoadOp) if op.buffer in buffers]
+        leads = [(row - now).constant for row in rows if isinstance(row, Expr)]
+        if any(lead is not None and lead >= 0 for lead in leads):
+            message = f"'{block.label}' reads a row of the state that is not made yet"
+            raise misuse(message, "step t reads only the rows before t")
 
 
 def _copies(stages: Sequence[te.Stage], buffers: dict[SSAValue, SSAValue]) -> list[Operation]:

@@ -12,6 +12,7 @@ from ...passes.schedule import ScheduleError
 from ...passes.schedule.index_map import IndexFunction
 from ...passes.schedule.region import exact_image
 from ...passes.tir.dependence import is_one_to_one
+from ...runtime.callers import require_function
 from ..te.scalars import get_const_tuple
 
 Sizes = Sequence[int | te.PrimExpr]
@@ -23,6 +24,7 @@ class IndexMap(schedule.IndexMap):
     @staticmethod
     def from_func(mapping_function: IndexFunction, ndim: int | None = None) -> IndexMap:
         """`ndim` is needed only if the function takes any number of indices."""
+        require_function(mapping_function, "an index map")
         parameters = inspect.signature(mapping_function).parameters.values()
         if ndim is None and any(each.kind is each.VAR_POSITIONAL for each in parameters):
             raise ScheduleError("an index map of *args needs ndim")

@@ -112,7 +112,10 @@ def ConvertLayout(desired_layouts: Mapping[str, Sequence[str]] | None = None) ->
     `desired_layouts` is as in TVM, but may ask only for that, and for any layout of weights.
     """
     weights: list[str] = []
-    for operator, (layout, *kernel) in as_dict(desired_layouts, "layouts").items():
+    for operator, layouts in as_dict(desired_layouts, "layouts").items():
+        if not isinstance(layouts, list | tuple) or len(layouts) not in (1, 2):
+            raise misuse(f"{operator} takes a list of two layouts, for its data and its weights")
+        layout, *kernel = layouts
         if layout not in _CHANNELS_LAST:
             raise TenloomError(
                 f"cannot convert {operator} to {[layout, *kernel]}",

@@ -164,7 +164,7 @@ def holds(*conditions: Expr) -> PrimExpr:
 
 def const(value: object, dtype: DTypeLike | None = None) -> PrimExpr:
     """A constant. Without a dtype, a Python float is float32 and a Python int is int32."""
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, np.ndarray | np.generic) and value.size == 1:
         dtype, value = dtype or value.dtype, value.item()
     if not isinstance(value, Real):
         raise TenloomError(f"expected a number or a scalar expression, not {value!r}")

@@ -33,6 +33,9 @@ def test_the_innermost_target_is_the_default():
         assert gpu.kind.name == "cuda"
     assert Target.current() is None
     assert Target({"kind": "cuda", "arch": "sm_90"}) == tenloom.target.cuda(arch="sm_90")
+    assert Target("llvm -num-cores 4") == "llvm"
+    arm = "llvm -mtriple=aarch64-linux-gnu"
+    assert Target({"kind": "cuda", "host": arm}) == Target("cuda", arm) != Target("cuda")
     with pytest.raises(tenloom.TVMError, match="unknown target 'metal'"):
         Target("metal")
 

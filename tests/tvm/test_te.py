@@ -92,6 +92,14 @@ def test_the_steps_of_a_scan_are_not_parallel():
         te.create_schedule(result.op)[update].parallel(update.op.axis[0])
 
 
+@pytest.mark.parametrize("lead", [0, 1])
+def test_a_step_reads_only_earlier_rows(lead):
+    state = te.placeholder((4, 2))
+    update = te.compute((4, 2), lambda t, i: state[t + lead, 1 - i])
+    with pytest.raises(TenloomError, match="not made yet"):
+        te.scan(te.compute((1, 2), lambda *_: 1.0), update, state)
+
+
 def test_scan_of_two_states_that_read_each_other():
     x, a, b = (te.placeholder((6, 2)) for _ in range(3))
     inits = [te.compute((1, 2), lambda _, i, k=k: x[0, i] * k) for k in (1, 2)]

@@ -48,11 +48,12 @@ class TuningOptions:
         self,
         num_measure_trials: int = 0,
         *,
-        measure_callbacks: Sequence[RecordToFile] = (),
+        measure_callbacks: Sequence[object] = (),
         **_: object,
     ) -> None:
         self.trials = num_measure_trials
-        self.log = next((each.filename for each in measure_callbacks or ()), None)
+        logs = [each for each in measure_callbacks or () if isinstance(each, RecordToFile)]
+        self.log = logs[0].filename if logs else None
 
 
 class XGBModel(Ignored):

@@ -90,6 +90,8 @@ class Config:
         filter: Callable[[Split], bool] = bool,
     ) -> list[object]:
         """`cfg[name].apply` splits an axis: into factors, powers of two, either, or a candidate."""
+        if num_outputs < 1 or any(len(sizes) != num_outputs for sizes in candidate):
+            raise misuse(f"'{name}' needs one or more outputs, and a size for each in a candidate")
         extent = int(axis.extent if isinstance(axis, te.IterVar) else axis)
         powers = [2**exponent for exponent in range(extent.bit_length())]
         exact = [sizes[1:] for sizes in factorings(extent, num_outputs)]
