@@ -9,6 +9,7 @@ from .expr import Expr as Expr
 from .expr import ExprLike as ExprLike
 from .expr import as_expr as as_expr
 from .expr import ceildiv as ceildiv
+from .expr import dense_strides as dense_strides
 from .expr import divide as divide
 from .expr import maximum as maximum
 from .expr import minimum as minimum

@@ -10,7 +10,7 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import ClassVar, Literal, SupportsIndex, TypeAlias
 from weakref import WeakValueDictionary
@@ -342,6 +342,11 @@ def symbol(name: str) -> Expr:
 
 def product(factors: Iterable[ExprLike]) -> Expr:
     return functools.reduce(operator.mul, map(as_expr, factors), ONE)
+
+
+def dense_strides(shape: Sequence[Expr]) -> list[Expr]:
+    """How many elements apart the rows of each dimension lie, in row-major order."""
+    return [product(shape[dim + 1 :]) for dim in range(len(shape))]
 
 
 def ceildiv(lhs: ExprLike, rhs: ExprLike) -> Expr:

@@ -12,7 +12,7 @@ from xdsl.ir import Block, SSAValue
 
 from ...dialects import tir
 from ...dialects.dtypes import canonical_dtype
-from ...dialects.symbolic import maximum, product
+from ...dialects.symbolic import dense_strides, maximum
 from ...dialects.text import verify
 from ...dialects.tir import scope
 from ...lowering import te
@@ -181,7 +181,7 @@ def decl_buffer(
     With a `te.var` among its `strides`, calls are to be given `buffer.strides`. The rest are hints.
     """
     buffer = te.placeholder(shape, dtype, name)
-    dense = [product(buffer.extents[dim + 1 :]) for dim in range(buffer.ndim)]
+    dense = dense_strides(buffer.extents)
     given = list(te.as_shape(strides or dense))
     if len(given) != len(dense) or any(
         stride != expected and stride.name is None

@@ -11,7 +11,7 @@ from xdsl.ir import Region, SSAValue
 from ...dialects import tir
 from ...dialects.dtypes import dtype_of
 from ...dialects.signature import C_FUNCTION, PACKED, set_signature
-from ...dialects.symbolic import Expr, product
+from ...dialects.symbolic import Expr, dense_strides, product
 from ...dialects.text import error_at
 from ...passes.tir.access import buffers_written
 from ...passes.tir.structure import function_of
@@ -88,8 +88,7 @@ def _with_its_shape(memory: Memory, indices: Indices) -> SSAValue:
         return [indices.emit(it) if it.constant is None else it.constant for it in sizes]
 
     shape, type_ = memory.shape, memref_type(memory.shape, memory.dtype)
-    strides = [product(shape[dim + 1 :]) for dim in range(len(shape))]
     view = memref.ReinterpretCastOp.from_dynamic(
-        memory.memref, [0], emit(shape), emit(strides), type_
+        memory.memref, [0], emit(shape), emit(dense_strides(shape)), type_
     )
     return indices.insert(view)

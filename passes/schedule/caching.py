@@ -178,7 +178,8 @@ def _stage_read(
     assert statement.parent is not None
     require_whole_domain(block, loops_within(block, statement.parent, action), action)
     spatial = [tir.Axis(axis.name, "spatial", axis.extent, ZERO) for axis in axes]
-    extents, (shape, element, suffix) = [axis.extent for axis in axes], layout(axes)
+    extents = [axis.extent for axis in axes]
+    shape, element, suffix = layout(axes)
     ranges = ranges_at(statement)
     inner = ranges.with_extents({axis.name: axis.extent for axis in axes})
     if not all(map(inner.proves_within, indices, tir.shape_of(source))):

@@ -189,10 +189,12 @@ def _require_all_made(
 ) -> None:
     """Refuse unless the producer visits each point that the consumer's stand for."""
     body, ranges = common_body(producer, block), ranges_in(function_of(block))
-    made, own = (
-        dict(zip(it.axes, visited_box(it, loops_within(it, body, action), action), strict=True))
-        for it in (producer, block)
-    )
+
+    def spans_of(stage: tir.BlockOp) -> dict[tir.Axis, Span]:
+        box = visited_box(stage, loops_within(stage, body, action), action)
+        return dict(zip(stage.axes, box, strict=True))
+
+    made, own = spans_of(producer), spans_of(block)
     # Under a loop of both, an axis may be partial if it is the same axis of each.
     partial = {axis: span for axis, span in own.items() if not span.covers(axis.extent, ranges)}
     for axis, span in made.items():
@@ -205,8 +207,9 @@ def _require_all_made(
         margins = (start, start - span.start, axis.extent - end, span.start + span.length - end)
         if not all(map(ranges.proves, margins)):
             raise refusal(block, f"cannot {action}: it reads what the producer may not compute")
-    for axis in partial:
-        raise refusal(block, f"cannot {action}: its loops visit only part of axis '{axis.name}'")
+    if partial:
+        name = next(iter(partial)).name
+        raise refusal(block, f"cannot {action}: its loops visit only part of axis '{name}'")
 
 
 def _restrict(block: tir.BlockOp, box: Mapping[str, Span]) -> None:

@@ -113,7 +113,9 @@ def _side(block: tir.BlockOp, span: Span) -> Side | None:
     names = {axis.name for axis in block.axes}
     if not (span.start.symbols | span.length.symbols) & names:
         return Side(None, span.length, span.start)
-    for axis in block.spatial_axes if (span.length.constant or 0) > 0 else ():
+    if span.length.constant is None or span.length.constant <= 0:
+        return None
+    for axis in block.spatial_axes:
         if span.start is symbol(axis.name) * span.length:
             return Side(axis.name, span.length)
     return None

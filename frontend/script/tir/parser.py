@@ -14,7 +14,7 @@ from xdsl.ir import Block, Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ....dialects import tir
-from ....dialects.symbolic import Expr, as_expr, ceildiv, symbol
+from ....dialects.symbolic import Expr, as_expr, ceildiv, dense_strides, symbol
 from ....dialects.text import inherit_location, verify
 from ....dialects.tir.annotations import to_attributes
 from ....lowering import te
@@ -348,7 +348,7 @@ class _KernelParser(ExpressionParser):
 
     def _bind_layout(self, buffer: te.Buffer, described: types.Buffer) -> types.Buffer:
         """Give their values to the sizes that stand only for strides. Returns what else is said."""
-        stated, dense = list(described.strides), types.dense_strides(buffer.extents)
+        stated, dense = list(described.strides), dense_strides(buffer.extents)
         for dim, stride in enumerate(stated):
             if (name := as_expr(stride).name) is not None and name not in self.builder.symbols:
                 self.define(name, buffer.strides[dim])

@@ -8,7 +8,7 @@ from typing import Any
 from xdsl.ir import SSAValue
 
 from ....dialects import tir
-from ....dialects.symbolic import ZERO, Expr, Ranges, as_expr
+from ....dialects.symbolic import ZERO, Expr, Ranges, as_expr, dense_strides
 from ....dialects.text import error_at
 from ....lowering import te
 from ....passes.tir.access import Access, buffers_written
@@ -65,7 +65,7 @@ class Alias(te.Buffer):
             message = f"'{source.name}' holds {source.dtype}, not {self._own.dtype}"
             raise TenloomError(message, notes=["convert the bits of an element with T.reinterpret"])
         self._offset = as_expr(described.offset)
-        self._strides = list(map(as_expr, described.strides or types.dense_strides(self.extents)))
+        self._strides = list(map(as_expr, described.strides or dense_strides(self.extents)))
 
     @staticmethod
     def declare(described: types.Buffer, name: str) -> te.Buffer:
@@ -73,7 +73,7 @@ class Alias(te.Buffer):
         if not isinstance(source := described.data, te.Buffer):
             raise TenloomError(f"the data of '{name}' must be another buffer's, as A.data is")
         alias = Alias(source, described, name)
-        is_dense = alias._offset == 0 and alias._strides == types.dense_strides(alias.extents)
+        is_dense = alias._offset == 0 and alias._strides == dense_strides(alias.extents)
         return source if is_dense and alias.extents == source.extents else alias
 
     @property

@@ -13,7 +13,7 @@ from xdsl.ir import Attribute, Block
 
 from ....dialects import tir
 from ....dialects.dtypes import canonical_dtype, element_type, is_float
-from ....dialects.symbolic import Expr, as_expr, product, symbol
+from ....dialects.symbolic import Expr, as_expr, dense_strides, symbol
 from ....lowering import te
 from ....runtime.errors import TenloomError
 
@@ -63,10 +63,6 @@ def var(dtype: DTypeLike = "int32") -> Declaration:
 
 class handle:
     """A parameter whose shape and dtype `T.match_buffer` gives."""
-
-
-def dense_strides(shape: Sequence[Expr]) -> list[Expr]:
-    return [product(shape[dim + 1 :]) for dim in range(len(shape))]
 
 
 @dataclass(frozen=True, init=False, eq=False)
