@@ -125,7 +125,7 @@ class Onnx(Network):
         Relu($x)
         Neg($x)
         ReduceMax<keepdims = $flag>($x, [$axis])
-        MaxPool<kernel_shape = [$count, $count], strides = [$count, 1], ceil_mode = $flag>($x)
+        MaxPool<kernel_shape = [2, 3], pads = [1, 1, $flag, 1], strides = [$count, $count]>($x)
         Cast<to = 1>($x)
     """
     rounding = """
@@ -257,7 +257,7 @@ class PyTorch(Network):
         F.group_norm($x, $count, $channels, $channels, 0.1)
         F.conv2d($x, $filter, None, $count, $flag)
         F.conv_transpose2d($x, $depthwise, None, $count, groups=$groups)
-        F.avg_pool2d($x, 2, $count, $flag, bool($flag), bool($flag))
+        F.avg_pool2d($x.float(), 2, $count, $flag, bool($flag), bool($flag))
         F.adaptive_avg_pool2d($x, $count)
         F.interpolate($x.float(), scale_factor=$count + 0.5, mode="bilinear")
         F.scaled_dot_product_attention($x.tanh(), $x.tanh(), $x, is_causal=bool($flag))
