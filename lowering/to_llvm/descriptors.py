@@ -79,6 +79,8 @@ def byte_count(build: Builder, element: Attribute, sizes: Sequence[Index]) -> In
 
 
 def static_sizes(type_: MemRefType) -> list[int | None]:
+    if any(size > _LARGEST for size in type_.get_shape()):
+        raise TenloomError(f"cannot compile {type_}: a size must be below 2^63")
     return [None if size == DYNAMIC_INDEX else size for size in type_.get_shape()]
 
 

@@ -26,6 +26,7 @@ OPS = {
     "%r = linalg.exp ins(%x : T4) outs(%x : T4) -> T2x2": "a result for each",
     "%r = linalg.transpose ins(%y : T2x2) outs(%y : T2x2) permutation = [0, 0]": "no permutation",
     "%r = linalg.transpose ins(%y : T2x2) outs(%y : T2x2) permutation = [0, 2]": "no permutation",
+    "%m = memref.alloc() : memref<18446744073709551616xf32>": "a size must be below",
     "%r = linalg.contract ins(%x, %x : T4, T4) outs(%x : T4) -> T4": "expected 'indexing_maps'",
     "%r = linalg.softmax dimension(0) ins(%u : tensor<4xi32>) outs(%x : T4) -> T4": "floats",
     "%r = linalg.softmax dimension(0) ins(%y : T2x2) outs(%x : T4) -> T4": "one rank",
