@@ -83,9 +83,9 @@ def cases(threads: int) -> Iterator[Case]:
         yield Case(f"{op}, memrefs", writing(module, a, b, c), peers)
         if op == "linalg.matmul":
             run_passes(parse_passes("affine-to-tir"), raised := parse_module(LOOPS))
-            yield Case("the product's loops, raised", writing(raised, a, b, c), peers)
+            unraised = {"our loops as written": writing(parse_module(LOOPS), a, b, c)}
             yield Case(
-                "the product's loops, as written", writing(parse_module(LOOPS), a, b, c), peers
+                "affine loops of a product, raised", writing(raised, a, b, c), peers | unraised
             )
 
 

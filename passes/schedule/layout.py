@@ -18,7 +18,7 @@ from .caching import BufferRef, find_buffer
 from .errors import describe, refusal
 from .gaps import constant_for, fill_gaps
 from .index_map import IndexFunction, IndexMap, checked_map, mapped_shape
-from .region import exact_image, nest_over, whole
+from .region import exact_image, has_trivial_bindings, nest_over, whole
 from .stages import (
     accumulates,
     axis_of_dims,
@@ -29,6 +29,7 @@ from .stages import (
     require_whole_domain,
     scratch_alloc,
     symbols_at,
+    updates_in_place,
     writers,
 )
 
@@ -81,8 +82,9 @@ def transform_block_layout(block: tir.BlockOp, index_map: IndexMap | IndexFuncti
     action = f"change the axes of {describe(block)}"
     old = block.axes
     mapping = checked_map(block, index_map, len(old))
-    element_of(block, action)
     loops = own_loops(block)
+    runs_once = updates_in_place(block) and has_trivial_bindings(block, loops)
+    element_of(block, action, runs_once=runs_once)
     require_whole_domain(block, loops, action)
     results = mapping(*(symbol(axis.name) for axis in old))
     extents = {axis.name: axis.extent for axis in old}

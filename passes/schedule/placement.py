@@ -10,13 +10,14 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects import tir
-from ...dialects.symbolic import ZERO, Expr, Ranges
+from ...dialects.symbolic import ZERO, Expr, Ranges, symbol
 from ..tir.access import Access, accesses, enclosing_bounds, users
+from ..tir.dependence import is_one_to_one
 from ..tir.reduction import reduction_loops
-from ..tir.structure import ancestors, bodies, find_all, ranges_at, ranges_in
+from ..tir.structure import ancestors, bodies, claim_name, find_all, ranges_at, ranges_in
 from ..tir.threads import is_shared, loops_on
 from .errors import ScheduleError, describe, refusal
-from .region import Span, nest_over
+from .region import Span, has_trivial_bindings, nest_over
 from .stages import (
     always_writes,
     axis_of_dims,
@@ -37,6 +38,7 @@ from .stages import (
     statement_in,
     statements_between,
     symbols_at,
+    updates_in_place,
     visited_box,
     within,
     writers,
@@ -109,7 +111,8 @@ def reverse_compute_at(
         raise refusal(block, f"cannot {action}: the block does not come after the loop")
     _require_same_scope(block, loop, action)
     require_visible(block, loop.body.last_op, action)
-    for output in element_of(block, action):
+    is_update = updates_in_place(block)
+    for output in element_of(block, action, runs_once=is_update):
         if within(run, outside(block, users(output))):
             raise refusal(
                 block, f"cannot {action}: another statement in between uses {describe(output)}"
@@ -123,6 +126,8 @@ def reverse_compute_at(
     ]
     if any(tile != tiles[0] for tile in tiles):
         raise refusal(block, f"cannot {action}: it reads elements that different iterations make")
+    if is_update and not _runs_once(block, loop, tiles[0], action):
+        raise refusal(block, f"cannot {action}: it updates in place, and a point might run twice")
     statements = _statements(loop, block)
     position = _position(block, statements, len(statements), index, action)
 
@@ -132,6 +137,22 @@ def reverse_compute_at(
     Rewriter.insert_op(nest, InsertPoint.after(statements[position - 1]))
     for buffer in produced:
         privatise(buffer, loop)
+
+
+def _runs_once(block: tir.BlockOp, loop: tir.ForOp, tile: Sequence[Span], action: str) -> bool:
+    """Whether each point of the block runs once, as it stands and in a `tile` under `loop`."""
+    body = common_body(loop, block)
+    around = [op for op in (*ancestors(loop), loop) if body.is_ancestor(op)]
+    extents = {op.var: op.extent for op in around if isinstance(op, tir.ForOp)}
+    if len(extents) != len(around):
+        return False
+    taken, points = symbols_at(loop.body.last_op or loop), []
+    for span in tile:
+        offset = claim_name("offset", taken)
+        extents[offset] = span.length
+        points.append(span.start + symbol(offset))
+    is_plain = has_trivial_bindings(block, loops_within(block, body, action))
+    return is_plain and is_one_to_one(points, extents, ranges_in(loop).with_extents(extents))
 
 
 def _statements(loop: tir.ForOp, block: tir.BlockOp) -> list[Operation]:

@@ -124,11 +124,14 @@ def scratch_alloc(block: tir.BlockOp, buffer: SSAValue, action: str) -> tir.Allo
     return buffer.owner
 
 
-def element_of(block: tir.BlockOp, action: str) -> dict[SSAValue, tuple[Expr, ...]]:
+def element_of(
+    block: tir.BlockOp, action: str, *, runs_once: bool = False
+) -> dict[SSAValue, tuple[Expr, ...]]:
     """The one element of each output that a point of `block` writes, and may read.
 
     Refuses unless the points are independent and each can be run twice with the same result,
-    which is what TVM calls a complete block or a reduction block.
+    which is what TVM calls a complete block or a reduction block. The second is not asked if each
+    point `runs_once`, both before and after the caller's edit.
     """
 
     def refuse(why: str) -> ScheduleError:
@@ -150,7 +153,7 @@ def element_of(block: tir.BlockOp, action: str) -> dict[SSAValue, tuple[Expr, ..
                 f"writes an element of {describe(buffer)} that its spatial axes do not decide"
             )
         started = block.init is not None and _always_writes(block.init, buffer)
-        if not started and buffer in buffers_read(block):
+        if not (started or runs_once) and buffer in buffers_read(block):
             raise refuse(f"updates {describe(buffer)} in place")
         names_each_axis = {index.name for index in indices} >= spatial.keys()
         if not names_each_axis and not is_one_to_one(indices, spatial, domain_ranges(block)):
@@ -159,6 +162,11 @@ def element_of(block: tir.BlockOp, action: str) -> dict[SSAValue, tuple[Expr, ..
     if not elements:
         raise refuse("writes nothing")
     return elements
+
+
+def updates_in_place(block: tir.BlockOp) -> bool:
+    """Whether a block that is no reduction reads what it writes, as `C[i] += A[i]` does."""
+    return not block.reduce_axes and not set(buffers_written(block)).isdisjoint(buffers_read(block))
 
 
 def require_free_points(block: tir.BlockOp, action: str) -> None:

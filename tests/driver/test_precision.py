@@ -43,7 +43,7 @@ def weight_bytes(model):
 @pytest.mark.parametrize(
     ("precision", "least", "most", "size"),
     [
-        pytest.param("bfloat16", 1e-3, 6e-3, 2 * (272 + 40 + 48) * 272, marks=slow),
+        pytest.param("bfloat16", 1e-3, 6e-3, 2 * (272 + 40 + 64) * 272, marks=slow),
         pytest.param("int8", 4e-3, 2e-2, (272 + 48) * 288 * 17 / 16 + 160, marks=slow),
         ("int4", 3e-2, 0.1, (272 * 19 / 32 + 48 * 17 / 16) * 288 + 160),
     ],
@@ -53,7 +53,7 @@ def test_weights_shrink_and_results_stay_near(precision, least, most, size):
     assert model(IDS).dtype == "float32"
     assert least < error(model(IDS), TABLE[IDS] @ HIDDEN @ TABLE.T) < most
     assert weight_bytes(model) <= size
-    # The last panel has room for 48 rows.
+    # The last panel has room for 48 rows, or on some CPUs for 64.
     with pytest.raises(TenloomError, match="40"):
         model(np.array([40]))
 

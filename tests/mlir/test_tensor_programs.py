@@ -194,3 +194,25 @@ def test_overlapping_views_are_updated_in_order():
     }"""
     tenloom.compile(tenloom.parse(text))(numbers := np.ones(5, "float32"))
     assert numbers.tolist() == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize(
+    ("rows", "depth", "target"),
+    [("97", 131, "llvm"), ("?", 3000, "llvm"), ("97", 40, "cuda")],
+    ids=["odd", "deep", "gpu"],
+)
+def test_a_product_that_adds_to_a_memref_is_tiled(rows, depth, target):
+    a, b, c = (f"memref<{it}xf32>" for it in (f"{rows}x{depth}", f"{depth}x61", f"{rows}x61"))
+    module = tenloom.parse(f"""func.func @main(%a: {a}, %b: {b}, %c: {c}) {{
+      linalg.matmul ins(%a, %b : {a}, {b}) outs(%c : {c})
+      return
+    }}""")
+    scheduled = module.clone()
+    run_passes(parse_passes(f"linalg-to-tir,auto-schedule{{target={target}}}"), scheduled.op)
+    assert "fallback" not in scheduled.mlir()
+    draw = np.random.default_rng(0).integers
+    x, y, z = (draw(-3, 4, it).astype("float32") for it in [(97, depth), (depth, 61), (97, 61)])
+    expected = z + x @ y
+    with tenloom.simulate_cuda():
+        tenloom.compile(module, target)(x, y, z)
+    np.testing.assert_array_equal(z, expected)

@@ -173,6 +173,23 @@ SCRIPTS = {
             vi, vj = T.axis.remap("SS", [i, j])
             B[vi, vj + 1] = A[vi, vj] - S[vi, vj]
     """,
+    "add_to_what_is_there": """
+    S = T.alloc_buffer((n, m), "int32")
+    for i, j, k in T.grid(n, m, 3):
+        with T.block("sum"):
+            vi, vj, vk = T.axis.remap("SSR", [i, j, k])
+            with T.init():
+                S[vi, vj] = 0
+            S[vi, vj] += A[vi, vj] + vk
+    for i, j in T.grid(n, m):
+        with T.block("update"):
+            vi, vj = T.axis.remap("SS", [i, j])
+            B[vi, vj] += S[vi, vj]
+    for i, j in T.grid(n, m):
+        with T.block("first_column"):
+            vi, vj = T.axis.remap("SS", [i, j])
+            A[vi, vj] += S[vi, 0]
+    """,
     "triangle_without_blocks": """
     for i in range(n):
         for j in range(T.min(i + 1, m)):
