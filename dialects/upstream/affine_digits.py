@@ -6,7 +6,7 @@ The basis may leave out the size of the outermost digit, which neither op needs.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, BoolAttr, DenseArrayBase, IndexType, UnitAttr, i64
 from xdsl.dialects.utils import get_dynamic_index_list, split_dynamic_index_list
@@ -43,24 +43,29 @@ def _verify_digits(digits: Sequence[SSAValue], basis: Sequence[SSAValue | int]) 
         raise VerifyException("expected a size for each digit, or for each but the first")
 
 
+class _DigitsOp(IRDLOperation):
+    """Converts between an index and its `digits`. Each op has its own order of operands."""
+
+    static_basis = prop_def(DenseArrayBase.constr(i64))
+    traits = traits_def(Pure())
+
+    @property
+    def basis(self: Any) -> list[SSAValue | int]:
+        static = self.static_basis.get_values()
+        return get_dynamic_index_list(static, self.dynamic_basis, DYNAMIC_INDEX)
+
+    def verify_(self: Any) -> None:
+        _verify_digits(self.digits, self.basis)
+
+
 @irdl_op_definition
-class DelinearizeIndexOp(IRDLOperation):
+class DelinearizeIndexOp(_DigitsOp):
     """`%r:2 = affine.delinearize_index %i into (4, %n) : index, index`"""
 
     name = "affine.delinearize_index"
     linear_index = operand_def(IndexType)
     dynamic_basis = var_operand_def(IndexType)
-    static_basis = prop_def(DenseArrayBase.constr(i64))
     digits = var_result_def(IndexType)
-    traits = traits_def(Pure())
-
-    @property
-    def basis(self) -> list[SSAValue | int]:
-        static = self.static_basis.get_values()
-        return get_dynamic_index_list(static, self.dynamic_basis, DYNAMIC_INDEX)
-
-    def verify_(self) -> None:
-        _verify_digits(self.digits, self.basis)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -80,25 +85,15 @@ class DelinearizeIndexOp(IRDLOperation):
 
 
 @irdl_op_definition
-class LinearizeIndexOp(IRDLOperation):
+class LinearizeIndexOp(_DigitsOp):
     """`%r = affine.linearize_index disjoint [%i, %j] by (4, %n) : index`"""
 
     name = "affine.linearize_index"
     digits = var_operand_def(IndexType)
     dynamic_basis = var_operand_def(IndexType)
-    static_basis = prop_def(DenseArrayBase.constr(i64))
     disjoint = opt_prop_def(UnitAttr | BoolAttr)
     linear_index = result_def(IndexType)
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
-    traits = traits_def(Pure())
-
-    @property
-    def basis(self) -> list[SSAValue | int]:
-        static = self.static_basis.get_values()
-        return get_dynamic_index_list(static, self.dynamic_basis, DYNAMIC_INDEX)
-
-    def verify_(self) -> None:
-        _verify_digits(self.digits, self.basis)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
