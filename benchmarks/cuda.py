@@ -2,6 +2,7 @@
 
 Both sides get the same tensors on the same stream, and are timed by the clock around a run of calls
 and a wait, so that launching counts. PyTorch multiplies float32 without TF32, as tenloom does.
+The networks have their published architectures and seeded random weights, so nothing is downloaded.
 
 With --simulate nothing is timed: each row is checked at a small size against PyTorch on the CPU.
 """
@@ -18,7 +19,8 @@ from functools import partial
 import numpy as np
 import torch
 from harness import OURS, Call, Case, Row, check, table
-from model_zoo import MODELS, minilm_module, resnet50_module
+from model_zoo import IMAGE, MODELS
+from torch_networks import HiddenStates, Logits, seeded
 
 import tenloom
 from tenloom import relay
@@ -37,9 +39,9 @@ class Bench:
     def random(self, *shape: int, dtype: torch.dtype = torch.float32) -> torch.Tensor:
         return torch.randn(shape, generator=torch.Generator().manual_seed(0)).to(self.device, dtype)
 
-    def compiled(self, source, tensors, shapes=None) -> Call:
+    def compiled(self, source, tensors) -> Call:
         gpu = self.device if self.device.type == "cuda" else None
-        model = tenloom.compile(source, target_for(gpu, None if gpu else "cuda"), shapes)
+        model = tenloom.compile(source, target_for(gpu, None if gpu else "cuda"))
         return partial(model, *tensors)
 
     def operator(self, define: Callable, *tensors: torch.Tensor) -> Call:
@@ -65,14 +67,11 @@ class Bench:
         return Case(name, ours, {"cuBLAS": partial(torch.matmul, a, b)}, at_most, flops, tolerance)
 
     def network(self, name: str, title: str, make_module: Callable, at_most: float) -> Case:
-        zoo, module = MODELS[name], make_module().to(self.device)
-        feeds = {key: torch.from_numpy(it).to(self.device) for key, it in zoo.feeds().items()}
-        ours = self.compiled(zoo.path(), feeds.values(), zoo.shapes)
-
-        def eager() -> torch.Tensor:
-            return module(**feeds).last_hidden_state if len(feeds) > 1 else module(*feeds.values())
-
-        return Case(title, ours, {"eager": eager}, at_most, tolerance=1e-3)
+        module, inputs = make_module(), tuple(map(torch.from_numpy, MODELS[name].feeds().values()))
+        imported, _ = relay.frontend.from_pytorch(module, inputs)
+        inputs = [it.to(self.device) for it in inputs]
+        eager = partial(module.to(self.device), *inputs)
+        return Case(title, self.compiled(imported, inputs), {"eager": eager}, at_most, tolerance=1e-3)
 
     def cases(self) -> dict[str, Callable[[], Case]]:
         return {
@@ -80,9 +79,25 @@ class Bench:
             "softmax": partial(self.memory_bound, "softmax", relay.nn.softmax, _torch_softmax),
             "float32": partial(self.product, torch.float32, 1.25, 1e-4),
             "bfloat16": partial(self.product, torch.bfloat16, 1.7, 2e-2),
-            "minilm": partial(self.network, "minilm", "MiniLM, 128 tokens", minilm_module, 0.5),
-            "resnet50": partial(self.network, "resnet50", "ResNet-50", resnet50_module, 1.0),
+            "minilm": partial(self.network, "minilm", "MiniLM, 128 tokens", _minilm, 0.5),
+            "resnet50": partial(self.network, "resnet50", "ResNet-50", _resnet50, 1.0),
         }
+
+
+def _minilm() -> torch.nn.Module:
+    from transformers import BertConfig, BertModel
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 384, "intermediate_size": 1536}
+    config = BertConfig(num_hidden_layers=6, num_attention_heads=12, **sizes)
+    return HiddenStates(BertModel(config, add_pooling_layer=False)).eval()
+
+
+def _resnet50() -> torch.nn.Module:
+    from transformers import ResNetConfig, ResNetForImageClassification
+
+    config = ResNetConfig(num_labels=1000)
+    return seeded(lambda: Logits(ResNetForImageClassification(config)), IMAGE)
 
 
 def _gated(x):

@@ -15,6 +15,17 @@ class Logits(nn.Module):
         return self.model(x).logits
 
 
+class HiddenStates(nn.Module):
+    """A Hugging Face encoder of text that gives only its last states."""
+
+    def __init__(self, model):
+        super().__init__()
+        self.model = model
+
+    def forward(self, input_ids, attention_mask, token_type_ids):
+        return self.model(input_ids, attention_mask, token_type_ids).last_hidden_state
+
+
 class Detections(nn.Module):
     """DETR's boxes, and the score of each for each class, as NonMaxSuppression takes them."""
 

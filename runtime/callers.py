@@ -13,8 +13,12 @@ from typing import Any
 from .errors import SourceLocation, TenloomError
 
 _LIBRARY_PACKAGES = ("tenloom.", "xdsl.", "contextlib.", "functools.")
-_DRIVERS = ("tenloom.passes.manager.runner", "tenloom.tools.cli.console")
-"""What a pass or a command builds was not written by whoever started it."""
+_DRIVERS = (
+    "tenloom.frontend.script.evaluator",
+    "tenloom.passes.manager.runner",
+    "tenloom.tools.cli.console",
+)
+"""What a script, a pass or a command builds was not written by whoever started it."""
 
 
 def caller_location() -> SourceLocation | None:

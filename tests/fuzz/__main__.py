@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 
 import tenloom
 
@@ -21,6 +22,7 @@ def main():
     parser.add_argument("kinds", nargs="*", metavar="KIND", help=f"of: {', '.join(KINDS)}")
     parser.add_argument("--seconds", type=float, default=60, help="0 runs one trial")
     parser.add_argument("--seed", type=int, default=0, help="of the first trial")
+    parser.add_argument("--gpu", action="store_true", help="run every program on a real GPU")
     options = parser.parse_args()
     if unknown := set(options.kinds) - set(KINDS):
         parser.error(f"unknown kinds: {', '.join(unknown)}")
@@ -33,13 +35,14 @@ def main():
         for seed, kind in enumerate(itertools.cycle(turns), options.seed):
             # If native code crashes, this line is what is left.
             print(f"{kind} --seed {seed}".ljust(40), end="\r", file=sys.stderr, flush=True)
-            check = KINDS[kind][0]
-            failure = attempt(check, Trial.draw(kind, seed))
+            check, trial = KINDS[kind][0], Trial.draw(kind, seed)
+            trial = replace(trial, target="cuda") if options.gpu else trial
+            failure = attempt(check, trial, options.gpu)
             runs[kind] += 1
             if failure:
                 failures[kind] += 1
-                small = shrink(check, failure)
-                print(f"FAILED: {parser.prog} {kind} --seed {seed} --seconds 0")
+                small = shrink(check, failure, options.gpu)
+                print(f"FAILED: {parser.prog} {kind} --seed {seed} --seconds 0{' --gpu' * options.gpu}")
                 print(f"{small.cause}, shrunk to {small.trial}\n{small.report}", flush=True)
             if time.monotonic() >= deadline:
                 break

@@ -17,6 +17,11 @@ def test_one_of_each_kind(kind):
     assert failure is None, failure.report
 
 
+def test_a_load_that_llvm_hoists_from_a_heap_is_no_fault():
+    failure = attempt(KINDS["operator"][0], Trial("operator", 401290, (), "cuda"))
+    assert failure is None, failure.report
+
+
 def test_shrinking_keeps_only_what_the_failure_needs():
     def check(trial, shown):
         if 1 not in trial.steps:

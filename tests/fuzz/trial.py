@@ -4,6 +4,7 @@ import random
 import signal
 import traceback
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -81,7 +82,7 @@ class Failure:
     report: str
 
 
-def attempt(check: Check, trial: Trial) -> Failure | None:
+def attempt(check: Check, trial: Trial, on_gpu: bool = False) -> Failure | None:
     def hang(*_):
         raise Hang(f"no end after {HANG_SECONDS} s")
 
@@ -89,7 +90,7 @@ def attempt(check: Check, trial: Trial) -> Failure | None:
     signal.signal(signal.SIGPROF, hang)
     signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS)
     try:
-        with tenloom.simulate_cuda(), np.errstate(all="ignore"):
+        with nullcontext() if on_gpu else tenloom.simulate_cuda(), np.errstate(all="ignore"):
             check(trial, shown)
     except NotRunnable:
         pass
@@ -102,12 +103,12 @@ def attempt(check: Check, trial: Trial) -> Failure | None:
     return None
 
 
-def shrink(check: Check, failure: Failure) -> Failure:
+def shrink(check: Check, failure: Failure, on_gpu: bool = False) -> Failure:
     """Drop steps and options for as long as the cause stays the same."""
     for trial in failure.trial.simpler():
-        smaller = attempt(check, trial)
+        smaller = attempt(check, trial, on_gpu)
         if smaller and smaller.cause == failure.cause:
-            return shrink(check, smaller)
+            return shrink(check, smaller, on_gpu)
     return failure
 
 

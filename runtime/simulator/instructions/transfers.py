@@ -78,7 +78,7 @@ def _ld(op: Decoder) -> Action:
     """Compilers load what a program does not, where that cannot fault, and never use the value.
 
     They fill the gaps in a vector or in a word of narrow values, and hoist loads of a kernel's own
-    variables out of conditions.
+    variables out of conditions. Where PTX has no lines, any load of a local may be a hoisted one.
     """
     space, (type_, count, width) = take_space(op), _vector(op)
     target, source = op.operands(2)
@@ -87,6 +87,7 @@ def _ld(op: Decoder) -> Action:
     registers = [op.lookup(each.text) if isinstance(each, Name) else None for each in elements]
     word = size if type_ == "b32" else 1
     is_speculative = op.instruction.is_moved and space in ("shared", "local")
+    is_speculative |= op.instruction.position is None and space == "local"
 
     @functools.cache
     def used() -> list[range]:

@@ -73,6 +73,8 @@ def test_no_operator_of_the_node_cases_narrows_float64():
     imported, narrowing = set(), set()
     for case in cases:
         proto, values = in_float64(case)
+        if any(it.dtype == "float16" for it in values.values()):
+            continue  # It is widened to float32, and loses nothing by that.
         try:
             module, _ = relay.frontend.from_onnx(proto, values=values)
         except TenloomError:

@@ -91,9 +91,16 @@ def test_matmul_nbits_in_float16():
 @slow
 @pytest.mark.parametrize(("bits", "block_size"), [(4, 32), (8, 64), (4, 16)])
 def test_matmul_nbits_may_ask_for_int8_activations(bits, block_size):
+    """ONNX Runtime rounds them in other blocks, so the reference is its product in float32."""
     model, x = nbits(160, 20, bits, block_size, "packed", level=4)
-    check(model, x, 2e-2)
-    assert ("quantize" in tenloom.compile(model).get_source()) == (block_size >= 32)
+    compiled = tenloom.compile(model)
+    assert ("quantize" in compiled.get_source()) == (block_size >= 32)
+    next(it for it in model.graph.node[0].attribute if it.name == "accuracy_level").i = 1
+    (exact,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": x})
+    # A step is 1/127 of a block's largest, which makes the error about 0.5% of a typical element.
+    for rows in (6, 1):
+        error = np.linalg.norm(compiled(x[:rows]) - exact[:rows])
+        assert error < 0.01 * np.linalg.norm(exact[:rows])
 
 
 @pytest.mark.parametrize(

@@ -273,6 +273,12 @@ def test_a_mistake_is_reported_at_its_line(body, line, message):
     assert (error.value.location.file, error.value.location.line) == ("f.py", line)
 
 
+def test_an_unknown_option_of_a_decorator_is_reported_in_the_script():
+    with pytest.raises(TenloomError, match="no option 'purer'") as error:
+        from_source("\n@R.function(purer=True)\ndef f(x: R.Tensor()):\n  return x", name="f.py")
+    assert (error.value.location.file, error.value.location.line) == ("f.py", 2)
+
+
 def test_a_long_function_needs_no_deep_stack():
     lines = "".join("    x = R.exp(x)\n" for _ in range(1500))
     function = from_source(
