@@ -71,8 +71,8 @@ def _run_verifier(op: Operation, symbols: Symbols | None) -> None:
     except DiagnosticException as error:
         message = " ".join(str(error).split("\n"))
         raise error_at(op, message if op.name in message else f"{op.name}: {message}") from error
-    except (AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
-        # Many of xDSL's verifiers take the op's shape for granted.
+    except Exception as error:
+        # Many of xDSL's verifiers take the op's shape for granted, and some raise a bare Exception.
         raise error_at(op, f"malformed '{op.name}'", *filter(None, [str(error)])) from error
 
 

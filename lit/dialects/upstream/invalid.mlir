@@ -46,3 +46,11 @@ func.func @f(%m: memref<?xf32>, %i: index, %j: index) {
   %x = affine.load %m[%i mod %j] : memref<?xf32>
   return
 }
+
+// -----
+
+func.func @too_few_indices(%m: memref<4x4xf32>, %i: index) {
+  // expected-error @+1 {{malformed 'memref.load'}}
+  %0 = "memref.load"(%m, %i) : (memref<4x4xf32>, index) -> f32
+  func.return
+}
