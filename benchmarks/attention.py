@@ -12,8 +12,8 @@ import math
 from functools import partial
 
 import torch
-from harness import OURS, Call, Case, check, format_time, hardware, interleave, markdown
-from single_operators import compiled, random
+from harness import OURS, Case, check, format_time, hardware, interleave, markdown
+from single_operators import compiled, random, streaming
 
 import tenloom
 from tenloom import relay
@@ -28,11 +28,6 @@ SHAPES = {
     "MiniLM, 128 positions": (12, 1, 128, 128, 32, False),
     "SmolLM2's 30 layers, one query, 4,096 keys": (90, 3, 1, 4096, 64, False),
 }
-
-
-def streaming(size: int) -> Call:
-    """A call that reads `size` floats from memory, and does little else."""
-    return compiled(relay.matmul, random(1, size // 2048), random(size // 2048, 2048))
 
 
 def row(name: str, threads: int, turns: int) -> list[object]:

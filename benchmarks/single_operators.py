@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from harness import Case, main, onnx_runtime
+from harness import Call, Case, main, onnx_runtime
 from onnx import TensorProto, helper, numpy_helper
 
 import tenloom
@@ -23,6 +23,11 @@ def compiled(function, *arrays: np.ndarray):
     """A call, on `arrays`, of the model that applies `function` to its inputs."""
     inputs = [relay.var(f"x{index}", shape=array.shape) for index, array in enumerate(arrays)]
     return partial(tenloom.compile(relay.Function(inputs, function(*inputs))), *arrays)
+
+
+def streaming(size: int) -> Call:
+    """A call that reads `size` floats from memory, and does little else."""
+    return compiled(relay.matmul, random(1, size // 2048), random(size // 2048, 2048))
 
 
 def onnx_node(kind: str, feeds: dict, constants: dict, threads: int, **attributes):

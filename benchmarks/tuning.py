@@ -1,4 +1,8 @@
-"""What tuning gains over the default schedules, measured afresh after the search has ended."""
+"""What tuning gains over the default schedules, measured afresh after the search has ended.
+
+Each kernel's floor is timed in the same turns: a loop of as many multiply-adds or, for a kernel
+that waits for memory, one pass over as many bytes. It shows how much a schedule could gain at most.
+"""
 
 from __future__ import annotations
 
@@ -8,12 +12,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import OURS, Case, Row, arguments, check, interleave, show
+from harness import OURS, Call, Case, Row, arguments, check, interleave, show
 from model_zoo import MODELS
-from single_operators import random
+from single_operators import compiled, random, streaming
 
 import tenloom
 from tenloom import relay, te
+from tenloom.lowering.cpu.peaks import multiply_add_loop
+from tenloom.passes.target import Target
 from tenloom.transform import PassContext
 
 
@@ -52,6 +58,32 @@ KERNELS = {
 }
 
 
+def arithmetic(multiply_adds: int) -> tuple[Call, float]:
+    """A call that runs at the peak, and the share of its time that the multiply-adds would take."""
+    text, state, operations = multiply_add_loop(Target.parse("llvm"))
+    return partial(tenloom.compile(tenloom.parse(text)), state), 2 * multiply_adds / operations
+
+
+def reading(floats: int) -> tuple[Call, float]:
+    return streaming(floats), 1.0
+
+
+def copying(floats: int) -> tuple[Call, float]:
+    return compiled(relay.negative, random(floats)), 1.0
+
+
+FLOORS = {
+    "matmul 1024x1024x1024": partial(arithmetic, 1024**3),
+    "skinny matmul 12x2048x2048": partial(reading, 2048 * 2048),
+    "conv2d 64x112x112, stride 2": partial(arithmetic, 96 * 56 * 56 * 64 * 9),
+    "depthwise conv2d 144x56x56": partial(copying, 144 * 56 * 56),
+    "3x3 blur of 1024x1024": partial(copying, 1024 * 1024),
+    "column sums of 4096x1024": partial(reading, 4096 * 1024),
+    "attention 12x512x64": partial(arithmetic, 2 * 12 * 512 * 512 * 64),
+}
+FLOOR = "our floor"
+
+
 def gain(name: str, source, arrays: list[np.ndarray], budget: float) -> Row:
     with tempfile.TemporaryDirectory() as folder:
         tenloom.tune(source, budget, log := Path(folder, "log.jsonl"))
@@ -63,7 +95,11 @@ def gain(name: str, source, arrays: list[np.ndarray], budget: float) -> Row:
 
     check(Case(name, partial(results, models[1]), {"default": partial(results, models[0])}))
     calls = {OURS: partial(models[1], *arrays), "untuned": partial(models[0], *arrays)}
-    return Row(name, tenloom.get_num_threads(), interleave(calls))
+    if name not in FLOORS:
+        return Row(name, tenloom.get_num_threads(), interleave(calls))
+    floor, share = FLOORS[name]()
+    seconds = interleave({**calls, FLOOR: floor})
+    return Row(name, tenloom.get_num_threads(), seconds | {FLOOR: seconds[FLOOR] * share})
 
 
 def main() -> None:
@@ -73,6 +109,7 @@ def main() -> None:
     args = parser.parse_args()
     rows = [gain(name, *make(), args.budget) for name, make in KERNELS.items() if args.budget]
     gains = [1 / row.ratio for row in rows]
+    room = [row.amounts["untuned"] / row.amounts[FLOOR] for row in rows]
     if args.budget:
         attention = graph(relay.nn.attention, *[(12, 512, 64)] * 3)
         rows.append(gain("attention 12x512x64", *attention, args.budget))
@@ -89,6 +126,7 @@ def main() -> None:
     if gains:
         mean = statistics.geometric_mean(gains)
         print(f"\nThe geometric mean of the first {len(gains)} gains: {mean:.2f} (target 1.15).")
+        print(f"At their floors it would be {statistics.geometric_mean(room):.2f}.")
 
 
 if __name__ == "__main__":
