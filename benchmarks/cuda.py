@@ -71,7 +71,9 @@ class Bench:
         imported, _ = relay.frontend.from_pytorch(module, inputs)
         inputs = [it.to(self.device) for it in inputs]
         eager = partial(module.to(self.device), *inputs)
-        return Case(title, self.compiled(imported, inputs), {"eager": eager}, at_most, tolerance=1e-3)
+        return Case(
+            title, self.compiled(imported, inputs), {"eager": eager}, at_most, tolerance=1e-3
+        )
 
     def cases(self) -> dict[str, Callable[[], Case]]:
         return {

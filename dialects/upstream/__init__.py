@@ -16,14 +16,14 @@ from .extend import extend
 
 _NAMES = (
     *("affine", "arith", "gpu", "index", "linalg", "llvm"),
-    *("memref", "nvvm", "scf", "tensor", "vector"),
+    *("memref", "nvgpu", "nvvm", "scf", "tensor", "vector"),
 )
 _INPUT_ONLY = {
     "affine": ["affine_digits"],
     "scf": ["scf_forall"],
     "vector": ["vector_shapes", "vector_reductions"],
 }
-"""Modules of ops that no pass of ours makes, which are imported only to read text."""
+"""Modules of ops that the passes for CPUs never make, which are imported only when needed."""
 
 
 def _load(name: str) -> Dialect:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ...passes.schedule import Schedule
     from ...passes.schedule.sampling import Choices
 
-_GPU = ("func", "arith", "math", "memref", "vector", "scf", "cf", "gpu", "nvvm", "llvm")
+_GPU = ("func", "arith", "math", "memref", "vector", "scf", "cf", "gpu", "nvgpu", "nvvm", "llvm")
 
 
 class CudaBackend(Backend):

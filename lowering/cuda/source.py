@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import MemRefType, ModuleOp, VectorType, f32, f64, i3
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from ...dialects.text import located
-from ...dialects.upstream import gpu
+from ...dialects.upstream import gpu, nvgpu
 from ...runtime.errors import TenloomError
 from ...runtime.names import Names
 from ..c import arithmetic, statements, vectors
@@ -23,7 +23,7 @@ from ..loops.editing import device_functions
 from ..loops.outline_parallel import NOALIAS
 from ..to_llvm.types import byte_size, element, lanes
 from ..to_llvm.vectors import stated_alignment
-from .device.to_nvvm import failure_messages, require_butterfly
+from .device.to_nvvm import failure_messages, require_butterfly, require_four_matrices
 from .threads.memory import ALIGNMENT
 
 _LANES = "template <class T, int n> struct alignas(n * sizeof(T)) tl_lanes { T at[n]; };"
@@ -39,6 +39,16 @@ _MMA = Template("""static __device__ inline void tl_mma_$dtype(
                "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
                : "+f"(c0), "+f"(c1), "+f"(c2), "+f"(c3)
                : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1));
+}""")
+_LDMATRIX = Template("""template <class T>
+static __device__ inline tl_lanes<T, 8> $name(const T *row) {
+  tl_lanes<T, 8> pairs;
+  uint32_t *words = (uint32_t *)pairs.at;
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4$turn.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+               : "r"((uint32_t)__cvta_generic_to_shared(row))
+               : "memory");
+  return pairs;
 }""")
 _MATRIX_PRODUCTS = {
     "llvm.nvvm.mma.m16n8k16.row.col.f32.f32": "f16",
@@ -143,6 +153,20 @@ def _store(writer: Writer, op: Operation) -> None:
     writer.line(f"*({type_} *)&{place} = {{{{{', '.join(map(str, items))}}}}};")
 
 
+def _load_matrices(writer: Writer, op: nvgpu.LdMatrixOp) -> Value:
+    require_four_matrices(op)
+    turn = ".trans" if op.transpose.value.data else ""
+    name, scalar = f"tl_ldmatrix{turn.replace('.', '_')}", element(op.result.type)
+    writer.file.definitions["tl_lanes"] = _LANES
+    writer.file.definitions[name] = _LDMATRIX.substitute(name=name, turn=turn)
+    row = writer.buffer(op.source).element(writer.scalars(op.indices))
+    whole = writer.variable("auto", "pairs", Expr(f"{name}(&{row})"))
+    count = op.result.type.element_count()
+    return [
+        writer.file.fitted(Expr(f"{whole}.at[{it}]", is_cheap=True), scalar) for it in range(count)
+    ]
+
+
 def _pair(writer: Writer, value: SSAValue) -> Expr:
     """Two 16-bit floats as the bits of one register."""
     type_ = CUDA.type_of(element(value.type))
@@ -178,6 +202,8 @@ _PRINTERS: dict[str, Printer] = {
     "gpu.block_id": lambda writer, op: _position("blockIdx", writer, op),
     "gpu.barrier": lambda writer, op: writer.line("__syncthreads();"),
     "gpu.shuffle": _shuffle,
+    "nvgpu.ldmatrix": _load_matrices,
+    "vector.shape_cast": lambda writer, op: writer.lanes(op.source),
     "vector.bitcast": _bitcast,
     "llvm.call_intrinsic": _matrix_product,
     "llvm.extractvalue": lambda writer, op: writer.lanes(op.container)[op.position.get_values()[0]],

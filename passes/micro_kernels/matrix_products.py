@@ -1,8 +1,7 @@
 """Tensor cores: the 32 threads of a warp multiply matrices that are spread over their registers.
 
-`mma.sync` gives each thread pairs of neighbouring elements. It cannot tell in which order the terms
-or the columns come, so four of them are arranged to give each thread longer runs: eight terms,
-which are one load from shared memory, and four results.
+Each operand is four quarters of 8 x 8, and a thread holds one pair of neighbours from each. That is
+the order of `mma.sync`, and a copy in that order from shared memory becomes one `ldmatrix`.
 """
 
 from __future__ import annotations
@@ -12,26 +11,25 @@ from string import Template
 
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects import tir
 from ...dialects.dtypes import DTYPES
 from ...dialects.symbolic import Expr, as_expr, symbol
 from ..target.gpu import Gpu
 from ..tir.reduction import wrap_in_loops
 from .micro_kernel import MicroKernel, copy_vector
 
-SIDE, DEPTH = 16, 32
-"""The micro-kernel is `C[i, j] += A[i, k] * B[j, k]`, for `SIDE` of `i` and `j`, `DEPTH` of `k`."""
+SIDE = 16
+"""The micro-kernel is `C[i, j] += A[i, k] * B[j, k]`, with this many of each index."""
 GROUP = 4
 """The neighbouring threads that share a row."""
 GROUPS = Gpu.warp_size // GROUP
 
 _DESCRIPTION = Template("""
-tir.func @mma(%A: memref<16x32x$type>, %B: memref<16x32x$type>, %C: memref<16x16xf32>) {
+tir.func @mma(%A: memref<16x16x$type>, %B: memref<16x16x$type>, %C: memref<16x16xf32>) {
   tir.for i to 16 {
     tir.for j to 16 {
-      tir.for k to 32 {
-        %a = tir.load %A[i, k] : memref<16x32x$type>
-        %b = tir.load %B[j, k] : memref<16x32x$type>
+      tir.for k to 16 {
+        %a = tir.load %A[i, k] : memref<16x16x$type>
+        %b = tir.load %B[j, k] : memref<16x16x$type>
         %c = tir.load %C[i, j] : memref<16x16xf32>
         %x = arith.extf %a : $type to f32
         %y = arith.extf %b : $type to f32
@@ -46,10 +44,9 @@ _FOUR_SUMS = "!llvm.struct<(f32, f32, f32, f32)>"
 
 
 class MatrixProduct(MicroKernel):
-    """Each thread holds a run from two rows of each matrix. A register lists them thread by thread.
+    """Thread `t` has pair `t % 4` of row `t // 4` in each quarter. A register lists them by thread.
 
-    Thread `t` has the rows `t // 4` and `t // 4 + 8` of A and C, and the run number `t % 4`. Its
-    rows of B are those whose products then fall into that run of C.
+    The quarters of A and C run down and then across, and those of B the other way.
     """
 
     def __init__(self, dtype: str, intrinsic: str) -> None:
@@ -60,25 +57,21 @@ class MatrixProduct(MicroKernel):
         self.dtype = dtype
 
     def position(self, param: SSAValue, indices: Sequence[Expr]) -> Expr:
-        (row, column), run = indices, _run(param)
-        group, half = row % GROUPS, row // GROUPS
-        if _is_b(param):
-            group, half = row // 4 * 2 + row % 2, row // 2 % 2
-        return ((group * GROUP + column // run) * 2 + half) * run + column % run
+        row, column = indices
+        outer, inner = indices if _is_b(param) else (column, row)
+        thread = row % GROUPS * GROUP + column % GROUPS // 2
+        return thread * 8 + outer // GROUPS * 4 + inner // GROUPS * 2 + column % 2
 
     def copy(self, param: SSAValue, register: SSAValue, inward: bool) -> Operation:
-        thread, half, lane = map(symbol, ("thread", "half", "lane"))
-        group, run = thread // GROUP, _run(param)
-        row = group // 2 * 4 + half * 2 + group % 2 if _is_b(param) else half * GROUPS + group
-        in_memory = param, [row, thread % GROUP * run + lane]
-        in_register = register, [(thread * 2 + half) * run + lane]
-        vector = copy_vector(in_memory, in_register, run, inward)
+        thread, outer, inner, lane = map(symbol, ("thread", "outer", "inner", "lane"))
+        down, across = (outer, inner) if _is_b(param) else (inner, outer)
+        row, column = down * GROUPS + thread // GROUP, across * GROUPS + thread % GROUP * 2 + lane
+        in_register = register, [thread * 8 + outer * 4 + inner * 2 + lane]
+        pair = copy_vector((param, [row, column]), in_register, 2, inward)
         threads = ("thread", as_expr(Gpu.warp_size), "threadIdx.x")
-        return wrap_in_loops(vector, [threads, ("half", as_expr(2), "unrolled")])
-
-
-def _run(param: SSAValue) -> int:
-    return int(tir.shape_of(param)[1]) // GROUP
+        return wrap_in_loops(
+            pair, [threads, ("outer", as_expr(2), "unrolled"), ("inner", as_expr(2), "unrolled")]
+        )
 
 
 def _is_b(param: SSAValue) -> bool:
@@ -86,40 +79,32 @@ def _is_b(param: SSAValue) -> bool:
 
 
 def _implementation(type_: str, intrinsic: str) -> str:
-    """For each half of the columns and each half of the terms, one `mma.sync`."""
-    factors, sums = f"vector<16x{type_}>", "vector<8xf32>"
+    """One `mma.sync` for each half of the columns."""
+    factors, sums = f"vector<8x{type_}>", "vector<8xf32>"
     pair = "vector<2xf16>" if type_ == "f16" else "i32"
+    types = ", ".join([pair] * 6 + ["f32"] * 4)
     lines = [f"func.func @mma(%a: {factors}, %b: {factors}, %c0: {sums}) -> {sums} {{"]
     for name in "ab":
-        lines += [line for number in range(8) for line in _pair(name, number, type_)]
-    places = [4 * row + 2 * half + at for half in (0, 1) for row in (0, 1) for at in (0, 1)]
-    results: list[str] = []
+        lines += [line for number in range(4) for line in _pair(name, number, type_)]
+    lines += [f"%start{at} = vector.extract %c0[{at}] : f32 from {sums}" for at in range(8)]
     for half in (0, 1):
-        own = places[4 * half : 4 * half + 4]
-        totals = [f"%start{place}" for place in own]
-        lines += [f"%start{at} = vector.extract %c0[{at}] : f32 from {sums}" for at in own]
-        for k in (0, 2):
-            a = [f"%a{number}" for number in (k, k + 4, k + 1, k + 5)]
-            b = [f"%b{4 * half + number}" for number in (k, k + 1)]
-            call, types = f"%mma{half}_{k}", ", ".join([pair] * 6 + ["f32"] * 4)
-            lines.append(
-                f'{call} = llvm.call_intrinsic "{intrinsic}"({", ".join([*a, *b, *totals])})'
-                f" : ({types}) -> {_FOUR_SUMS}"
-            )
-            totals = [f"{call}_{at}" for at in range(4)]
-            for at, total in enumerate(totals):
-                lines.append(f"{total} = llvm.extractvalue {call}[{at}] : {_FOUR_SUMS}")
-        results += totals
-    for count, (result, place) in enumerate(zip(results, places, strict=True)):
+        starts = ", ".join(f"%start{4 * half + at}" for at in range(4))
+        operands = f"%a0, %a1, %a2, %a3, %b{2 * half}, %b{2 * half + 1}, {starts}"
         lines.append(
-            f"%c{count + 1} = vector.insert {result}, %c{count}[{place}] : f32 into {sums}"
+            f'%mma{half} = llvm.call_intrinsic "{intrinsic}"({operands})'
+            f" : ({types}) -> {_FOUR_SUMS}"
         )
+    for at in range(8):
+        lines += [
+            f"%sum{at} = llvm.extractvalue %mma{at // 4}[{at % 4}] : {_FOUR_SUMS}",
+            f"%c{at + 1} = vector.insert %sum{at}, %c{at}[{at}] : f32 into {sums}",
+        ]
     return "\n".join([*lines, f"return %c8 : {sums}", "}"])
 
 
 def _pair(name: str, number: int, type_: str) -> list[str]:
     """Two neighbouring elements, as LLVM's intrinsic takes them: bfloat16 as an integer's bits."""
-    pair, whole = f"%{name}{number}", f"vector<16x{type_}>"
+    pair, whole = f"%{name}{number}", f"vector<8x{type_}>"
     cut = f"vector.shuffle %{name}, %{name} [{2 * number}, {2 * number + 1}] : {whole}, {whole}"
     if type_ == "f16":
         return [f"{pair} = {cut}"]

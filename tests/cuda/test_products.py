@@ -94,6 +94,23 @@ def test_narrow_floats_take_tensor_cores(sizes, dtype, tmp_path):
     assemble([model.get_source("ptx")], tmp_path)
 
 
+@pytest.mark.parametrize("turned", ["", "a", "b", "ab"])
+@pytest.mark.parametrize("sizes", [(64, 64, 64), (1536, 64, 1152)], ids=str)
+def test_tensor_cores_read_their_factors_as_they_lie(sizes, turned, maybe_simulator):
+    rows, depth, columns = sizes
+    a, b = numbers((rows, depth), "float16"), numbers((depth, columns), "float16")
+    x, y = a.T.copy() if "a" in turned else a, b.T.copy() if "b" in turned else b
+    options = {"transpose_a": "a" in turned, "transpose_b": "b" in turned}
+    product = module(lambda *it: relay.nn.matmul(*it, **options), x.shape, y.shape, dtype="float16")
+    model = tenloom.compile(product, "cuda")
+    np.testing.assert_array_equal(model(x, y), a.astype("float32") @ b.astype("float32"))
+    ptx = model.get_source("ptx")
+    assert "ldmatrix" in ptx and "ld.shared" not in ptx and "st.shared.b16" not in ptx
+    assert (".trans" in ptx) == (turned != "b")
+    for counts in maybe_simulator.counts.values() if maybe_simulator else ():
+        assert counts.bank_conflicts == 0
+
+
 def test_a_gpu_without_that_instruction_gets_the_plain_tiles(agrees):
     a = numbers((64, 64), "float16")
     product = module(relay.matmul, a.shape, a.shape, dtype="float16")

@@ -77,6 +77,8 @@ REJECTED_BY_XDSL = {
     "memref.rank": "%0 = memref.rank %m : memref<?xf32>",
     "memref.extract_aligned_pointer_as_index": "%0 = memref.extract_aligned_pointer_as_index %m"
     " : memref<?xf32> -> index",
+    "nvgpu.ldmatrix": "%s = memref.alloc() : memref<256xf16, 3> %0 = nvgpu.ldmatrix %s[%i]"
+    " {numTiles = 4 : i32, transpose = true} : memref<256xf16, 3> -> vector<4x2xf16>",
     "scf.for": "%0 = scf.for %j = %i to %i step %i iter_args(%y = %x) -> f32 {scf.yield %y : f32}",
     "scf.if": "%0 = scf.if %c -> f32 { scf.yield %x : f32 } else { scf.yield %x : f32 }",
     "scf.parallel": "scf.parallel (%j) = (%i) to (%i) step (%i) {}",

@@ -42,7 +42,8 @@ def main():
             if failure:
                 failures[kind] += 1
                 small = shrink(check, failure, options.gpu)
-                print(f"FAILED: {parser.prog} {kind} --seed {seed} --seconds 0{' --gpu' * options.gpu}")
+                where = " --gpu" if options.gpu else ""
+                print(f"FAILED: {parser.prog} {kind} --seed {seed} --seconds 0{where}")
                 print(f"{small.cause}, shrunk to {small.trial}\n{small.report}", flush=True)
             if time.monotonic() >= deadline:
                 break

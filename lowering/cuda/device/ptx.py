@@ -27,6 +27,7 @@ _INTRINSICS = {
     *(f"llvm.nvvm.read.ptx.sreg.{name}.{axis}" for name in ("tid", "ctaid") for axis in "xyz"),
     "llvm.nvvm.barrier.cta.sync.aligned.all",
     "llvm.nvvm.shfl.sync.bfly.i32",
+    *(f"llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4{turn}.b16" for turn in ("", ".trans")),
     *(f"llvm.{name}" for name in ("sqrt", "fma", "fabs", "copysign", "ctpop")),
     *(f"llvm.{name}" for name in ("floor", "ceil", "round", "rint", "trunc")),
     *PLAIN_INTRINSICS,

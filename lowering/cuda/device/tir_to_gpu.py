@@ -47,6 +47,7 @@ from ...loops.outline_parallel import NOALIAS
 from ..threads.launches import block_size, grid_size, is_arithmetic
 from ..threads.memory import ALIGNMENT, require_shared_memory, size_in_bytes
 from ..threads.warps import is_joint, keep_own_shares
+from .matrix_loads import lower_matrix_load
 from .one_thread import rewrite_for_one_thread
 
 _SHARED = gpu.AddressSpaceAttr(gpu.AddressSpace.WORKGROUP)
@@ -188,7 +189,8 @@ class _Device(ScalarLowering):
         if op.kind in tir.VIRTUAL_AXES:
             raise error_at(op, "a virtual thread is left", "run tir-lower-virtual-threads first")
         if op.kind not in tir.GPU_AXES:
-            super().lower_loop(op)
+            if not lower_matrix_load(self, op):
+                super().lower_loop(op)
             return
         inner = self.nested(self.block, enter(op, op.body, self.ranges))
         if op.extent == 1:

@@ -14,6 +14,7 @@ from xdsl.context import Context
 from xdsl.dialects import cf, llvm, memref
 from xdsl.dialects.builtin import (
     ArrayAttr,
+    DenseArrayBase,
     DictionaryAttr,
     IntAttr,
     IntegerType,
@@ -28,7 +29,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ....dialects.text import located
-from ....dialects.upstream import gpu, nvvm
+from ....dialects.upstream import gpu, nvgpu, nvvm
 from ....dialects.upstream import llvm as upstream
 from ....passes.target import Target
 from ....passes.target.attribute import TargetPass
@@ -46,8 +47,9 @@ from ...to_llvm.conversion import CONVERTERS, convert_blocks
 from ...to_llvm.descriptors import Descriptor, Lowered, flat_types, static_sizes, static_strides
 from ...to_llvm.frame import Converter, Frame
 from ...to_llvm.symbols import Symbols
-from ...to_llvm.types import POINTER, bit_width, scalar_type
+from ...to_llvm.types import POINTER, bit_width, scalar_type, value_type
 from ..threads.memory import ALIGNMENT
+from .matrix_loads import MATRICES
 
 FAILURES = "tenloom.failures"
 """On a launch, the messages of the checks that its kernel makes."""
@@ -204,6 +206,40 @@ def _resized(frame: Frame, value: SSAValue, type_: Attribute) -> SSAValue:
     return frame.emit(kind, [value], type_)
 
 
+def require_four_matrices(op: nvgpu.LdMatrixOp) -> None:
+    if op.result.type.get_shape() != (MATRICES, 2) or bit_width(op.result.type) != 16:
+        raise TenloomError(f"'{op.name}' must load {MATRICES} tiles of 16-bit elements")
+
+
+def _load_matrices(frame: Frame, op: nvgpu.LdMatrixOp) -> SSAValue:
+    """The pairs become one flat vector, so the `vector.shape_cast` that follows does nothing."""
+    require_four_matrices(op)
+    if "sm_80" not in frame.target.kernel_features:
+        raise TenloomError(f"'{op.name}' needs sm_80 or later")
+    source = frame.memref(op.source)
+    address = source.address(frame, frame.indices(op.indices), True)
+    space = llvm.LLVMPointerType(IntAttr(_SHARED_SPACE))
+    name = f"nvvm.ldmatrix.sync.aligned.m8n8.x4{'.trans' if op.transpose.value.data else ''}.b16"
+    words = frame.intrinsic(
+        name,
+        [frame.emit(upstream.AddrSpaceCastOp, [address], space)],
+        llvm.LLVMStructType.from_type_list([i32] * MATRICES),
+    )
+    pairs = frame.poison(VectorType(i32, [MATRICES]))
+    for at in range(MATRICES):
+        position = {"position": DenseArrayBase.from_list(i64, [at])}
+        word = frame.emit(llvm.ExtractValueOp, [words], i32, position)
+        pairs = frame.emit(llvm.InsertElementOp, [pairs, word, frame.value(at)], pairs.type)
+    return frame.emit(llvm.BitcastOp, [pairs], VectorType(source.element, [2 * MATRICES]))
+
+
+def _flatten(frame: Frame, op: Operation) -> SSAValue:
+    value, type_ = frame.get(op.operands[0]), value_type(op.results[0].type)
+    if value.type != type_:
+        raise TenloomError(f"'{op.name}' changes the number of elements")
+    return value
+
+
 def _assert(frame: Frame, op: cf.AssertOp) -> None:
     assert isinstance(frame, _KernelFrame)
     frame.require(frame.get(op.arg), frame.failures[op.msg.data])
@@ -228,6 +264,8 @@ _CONVERTERS: dict[str, Converter] = {
     "gpu.barrier": _barrier,
     "gpu.shuffle": _shuffle,
     "gpu.return": _return,
+    "nvgpu.ldmatrix": _load_matrices,
+    "vector.shape_cast": _flatten,
 }
 
 

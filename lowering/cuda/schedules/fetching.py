@@ -28,8 +28,8 @@ _SECTOR_BYTES = 32
 _MAX_INLINED_COST = 12
 # Scattered elements that are fetched this often are better gathered once, by a launch of their own.
 _MIN_REUSE = 4
-# For tensor cores, a thread turns squares of this side, so that it loads and stores vectors.
-_TURNED_SIDE = 4
+# Shared memory serves this many vectors of 16 bytes at a time, if each lies in other banks.
+_VECTORS_AT_ONCE = 8
 
 
 def swap_last_axes(sch: Schedule, copy: tir.BlockOp) -> None:
@@ -81,25 +81,24 @@ def fetch_together(sch: Schedule, fetch: tir.BlockOp, step: tir.ForOp, tile: Til
                                                        S[k, t // 2 % 64] = A[t // 2 % 64, k]
 
     Where the tile is turned like this, a warp reads one sector of each row. Four elements of
-    padding in each row of `S` then send its stores to different banks.
+    padding in each row of `S` then send its stores to different banks. Tensor cores
+    need no turn, since `ldmatrix` reads a tile either way.
     """
     load, (*_, first, second) = largest_load(fetch), own_loops(fetch)
     is_turned = load is not None and (
         first_stride(load, fetch, first) == 1 and first_stride(load, fetch, second) != 1
     )
     lanes = 1 if load is None else aligned_lanes(load, fetch, fetch.axes[-2 if is_turned else -1])
+    if is_turned and tile.on_tensor_cores:
+        swap_last_axes(sch, fetch)
     sch.compute_at(fetch, step)
     first, second = own_loops(fetch)
     lanes = min(lanes, max(int(first.extent * second.extent) // math.prod(tile.threads), 1))
-    if not is_turned:
+    if tile.on_tensor_cores:
+        *outer, vector = _pad_for_matrix_loads(sch, fetch, lanes)
+    elif not is_turned:
         vectors, vector = sch.split(second, [None, lanes])
         outer = [first, vectors]
-    elif tile.on_tensor_cores:
-        vectors, vector = sch.split(first, [None, min(lanes, _TURNED_SIDE)])
-        groups, terms = sch.split(second, [None, _TURNED_SIDE])
-        outer = [vectors, groups]
-        sch.reorder(*outer, terms, vector)
-        sch.unroll(terms)
     else:
         assert load is not None
         run = min(_SECTOR_BYTES // buffer_itemsize(load.buffer), tile.depth)
@@ -109,3 +108,17 @@ def fetch_together(sch: Schedule, fetch: tir.BlockOp, step: tir.ForOp, tile: Til
         sch.storage_align(fetch, 0, axis=-2, factor=8, offset=4)
     take_turns(sch, sch.fuse(*outer), *tile.threads)
     sch.vectorize(vector)
+
+
+def _pad_for_matrix_loads(sch: Schedule, fetch: tir.BlockOp, lanes: int) -> list[tir.ForOp]:
+    """Give each row an odd number of vectors, so that any eight rows start in different banks.
+
+    Short rows that are stored at one time must then lie apart. Returns the loops in their order.
+    """
+    sch.storage_align(fetch, 0, axis=-2, factor=16, offset=8)
+    rows, columns = own_loops(fetch)
+    apart = min(int(columns.extent) // 8, _VECTORS_AT_ONCE)
+    groups, together, neighbours = sch.split(rows, [None, _VECTORS_AT_ONCE // apart, apart])
+    loops = [groups, neighbours, together, *sch.split(columns, [None, lanes])]
+    sch.reorder(*loops)
+    return loops

@@ -32,26 +32,27 @@ def sum_on_tensor_cores(
     """Give each warp a part of the tile, whose sums stay in the registers that `kernel` uses.
 
     for i in 128, j in 128, ko, k in 32:      for warp in 2 x 4 threadIdx.y:
-        C[i, j] += A[i, k] * B[j, k]     ->       for ko: unrolled in 4, 2: kernel on C[16 x 16]
+        C[i, j] += A[i, k] * B[j, k]     ->       for ko: unrolled in 2, 4, 2: kernel on C[16 x 16]
     """
     *_, i, j, steps, k = own_loops(block)
     down, rows, i = sch.split(i, [tile.down, None, SIDE])
     across, columns, j = sch.split(j, [tile.across, None, SIDE])
-    sch.reorder(down, across, steps, rows, columns, i, j, k)
+    terms, k = sch.split(k, [None, SIDE])
+    sch.reorder(down, across, steps, terms, rows, columns, i, j, k)
     sch.reverse_compute_at(epilogue, across, preserve_unit_loops=True)
     sch.bind(sch.fuse(down, across), "threadIdx.y")
     for stage in (sch.decompose_reduction(block, steps), epilogue):
         _follow_registers(sch, stage)
     sch.tensorize(i, kernel)
-    sch.unroll(rows)
-    sch.unroll(columns)
+    for loop in (terms, rows, columns):
+        sch.unroll(loop)
 
 
 def _follow_registers(sch: Schedule, stage: tir.BlockOp) -> None:
     """Give each point of a stage to the thread that holds its sum."""
     *outer, i, j = own_loops(stage)
     rows, group = sch.split(i, [None, GROUPS])
-    columns, member, run = sch.split(j, [None, GROUP, SIDE // GROUP])
+    columns, member, run = sch.split(j, [None, GROUP, 2])
     sch.reorder(rows, columns, group, member, run)
     for loop in (*outer, rows, columns):
         sch.unroll(loop)
