@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import keyword
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 from ...dialects.symbolic import Expr
 from ...runtime.names import Names
@@ -12,11 +12,11 @@ from ...runtime.names import Names
 INDENT = "    "
 
 
-def identifier(name: str, taken: Container[str] = ()) -> str:
-    """A Python name that is near `name` and not in `taken`."""
+def identifier(name: str, names: Names | None = None) -> str:
+    """A Python name that is near `name`. With `names`, it is one that they have not given yet."""
     stem = re.sub(r"\W", "_", name, flags=re.ASCII)
     stem = stem if stem.isidentifier() else "v" + stem
-    return Names(taken, keyword.kwlist).fresh(stem)
+    return (names or Names(keyword.kwlist)).fresh(stem)
 
 
 def tuple_text(items: Sequence[str]) -> str:

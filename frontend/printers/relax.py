@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import keyword
 import math
 from collections.abc import Iterable, Iterator
 
@@ -123,7 +124,7 @@ class _Spelling:
         operands = [it.name for it in defs]
         if spelling.positional and spelling.positional.split()[: len(defs)] != operands:
             args = [f"{name}={arg}" for name, arg in zip(operands, args, strict=False)]
-        keywords = {name: keyword for keyword, name in spelling.keywords.items()}
+        keywords = {name: spelled for spelled, name in spelling.keywords.items()}
         for name, value in op.attrs.items():
             defaults = spelling.defaults
             is_stated = value != defaults[name] if name in defaults else name in op.properties
@@ -193,6 +194,7 @@ class _FunctionPrinter(_Spelling):
         super().__init__()
         self._function = function
         self._taken: set[str] = set(_RESERVED)
+        self._python_names = Names(keyword.kwlist, _RESERVED)
         self._sizes = {name: self._claim(name) for name in sorted(_symbols(function))}
         self.symbols = {old: symbolic.symbol(new) for old, new in self._sizes.items() if old != new}
         values = (it for op in function.walk() for it in op.results)
@@ -207,8 +209,7 @@ class _FunctionPrinter(_Spelling):
         return self._definition(self._function, identifier(self._function.sym_name.data), preamble)
 
     def _claim(self, name: str) -> str:
-        unique = identifier(name, self._taken)
-        self._taken.add(unique)
+        self._taken.add(unique := identifier(name, self._python_names))
         return unique
 
     def _name(self, value: OpResult) -> str:
@@ -263,6 +264,8 @@ class _FunctionPrinter(_Spelling):
                 yield self._binding(op)
 
     def _binding(self, op: Operation) -> str:
+        if op.regions:
+            raise error_at(op, f"'{op.name}' has no script form", "print it with mlir()")
         text = self.expression(op)
         if not op.results:
             return text

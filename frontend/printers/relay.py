@@ -59,18 +59,19 @@ def anonymised(type_: Attribute) -> Attribute:
 
 class _Printer:
     def __init__(self, root: Operation | Block, weights: bool) -> None:
-        operators = (op for op in root.walk() if isinstance(op, relay.Operator))
-        sizes = {
-            name for op in operators for it in op.properties.values() for name in symbols_in(it)
-        }
+        sizes: set[str] = set()
         for op in root.walk():
-            if isinstance(op, dataflow.AssertOp):
+            if isinstance(op, relay.Operator):
+                sizes.update(*map(symbols_in, op.properties.values()))
+            elif isinstance(op, dataflow.AssertOp):
                 sizes |= op.requirement.left.symbols | op.requirement.right.symbols
         self._names_matter = any(is_anonymous(symbol(name)) for name in sizes)
         self._weights = weights
         self._texts: dict[SSAValue, str] = {}
         self._names = Names(separator="")
-        self._temporaries = itertools.count()
+        # The parser reads `%"0"` and `%0` as one name, so variables and temporaries share these.
+        numbers = map(str, itertools.count())
+        self._temporaries = (it for it in numbers if self._names.fresh(it) == it)
         self._omitted: dict[Attribute, int] = {}
 
     def declare(self, value: SSAValue, name: str, annotation: Attribute | None) -> str:

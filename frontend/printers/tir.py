@@ -16,6 +16,7 @@ from ...dialects.dtypes import dtype_of
 from ...dialects.symbolic import ZERO
 from ...dialects.text import print_module
 from ...dialects.tir.annotations import from_attribute
+from ...passes.patterns.replacement import inputs_of
 from ...passes.tir.structure import loops_around
 from .python import INDENT, decorator_text, identifier, tuple_text
 from .tir_expressions import ExpressionPrinter
@@ -184,11 +185,12 @@ class _KernelPrinter(ExpressionPrinter):
             yield from _suite("else", [first, *rest])
 
     def _verbatim(self, op: Operation) -> str:
+        outer = list(dict.fromkeys(inputs_of(op)))
         operands = [
             self.names[each] if each in self.names else self.term(each, self.dtype(each)).text
-            for each in _outer_values(op)
+            for each in outer
         ]
-        call = f"T.mlir({', '.join([_python(_mlir_text(op)), *operands])})"
+        call = f"T.mlir({', '.join([_python(_mlir_text(op, outer)), *operands])})"
         results = [self.name(each, result_dtype(each)) for each in op.results]
         return f"{', '.join(results)} = {call}" if results else call
 
@@ -265,15 +267,8 @@ def _parallel_stores(ops: list[Operation], pending: Mapping[OpResult, int]) -> l
     return stores
 
 
-def _outer_values(op: Operation) -> list[SSAValue]:
-    """The values from outside that `op` and its regions use, its own operands first."""
-    used = dict.fromkeys(operand for each in op.walk() for operand in each.operands)
-    return [value for value in used if not op.is_ancestor(value.owner)]
-
-
-def _mlir_text(op: Operation) -> str:
-    """The text that `T.mlir` turns into `op`, given its outer values."""
-    outer = _outer_values(op)
+def _mlir_text(op: Operation, outer: Sequence[SSAValue]) -> str:
+    """The text that `T.mlir` turns into `op`, given the values that it uses from outside."""
     stand_ins = Block(arg_types=[value.type for value in outer]).args
     copy = op.clone(dict(zip(outer, stand_ins, strict=True)), clone_name_hints=False)
     for index, stand_in in enumerate(stand_ins):

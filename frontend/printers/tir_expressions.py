@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import keyword
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from ...dialects.dtypes import bit_width, is_float, is_integer, is_unsigned
 from ...dialects.symbolic import Expr, as_comparison, symbol
 from ...dialects.tir import scope
 from ...passes.tir.interpreter.scalars import predicate_of
+from ...runtime.names import Names
 from .python import identifier, size_text
 from .tir_spelling import (
     ATOM,
@@ -51,7 +53,7 @@ class ExpressionPrinter:
     def __init__(self, func: tir.FuncOp) -> None:
         self.func = func
         symbols = func.symbols | scope.defined_symbols(func)
-        self.taken = {*_RESERVED, *symbols}
+        self._python_names = Names(keyword.kwlist, _RESERVED, symbols)
         self.renamed: dict[str, str] = {}
         """The IR's name for each Python name that had to differ from it."""
         self._aliases = {name: symbol(self.alias(name)) for name in _RESERVED if name in symbols}
@@ -59,8 +61,7 @@ class ExpressionPrinter:
         self.dtypes: dict[SSAValue, str] = {}
 
     def fresh(self, hint: str) -> str:
-        self.taken.add(name := identifier(hint, self.taken))
-        return name
+        return identifier(hint, self._python_names)
 
     def alias(self, ir_name: str) -> str:
         """A new Python name for something whose name in the IR must survive."""

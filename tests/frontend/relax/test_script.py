@@ -181,6 +181,16 @@ def test_a_module_from_mlir_with_awkward_names_and_values_round_trips():
     )
 
 
+def test_an_op_with_a_region_that_no_script_spells_is_an_error():
+    module = tenloom.parse("""
+    dataflow.func impure @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %0 = scf.execute_region -> tensor<2xf32> { scf.yield %x : tensor<2xf32> }
+      relay.return %0
+    }""")
+    with pytest.raises(TenloomError, match="execute_region' has no script form"):
+        module.script()
+
+
 def test_a_weight_is_printed_by_name_only():
     source = "@R.function\ndef f():\n    return R.const(data)"
     function = from_source(source, {"data": floats(40, 40)})

@@ -140,3 +140,11 @@ def test_mutated_text_succeeds_or_gets_a_located_error(text, count):
             assert error.location is not None, mutant
             assert error.location.file == "mutant.relay", mutant
     assert 0 < parsed < count
+
+
+def test_a_variable_with_a_number_for_a_name_is_not_taken_for_a_temporary():
+    x, v = relay.var("0", shape=(2,)), relay.var("1")
+    square = x * x
+    body = relay.Let(v, square + square, (v - square) * v + x)
+    reread = tenloom.parse(tenloom.IRModule.from_expr(body).astext())
+    np.testing.assert_array_equal(interpret(reread.op, [np.float32([2, 3])]), [34, 165])
