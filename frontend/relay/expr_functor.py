@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from types import MethodType
 from typing import Any
 
 from xdsl.ir import Operation
 
-from ...runtime.callers import as_dict, unexpected
+from ...runtime.callers import as_dict, misuse, unexpected
 from .analysis import free_vars
 from .expr import (
     Call,
@@ -51,7 +52,11 @@ class ExprFunctor:
         if expr not in self.memo_map:
             if not hasattr(self, method := _METHODS[type(expr)]):
                 raise NotImplementedError(f"{type(self).__name__} does not define {method}")
-            self.memo_map[expr] = getattr(self, method)(expr)
+            try:
+                self.memo_map[expr] = getattr(self, method)(expr)
+            except RecursionError:
+                message = f"the expression is too deep for {type(self).__name__}.{method}"
+                raise misuse(message, "allow more levels with sys.setrecursionlimit") from None
         return self.memo_map[expr]
 
 
@@ -73,24 +78,45 @@ def _parts(expr: Any) -> list[Any]:
     return []
 
 
-class ExprVisitor(ExprFunctor):
+class _Walker(ExprFunctor):
+    """Each method visits the parts of its node, and combines what they give."""
+
+    def _walk(self, expr: Any) -> Any:
+        """Only a method that a subclass overrides takes room on Python's stack."""
+        stack: list[tuple[Any, list[Any], list[Any]]] = [(expr, _parts(expr), [])]
+        while True:
+            node, parts, results = stack[-1]
+            if len(results) == len(parts):
+                stack.pop()
+                combined = self._combine(node, parts, results)
+                if not stack:
+                    return combined
+                self.memo_map[node] = combined
+            elif (part := parts[len(results)]) in self.memo_map or self._overrides(part):
+                results.append(self.visit(part))
+            else:
+                stack.append((part, _parts(part), []))
+
+    def _overrides(self, expr: Any) -> bool:
+        names = "visit", _METHODS[type(expr)]
+        return any(getattr(self, it) != MethodType(getattr(_Walker, it), self) for it in names)
+
+    def _combine(self, expr: Any, old: list[Any], new: list[Any]) -> Any:
+        return None
+
+    visit_call = visit_function = visit_if = visit_let = visit_tuple = _walk
+    visit_tuple_getitem = visit_constant = visit_global_var = visit_op = _walk
+    visit_var = visit_assertion = _walk
+
+
+class ExprVisitor(_Walker):
     """Each method visits the parts of its node."""
 
-    def _descend(self, expr: Any) -> None:
-        for part in _parts(expr):
-            self.visit(part)
 
-    visit_call = visit_function = visit_if = visit_let = visit_tuple = _descend
-    visit_tuple_getitem = visit_constant = visit_global_var = visit_op = _descend
-    visit_var = visit_assertion = _descend
-
-
-class ExprMutator(ExprFunctor):
+class ExprMutator(_Walker):
     """Each method gives its node again, made of what visiting the parts gives."""
 
-    def _rebuild(self, expr: Any) -> Any:
-        old = _parts(expr)
-        new = list(map(self.visit, old))
+    def _combine(self, expr: Any, old: list[Any], new: list[Any]) -> Any:
         if new == old:
             return expr
         match expr:
@@ -109,10 +135,6 @@ class ExprMutator(ExprFunctor):
         if type(after) is type(before) and "impure" in before.properties:
             after.properties["impure"] = before.properties["impure"]
         return rebuilt
-
-    visit_call = visit_function = visit_if = visit_let = visit_tuple = _rebuild
-    visit_tuple_getitem = visit_constant = visit_global_var = visit_op = _rebuild
-    visit_var = visit_assertion = _rebuild
 
 
 def bind(expr: Expr, binds: Mapping[Var, Expr]) -> Expr:

@@ -242,6 +242,33 @@ def test_relay_functors_visit_a_shared_node_once():
     assert_array_equal(result, -(np.concatenate([DATA + 3, DATA]) ** 2))
 
 
+def test_relay_functors_recurse_only_through_what_is_overridden():
+    class Names(relay.ExprVisitor):
+        def visit_var(self, var):
+            names.append(var.name_hint)
+
+    class Calls(relay.ExprMutator):
+        def visit_call(self, call):
+            return super().visit_call(call)
+
+    class Everything(relay.ExprVisitor):
+        def visit(self, expr):
+            seen.append(expr)
+            super().visit(expr)
+
+    x, y, z = (relay.var(name, shape=(4,)) for name in "xyz")
+    chain, expected, names, seen = x, z, [], []
+    for _ in range(2000):
+        chain, expected = chain + y, expected + y
+    Names().visit(chain)
+    assert names == ["x", "y"]
+    assert_structural_equal(relay.bind(chain, {x: z}), expected)
+    with pytest.raises(TenloomError, match=r"too deep for Calls\.visit_call"):
+        Calls().visit(chain)
+    Everything().visit(outer := -(inner := -x))
+    assert seen == [outer, outer.op, inner, inner.op, x]
+
+
 def test_a_kernel_pass_runs_in_lower_and_in_build():
     def split(loop):
         if loop.extent.value != 8:
