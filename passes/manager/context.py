@@ -78,20 +78,19 @@ class PassContext:
         self.disabled_pass = _names(disabled_pass)
         if not isinstance(tuning_log, str | os.PathLike | None):
             raise TenloomError(f"tuning_log must be a path, not {type(tuning_log).__name__}")
-        inherited = _entered.get()[-1].tuning_log if _entered.get() else None
-        self.tuning_log: str | None = inherited if tuning_log is None else os.fspath(tuning_log)
         if precision is not None:
             require_precision(precision)
-        elif _entered.get():
-            precision = _entered.get()[-1].precision
+        if entered := _entered.get():
+            tuning_log = entered[-1].tuning_log if tuning_log is None else tuning_log
+            precision = precision or entered[-1].precision
+        self.tuning_log: str | None = None if tuning_log is None else os.fspath(tuning_log)
         self.precision: str | None = precision
 
     def with_tuning_log(self, path: str | os.PathLike[str] | None) -> PassContext:
         """These settings, with the log at `path` if that is not None."""
         log = self.tuning_log if path is None else path
-        return PassContext(
-            self.opt_level, self.required_pass, self.disabled_pass, log, self.precision
-        )
+        passes = self.required_pass, self.disabled_pass
+        return PassContext(self.opt_level, *passes, log, self.precision)
 
     def with_precision(self, precision: str | None) -> PassContext:
         """These settings, with `precision` if that is not None."""
