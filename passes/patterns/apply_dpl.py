@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -66,9 +65,9 @@ class ApplyDplPass(ModulePass):
         return patterns
 
 
-def _python_rules() -> Iterator[Rule]:
+def _python_rules() -> list[Rule]:
     exported = [it for _, it in plugin_exports() if isinstance(it, Rule | RuleSet)]
-    return iter(dict.fromkeys(RuleSet(*exported)))
+    return list(dict.fromkeys(RuleSet(*exported)))
 
 
 def _composite(loaded: LoadedPattern) -> Composite:

@@ -5,15 +5,16 @@ from __future__ import annotations
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, ClassVar
 
 from xdsl.ir import Operation
 
+from ...runtime.forking import cached_property
 from .matcher import FOUND, Feature, Matcher, Pattern, Search, Spelling, in_turn
 from .subjects import (
     MISSING,
     NOT_CALLS,
+    RELAX_CALLS,
     OpName,
     Subject,
     attribute_of,
@@ -32,7 +33,7 @@ class Call(Pattern):
     """
 
     op: Pattern
-    args: list[Any]
+    args: Any
     varg_default_wildcard: bool = False
     attrs: dict[str, Any] = field(default_factory=dict)
 
@@ -46,7 +47,7 @@ class Call(Pattern):
     def _op_names(self) -> frozenset[str] | None:
         """The names in the IR of the only ops that can match, if the callee is that definite."""
         names = self.op.operators
-        return frozenset(it.replace("relax.", "dataflow.") for it in names) if names else None
+        return frozenset(RELAX_CALLS.get(it, it) for it in names) if names else None
 
     def search(self, subject: Subject, matcher: Matcher) -> Search:
         op, names = matcher.definition(subject), self._op_names
@@ -106,7 +107,7 @@ def match_attributes(
     subject: Subject,
     matcher: Matcher,
 ) -> Search:
-    """Each way for `owner` to have `attrs`, among whose values may be captures."""
+    """Each way for `owner` to have `attrs`, among whose values may be captures and wildcards."""
     if not attrs:
         return FOUND
     wanted = list(attrs.items())
@@ -116,9 +117,10 @@ def match_attributes(
         value = attribute_of(owner, name)
         if value is MISSING:
             return matcher.reject(pattern, subject, f"no attribute '{name}'")
-        if isinstance(expected, Pattern) and (capture := expected.capture) is not None:
-            if matcher.bindings.get(capture, value) == value:
-                return matcher.bind(capture, value)
+        if isinstance(expected, Pattern) and (expected.capture or expected.dpl_op == "wildcard"):
+            key = expected.capture or expected
+            if matcher.bindings.get(key, value) == value:
+                return matcher.bind(key, value)
         elif value == plain_value(expected):
             return FOUND
         return matcher.reject(pattern, subject, lambda: f"{name}={value!r}")

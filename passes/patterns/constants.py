@@ -38,7 +38,7 @@ def constant_like(number: float, like: SSAValue) -> SSAValue:
     """A scalar of the dtype of `like`: a tensor if that is one, and else an `arith.constant`."""
     if is_tensor(like.type):
         return constant(number, relay.tensor_of(like).dtype)
-    if isinstance(like.type, IntegerType | IndexType) and number == int(number):
+    if isinstance(like.type, IntegerType | IndexType) and number % 1 == 0:
         return arith.ConstantOp(IntegerAttr(int(number), like.type)).result
     if isinstance(like.type, AnyFloat):
         return arith.ConstantOp(FloatAttr(float(number), like.type)).result

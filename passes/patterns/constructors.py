@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from numpy.typing import DTypeLike
 
-from ...runtime.callers import as_list, require_name
+from ...runtime.callers import require_name
 from .leaves import (
     ConstantPattern,
     DataflowVarPattern,
@@ -150,17 +150,13 @@ def is_call_dps_packed(func_name: str, args: Arguments = None) -> CallPattern:
 
 def is_call_packed(func_name: str, args: Sequence[DFPattern] | None = None) -> CallPattern:
     """A call of the registered function `func_name`."""
-    return CallPattern(ExternFuncPattern(func_name), _given(args), args is None)
+    return CallPattern(ExternFuncPattern(func_name), args)
 
 
 def _call_of(op_name: str, callee: str, args: Sequence[DFPattern] | None) -> CallPattern:
     require_name(callee or "", "a function")
     attrs = {"callee": callee} if callee else {}
-    return CallPattern(is_op(op_name), _given(args), args is None, attrs)
-
-
-def _given(args: Sequence[DFPattern] | None) -> list[DFPattern]:
-    return [] if args is None else as_list(args, "patterns")
+    return CallPattern(is_op(op_name), args, attrs=attrs)
 
 
 def make_fused_bias_activation_pattern(

@@ -18,7 +18,7 @@ from .graph import Edge, GraphPattern
 from .matcher import Matcher, Pattern
 from .matchings import pattern_bindings
 from .order import Order
-from .subjects import Wrap, unwrap
+from .subjects import Wrap, no_handle, unwrap
 
 _OPEN: ContextVar[tuple[PatternContext, ...]] = ContextVar("pattern_contexts", default=())
 
@@ -81,14 +81,10 @@ class PatternContext:
 def block_of(handle: object) -> tuple[Block, Wrap]:
     """The block of a dataflow block or of a function, given as a handle or as an op."""
     if isinstance(handle, Block):
-        return handle, lambda subject, _: subject
-    if isinstance(handle, Operation):
-        op, wrap = handle, lambda subject, _: subject
-    else:
-        op, wrap = unwrap(handle)
+        return handle, no_handle
+    op, wrap = (handle, no_handle) if isinstance(handle, Operation) else unwrap(handle)
     if not isinstance(op, dataflow.BlockOp | relay.FunctionOp):
-        found = type(handle).__name__
-        raise misuse(f"expected a dataflow block, not {found}")
+        raise misuse(f"expected a dataflow block, not {type(handle).__name__}")
     blocks = [it.block for it in op.block.ops if isinstance(it, dataflow.BlockOp)]
     if len(blocks) > 1:
         note = "pass one of function.body.blocks"
@@ -186,7 +182,7 @@ def duplicate(nodes: Sequence[Pattern]) -> dict[Pattern, Any]:
     copies: dict[Pattern, Any] = {}
     own = list(nodes)
     for pattern in own:
-        own += [*pattern.aspects, *getattr(pattern, "alternatives", ())]
+        own += [*pattern.aspects, *pattern.alternatives]
 
     def copied(held: Any) -> Any:
         if isinstance(held, dict):

@@ -13,7 +13,7 @@ def same_value(left: SSAValue, right: SSAValue) -> bool:
     """Whether the values are one, or come from equal ops whose operands are the same in turn.
 
     An op that is in a block, on both sides, is equal only to itself: comparing further would cost
-    the size of the graph.
+    the size of the graph. Pure ops without operands, such as constants, are still compared.
     """
     pending, seen = [(left, right)], set()
     while pending:
@@ -23,7 +23,8 @@ def same_value(left: SSAValue, right: SSAValue) -> bool:
         seen.add(pair)
         if not (isinstance(one, OpResult) and isinstance(other, OpResult)):
             return False
-        if one.op.parent is not None and other.op.parent is not None and one.op.operands:
+        are_placed = one.op.parent is not None and other.op.parent is not None
+        if are_placed and (one.op.operands or relay.has_effects(one.op)):
             return False
         if one.index != other.index or not _same_op(one.op, other.op):
             return False

@@ -86,15 +86,14 @@ class LoadedPattern:
 
     def _add_node(self, op: Operation) -> None:
         try:
-            node = self.nodes[op.results[0]] = self._node(
-                op, [self.nodes[it] for it in op.operands]
-            )
+            node = self.nodes[op.results[0]] = self._node(op)
         except TenloomError as error:
             raise TenloomError(error.message, location_of(op), error.notes) from None
         if "may_alias" in op.attributes:
             node.walk()[0].may_alias = True
 
-    def _node(self, op: Operation, inputs: list[DFPattern]) -> DFPattern:
+    def _node(self, op: Operation) -> DFPattern:
+        inputs = [self.nodes[it] for it in op.operands]
         if type(op) in _COMPOSED:
             return _COMPOSED[type(op)](*inputs)
         label = decode(op.properties["label"]) if "label" in op.properties else ""
@@ -102,8 +101,6 @@ class LoadedPattern:
             return _LABELLED[type(op)](label)
         match op:
             case dpl.WildcardOp():
-                if not label and _captures_attribute(op.result):
-                    label = f"#{len(self.nodes)}"
                 return nodes.WildcardPattern().named(label) if label else nodes.WildcardPattern()
             case dpl.NamedOp():
                 return inputs[0].named(label)
@@ -171,11 +168,6 @@ class LoadedPattern:
 
 def _key(node: DFPattern) -> Hashable:
     return node.name if isinstance(node, nodes.NamedPattern) else node
-
-
-def _captures_attribute(value: SSAValue) -> bool:
-    lists = (getattr(use.operation, "arguments", None) for use in value.uses)
-    return any(it is not None and value in it.attrs.values() for it in lists)
 
 
 def _op_class(op: dpl.BuildOp, ctx: Context) -> type[Operation]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from xdsl.ir import Block, OpResult, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects import dataflow
 from ...runtime.forking import cached_property
@@ -130,7 +130,7 @@ class GraphPattern:
                 pattern = nodes[pattern]
             return pattern
 
-        choices = {pattern for pattern in nodes if hasattr(pattern, "alternatives")}
+        choices = {pattern for pattern in nodes if pattern.alternatives}
         for pattern in [it for it in nodes if it not in choices]:
             for aspect in _aspects_and_alternatives(pattern):
                 nodes[find(aspect)] = find(pattern)
@@ -162,7 +162,7 @@ class GraphPattern:
 
 
 def _aspects_and_alternatives(pattern: Pattern) -> Iterator[Pattern]:
-    for aspect in (*pattern.aspects, *getattr(pattern, "alternatives", ())):
+    for aspect in (*pattern.aspects, *pattern.alternatives):
         yield aspect
         yield from _aspects_and_alternatives(aspect)
 
@@ -193,19 +193,17 @@ def _candidates(step: _Step, matcher: Matcher, block: Block, order: Order) -> It
     anchor = matcher.bindings.get(step.anchor)
     if not isinstance(anchor, SSAValue):
         return _values_of(block)
+    if step.distance == 0:
+        return [anchor]
     if step.distance < 0:
         op = matcher.definition(anchor)
         return dict.fromkeys(op.operands) if op else ()
-    frontier, reached = [anchor], {}
+    frontier, reached = [anchor], set[Operation]()
     for _ in range(step.distance):
         users = {op for value in frontier for op in matcher.consumers(value) if op.parent is block}
         frontier = [result for op in users for result in op.results]
-        reached.update(dict.fromkeys(frontier))
-    return sorted(reached, key=_position(order)) if step.distance else [anchor]
-
-
-def _position(order: Order) -> Callable[[OpResult], tuple[float, int]]:
-    return lambda result: (order.rank(result.op), result.index)
+        reached |= users
+    return [result for op in sorted(reached, key=order.rank) for result in op.results]
 
 
 def _values_of(block: Block) -> Iterable[SSAValue]:

@@ -45,84 +45,75 @@ def _op(subject: Subject) -> object:
     return subject.op if isinstance(subject, OpResult) else None
 
 
-def _call(function: str, name: str | None) -> str:
-    return f"{function}({repr(name) if name else ''})"
+class LabelledPattern(LeafPattern):
+    """A leaf that holds only a name, which is empty to stand for any."""
+
+    name: str
+    constructor: ClassVar[str]
+    role: ClassVar[str] = "a function"
+
+    def __post_init__(self) -> None:
+        require_name(self.name or "", self.role)
+
+    def spelling(self) -> Spelling:
+        return super().spelling()._replace(properties={"label": self.name or None})
+
+    def __repr__(self) -> str:
+        return f"{self.constructor}({repr(self.name) if self.name else ''})"
 
 
 @dataclass(eq=False, repr=False)
-class VarPattern(LeafPattern):
+class VarPattern(LabelledPattern):
     """A parameter, a `let` or a Relax binding: of this name, or of any."""
 
     name: str = ""
 
-    def __post_init__(self) -> None:
-        require_name(self.name or "", "a variable")
+    dpl_op, constructor, role = "var", "is_var", "a variable"
 
     def accepts(self, subject: Subject) -> bool:
         found = variable_name(subject) if isinstance(subject, SSAValue) else None
         return found is not None and (not self.name or self.name == found)
 
-    def spelling(self) -> Spelling:
-        return Spelling("var", properties={"label": self.name or None})
 
-    def __repr__(self) -> str:
-        return _call("is_var", self.name)
-
-
-@dataclass(eq=False, repr=False)
 class DataflowVarPattern(VarPattern):
     """A binding that does not leave its dataflow block."""
+
+    dpl_op, constructor = "dataflow_var", "is_dfv"
 
     def accepts(self, subject: Subject) -> bool:
         return super().accepts(subject) and isinstance(subject, SSAValue) and is_local(subject)
 
-    def spelling(self) -> Spelling:
-        return Spelling("dataflow_var", properties={"label": self.name or None})
-
-    def __repr__(self) -> str:
-        return _call("is_dfv", self.name)
-
 
 @dataclass(eq=False, repr=False)
-class GlobalVarPattern(LeafPattern):
+class GlobalVarPattern(LabelledPattern):
     """A function of the module: of exactly this name, or of any."""
 
     name: str = ""
 
-    def __post_init__(self) -> None:
-        require_name(self.name or "", "a function")
+    dpl_op, constructor = "global", "is_gv"
 
     def accepts(self, subject: Subject) -> bool:
         if isinstance(op := _op(subject), relay.GlobalOp):
             subject = GlobalName(op.symbol_name)
         return isinstance(subject, GlobalName) and (not self.name or self.name == subject.name)
 
-    def spelling(self) -> Spelling:
-        return Spelling("global", properties={"label": self.name or None})
-
-    def __repr__(self) -> str:
-        return _call("is_gv", self.name)
-
 
 @dataclass(eq=False, repr=False)
-class ExternFuncPattern(LeafPattern):
+class ExternFuncPattern(LabelledPattern):
     """A registered function: of exactly this name, or of any."""
 
     global_symbol: str = ""
 
-    def __post_init__(self) -> None:
-        require_name(self.global_symbol or "", "a function")
+    dpl_op, constructor = "extern", "ExternFuncPattern"
+
+    @property
+    def name(self) -> str:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return self.global_symbol
 
     def accepts(self, subject: Subject) -> bool:
         if isinstance(op := _op(subject), dataflow.ExternOp):
             subject = ExternName(op.symbol.data)
-        return isinstance(subject, ExternName) and self.global_symbol in ("", None, subject.name)
-
-    def spelling(self) -> Spelling:
-        return Spelling("extern", properties={"label": self.global_symbol or None})
-
-    def __repr__(self) -> str:
-        return _call("ExternFuncPattern", self.global_symbol)
+        return isinstance(subject, ExternName) and (not self.name or self.name == subject.name)
 
 
 @dataclass(eq=False, repr=False)

@@ -17,6 +17,7 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ...dialects import dataflow, relay
 from ...runtime.errors import TenloomError
+from ...runtime.forking import cached_property
 from .subjects import LITERALS, Subject, describe_subject, inside_block
 
 Search = Iterable[None]
@@ -25,7 +26,6 @@ FOUND: Search = (None,)
 
 Feature = tuple[int, str]
 """An op's name or callee, and how many steps up its operands from the root it is."""
-
 
 Bindings = Mapping[Hashable, Any]
 
@@ -78,6 +78,11 @@ class Pattern:
         return ()
 
     @property
+    def alternatives(self) -> Sequence[Pattern]:
+        """The children of which one is matched against this pattern's own subject."""
+        return ()
+
+    @property
     def inputs(self) -> Sequence[Pattern]:
         """The children that every match binds to operands of the subject."""
         return ()
@@ -87,7 +92,7 @@ class Pattern:
         """The name that it binds, if it is a capture."""
         return None
 
-    @functools.cached_property
+    @cached_property
     def operators(self) -> Mapping[str, Pattern] | None:
         """The ops that it chooses among as a callee, by name, if that is all that it does."""
         return None

@@ -22,14 +22,7 @@ from .explanation import Explanation
 from .matcher import FOUND, Feature, Matcher, Pattern, Search, Spelling, fields_of
 from .matchings import Matchings, matched_ops
 from .partition import partition_locally
-from .subjects import (
-    OpName,
-    Subject,
-    describe_subject,
-    edit_copy,
-    full_op_name,
-    unwrap,
-)
+from .subjects import OpName, Subject, describe_subject, edit_copy, full_op_name, unwrap
 from .type_tests import (
     implies,
     match_binding_sizes,
@@ -381,7 +374,7 @@ class NamedPattern(RefinedPattern):
 
 @dataclass(eq=False, repr=False)
 class AttrPattern(RefinedPattern):
-    """An op or function with these attributes. A capture in place of a value takes any."""
+    """An op or function with these attributes. A capture or wildcard as a value takes any."""
 
     attrs: Mapping[str, object]
 
@@ -420,7 +413,7 @@ class TypePattern(TypeTestPattern):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not isinstance(getattr(self.type, "attr", self.type), Attribute):
+        if not isinstance(self.attr, Attribute):
             raise misuse(f"expected a type, not {self.type!r}")
 
     @property

@@ -53,7 +53,6 @@ def _pattern(
     kind: type[relay.Operator], operands: Sequence[Any], attrs: dict[str, object]
 ) -> CallPattern:
     callee = OpPattern(kind.name)
-    args: list[DFPattern]
     args = [ConstantPattern(it) if isinstance(it, int | float) else it for it in operands]
     return CallPattern(callee, args, attrs=callee.checked_attributes(attrs))
 

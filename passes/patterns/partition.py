@@ -136,14 +136,13 @@ def _replace_groups(
         for op in reversed([it for it in scope.walk() if len(it.results) == 1]):
             if not scope.is_ancestor(op) or _is_in_composite(op):
                 continue
-            if (group := _find_group(composite, op.results[0], order, calls)) is not None:
-                replacement = Replacement(
-                    {group.root: call(composite, group).results[0]}, {}, order
-                )
-                if not replacement.is_empty and replacement.plan():
-                    replacement.commit(PatternRewriter(op))
-                    calls.update(replacement.new_ops)
-                    count += 1
+            if (group := _find_group(composite, op.results[0], order, calls)) is None:
+                continue
+            replacement = Replacement({group.root: call(composite, group).results[0]}, {}, order)
+            if not replacement.is_empty and replacement.plan():
+                replacement.commit(PatternRewriter(op))
+                calls.update(replacement.new_ops)
+                count += 1
     return count
 
 

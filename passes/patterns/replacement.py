@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue, SSAValues
 from xdsl.pattern_rewriter import PatternRewriter
@@ -16,6 +16,7 @@ from ...dialects.relay.relations import conflict, contradicts, is_graph_type, re
 from ...dialects.text import inherit_location
 from ...runtime.errors import TenloomError
 from .equality import same_value
+from .matcher import Bindings
 from .order import Order
 from .subjects import describe_subject
 
@@ -28,7 +29,7 @@ class Replacement:
     """
 
     def __init__(
-        self, values: Mapping[OpResult, SSAValue], bindings: Mapping[Hashable, object], order: Order
+        self, values: Mapping[OpResult, SSAValue], bindings: Bindings, order: Order
     ) -> None:
         self._values = {old: new for old, new in values.items() if not same_value(new, old)}
         self._matched = {it for it in bindings.values() if type(it) is OpResult}
@@ -68,9 +69,9 @@ class Replacement:
                 rewriter.notify_op_modified(use.operation)
         roots = dict.fromkeys(old.op for old in self._values)
         # An impure root goes too: the rule has said what takes its place.
-        for root in [it for it in roots if it.parent is not None and not _is_used(it.results)]:
+        for root in [it for it in roots if not _is_used(it.results)]:
             if root.parent is not None:
-                erase_with_dead_operands(root, rewriter)
+                _erase_with_dead_operands(root, rewriter)
 
     def _values_before_first(self) -> set[SSAValue]:
         """Values that dominate the first root for sure, which saves asking for their order."""
@@ -264,7 +265,7 @@ def _is_used(values: Iterable[SSAValue]) -> bool:
     return False
 
 
-def erase_with_dead_operands(op: Operation, rewriter: PatternRewriter) -> None:
+def _erase_with_dead_operands(op: Operation, rewriter: PatternRewriter) -> None:
     """Erase `op`, and then each pure op that only erased ops used."""
     dead = {op: None}
     while dead:

@@ -27,7 +27,7 @@ def report(
     for bindings in matches_in(pattern, scope, matcher):
         count += 1
         yield f"@{name} matches {placed(bindings[start])}"
-        captures = {key: key for key in bindings if isinstance(key, str) and key.isidentifier()}
+        captures = {key: key for key in bindings if isinstance(key, str)}
         for label, key in (labels or captures).items():
             if key in bindings:
                 found = bindings[key]

@@ -8,7 +8,7 @@ from numbers import Integral
 from typing import ClassVar
 
 from xdsl.dialects.builtin import UnitAttr
-from xdsl.ir import Block, Operation
+from xdsl.ir import Operation
 
 from ...dialects import relay
 from ...dialects.relay.detached import FnExprOp, IfExprOp, LetExprOp
@@ -175,10 +175,6 @@ def _match_rest(pattern: Pattern, first: Operation | None, matcher: Matcher) -> 
         yield from matcher.match(pattern, end.operands[0])
 
 
-def _match_block(pattern: Pattern, block: Block, matcher: Matcher) -> Search:
-    return _match_rest(pattern, block.first_op, matcher)
-
-
 @dataclass(eq=False, repr=False)
 class FunctionPattern(DFPattern):
     """A function with these parameters, or with any if they are None, and this result."""
@@ -203,7 +199,7 @@ class FunctionPattern(DFPattern):
                 if isinstance(op, FnExprOp):
                     yield from matcher.match(self.body, op.body)
                 else:
-                    yield from _match_block(self.body, op.block, matcher)
+                    yield from _match_rest(self.body, op.block.first_op, matcher)
 
     def spelling(self) -> Spelling:
         return Spelling("function", [self.body, *(self.params or ())], is_open=self.params is None)
@@ -228,9 +224,10 @@ class IfPattern(DFPattern):
         if isinstance(op, IfExprOp):
             yield from matcher.match_all(self.children, op.operands)
         elif isinstance(op, relay.IfOp):
+            then, otherwise = (region.block.first_op for region in op.regions)
             for _ in matcher.match(self.cond, op.condition):
-                for _ in _match_block(self.true_branch, op.then_region.block, matcher):
-                    yield from _match_block(self.false_branch, op.else_region.block, matcher)
+                for _ in _match_rest(self.true_branch, then, matcher):
+                    yield from _match_rest(self.false_branch, otherwise, matcher)
         else:
             matcher.reject(self, subject)
 

@@ -90,6 +90,13 @@ NOT_CALLS = (
 _SHAPES = ("shape", "newshape", "size")
 """The attributes that Relax passes as shapes."""
 
+RELAX_CALLS = {
+    "relax.call_tir": dataflow.CallTirOp.name,
+    "relax.call_tir_inplace": dataflow.CallTirOp.name,
+    "relax.call_dps_packed": dataflow.CallDpsPackedOp.name,
+}
+"""The op behind each call to which Relax passes its callee and a tuple."""
+
 _OWN_PREFIXES = ("relay", "relax", "dataflow", "nn", "image")
 
 
@@ -272,6 +279,10 @@ Wrap = Callable[[Subject, bool], Any]
 """Makes a handle on a subject. The flag asks for the expression rather than its variable."""
 
 
+def no_handle(subject: Subject, _: bool) -> Subject:
+    return subject
+
+
 @functools.singledispatch
 def unwrap(handle: object) -> tuple[Subject, Wrap]:
     """What a handle stands for, and how to make more of its kind. Front ends register theirs."""
@@ -279,13 +290,11 @@ def unwrap(handle: object) -> tuple[Subject, Wrap]:
     if isinstance(subject, Operation) and len(subject.results) == 1:
         subject = subject.results[0]
     if not isinstance(subject, Subject):
-        found = type(handle).__name__
-        raise misuse(f"expected an expression or a value, not {found}")
-    return subject, lambda part, _: part
+        raise misuse(f"expected an expression or a value, not {type(handle).__name__}")
+    return subject, no_handle
 
 
 @functools.singledispatch
 def edit_copy(handle: object, edit: Callable[[Operation, Wrap], object]) -> Any:
     """A handle on a copy that `edit` has changed. Front ends register their kinds of handle."""
-    found = type(handle).__name__
-    raise misuse(f"expected a function or an expression, not {found}")
+    raise misuse(f"expected a function or an expression, not {type(handle).__name__}")

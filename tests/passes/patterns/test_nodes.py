@@ -294,3 +294,35 @@ def test_explain_names_the_deepest_failure(graph):
 def test_misuse_is_a_clear_error(misuse):
     with pytest.raises(TenloomError):
         misuse()
+
+
+def test_a_wildcard_stands_for_any_value_of_an_attribute(graph):
+    g = graph("""
+        %a = relay.transpose(%x, axes = [1, 0])
+        %b = relay.transpose(%a, axes = [1, 0])
+        %c = relay.transpose(%b, axes = [0, 1])
+        %c""")
+    axes = wildcard()
+    twice = ops.transpose(ops.transpose(wildcard(), axes=axes), axes=axes)
+    assert matches(has_attr({"axes": axes}), g.a) and not matches(has_attr({"axis": axes}), g.a)
+    assert matches(twice, g.b) and not matches(twice, g.c)
+    assert twice.extract_matched_expr(g.b)[axes] == (1, 0)
+
+
+def test_a_call_in_place_is_told_from_other_calls_of_a_kernel():
+    module = parse_module("""
+    tir.func @k(%A: memref<2xf32>) {}
+    dataflow.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %a = dataflow.call_tir @k() : tensor<2xf32>
+      %b = dataflow.call_tir updating @k(%a) : tensor<2xf32>
+      relay.return %b
+    }""")
+    fresh, updating, _ = module.ops.last.block.ops
+    in_place = is_op("relax.call_tir_inplace")(is_gv("k"), is_tuple(None))
+    assert matches(in_place, updating) and not matches(in_place, fresh)
+
+
+def test_two_calls_with_effects_are_different_expressions(graph):
+    call = 'dataflow.call_packed "next"() : tensor<4x4xf32>'
+    g = graph(f"%a = {call} \n %b = {call} \n %b", in_block=False)
+    assert is_expr(g.a).match(g.a) and not is_expr(g.a).match(g.b)

@@ -23,6 +23,7 @@ from tenloom.passes.patterns import (
     ops,
     rule,
 )
+from tenloom.passes.patterns.constants import constant_like
 from tenloom.passes.patterns.index import RuleIndex
 from tenloom.passes.patterns.order import Order
 from tenloom.passes.relay.interpreter import interpret
@@ -299,3 +300,11 @@ def test_ranks_follow_the_block_however_many_ops_go_in_one_place(graph):
         order.rank(new)
     ranks = [order.rank(op) for op in g.block.block.ops]
     assert ranks == sorted(set(ranks))
+
+
+@pytest.mark.parametrize("number", [0.5, float("inf"), float("nan")])
+def test_a_number_that_no_integer_holds_is_an_error(number):
+    like = arith.ConstantOp.from_int_and_width(1, 32).result
+    assert array_of(constant_like(2.0, like)) == 2
+    with pytest.raises(TenloomError, match="is not a value of i32"):
+        constant_like(number, like)
