@@ -272,8 +272,9 @@ def test_either_order_of_imports(order):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_the_examples_in_the_manual():
-    page = (Path(__file__).parents[3] / "docs/pytorch.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize(("name", "count"), [("pytorch.md", 4), ("state.md", 1)])
+def test_the_examples_in_the_manual(name, count):
+    page = (Path(__file__).parents[3] / "docs" / name).read_text(encoding="utf-8")
     blocks = re.findall(r"^```py\n(.*?)^```$", page, re.MULTILINE | re.DOTALL)
-    assert len(blocks) == 4
-    exec("".join(blocks), {})
+    assert len(blocks) == count
+    exec("".join(blocks), {"np": np, "tenloom": tenloom})
