@@ -43,9 +43,15 @@ def verify_axes(block: BlockOp) -> None:
 
 
 def _is_tested(block: BlockOp, axis: str) -> bool:
-    """Whether an inner block's predicate may leave only one value of the axis."""
-    inner = (op for op in block.body.walk() if isinstance(op, BlockOp))
-    return any(axis in condition.symbols for op in inner for condition in op.predicate)
+    """Whether a predicate may leave only one value of the axis.
+
+    It may be an inner block's, or the block's own where an inner axis has room for only one value.
+    """
+    inner = [op for op in block.body.walk() if isinstance(op, BlockOp)]
+    limits = [condition for op in inner for condition in op.predicate]
+    if block.predicate:
+        limits += [it.binding for op in inner for it in op.axes if it.extent == 1]
+    return any(axis in limit.symbols for limit in limits)
 
 
 def _shared_element(block: BlockOp, store: StoreOp, axis: str) -> Exception:

@@ -442,6 +442,14 @@ def sequences(count, first_seed):
     return lambda test: seed(first_seed)(options(given(st.randoms(use_true_random=True))(test)))
 
 
+def test_a_tile_whose_predicate_leaves_one_value_of_an_axis():
+    func = te.create_prim_func(crop_and_regroup(1, 3, None))
+    sch = tir.Schedule(func)
+    sch.reverse_compute_inline("D")
+    sch.blockize(sch.get_loops("C")[-1])
+    check_results(func, sch.mod["main"], {})
+
+
 @sequences(30, first_seed=1)
 def test_a_sample_of_sequences(random):
     check_random_sequence(random, thorough=True)
