@@ -74,3 +74,25 @@ def test_whole_powers_are_exact():
     exact = [(base, power, base**power) for base, power in pairs if abs(base**power) < 2**53]
     base, power, expected = np.array(exact, "float64").T.copy()
     np.testing.assert_array_equal(on_gpu("power", base, power), expected)
+
+
+AMOUNTS = np.array([0, 1, 31, 32, 63, 64, 2**32, 2**32 + 1, 2**63 - 1, -1, -(2**32)])
+# LLVM 22's back end for PTX is known to mistranslate these forms.
+INTEGER_FORMS = {
+    "left": lambda x, n, where: x << n,
+    "right": lambda x, n, where: (x.astype("uint64") >> n.astype("uint64")).astype("int64"),
+    "guarded": lambda x, n, where: where(
+        n.astype("uint64") < 32, (x.astype("int32") << n.astype("int32")), 0
+    ).astype("int64"),
+    "top bit": lambda x, n, where: (-(n > x).astype("int32") << 31).astype("int64"),
+}
+
+
+@pytest.mark.parametrize("name", INTEGER_FORMS)
+def test_shifts_by_any_amount(name):
+    form, values = INTEGER_FORMS[name], np.full_like(AMOUNTS, 9)
+    x, n = (te.placeholder(AMOUNTS.shape, "int64", it) for it in "xn")
+    output = te.compute(AMOUNTS.shape, lambda i: form(x[i], n[i], te.Select))
+    result = np.empty_like(values)
+    tenloom.compile(te.create_prim_func([x, n, output]), "cuda")(values, AMOUNTS, result)
+    np.testing.assert_array_equal(result, form(values, AMOUNTS, np.where))

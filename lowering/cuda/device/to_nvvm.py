@@ -240,6 +240,21 @@ def _flatten(frame: Frame, op: Operation) -> SSAValue:
     return value
 
 
+def _shift(kind: type[Operation], frame: Frame, op: Operation) -> Lowered | list[Lowered] | None:
+    """In two halves, each less than the width, so that no test of the amount is needed.
+
+    LLVM 22 would drop such a test, and pass PTX only the low 32 bits of the amount. It also
+    negates -1 << 31 when it widens that, which this form avoids in the cases that we know.
+    """
+    value, amount = frame.operands(op)
+    if (width := bit_width(value.type)) == 1:
+        return CONVERTERS[op.name](frame, op)
+    amount = frame.select(frame.icmp("ult", amount, width), amount, width)
+    half = frame.binary(llvm.LShrOp, amount, 1)
+    shifted = frame.binary(kind, value, half)
+    return frame.binary(kind, shifted, frame.binary(llvm.SubOp, amount, half))
+
+
 def _assert(frame: Frame, op: cf.AssertOp) -> None:
     assert isinstance(frame, _KernelFrame)
     frame.require(frame.get(op.arg), frame.failures[op.msg.data])
@@ -257,6 +272,8 @@ _CONVERTERS: dict[str, Converter] = {
         if name not in _NEEDS_A_HOST and not name.startswith("math.")
     },
     **{f"math.{name}": CONVERTERS[f"math.{name}"] for name in _NATIVE_MATH},
+    "arith.shli": partial(_shift, llvm.ShlOp),
+    "arith.shrui": partial(_shift, llvm.LShrOp),
     "memref.alloca": _alloca,
     "cf.assert": _assert,
     "gpu.thread_id": partial(_position, "tid"),
