@@ -126,7 +126,7 @@ class _Assembler:
 
     def note_reads(self, op: Decoder) -> None:
         for register in op.read:
-            register.is_read = True
+            register.readers.add(op.opcode)
             register.carried |= register.index not in self.defined
 
     def begin(self, block: BasicBlock) -> None:

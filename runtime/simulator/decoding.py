@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import ml_dtypes
 import numpy as np
@@ -42,7 +42,8 @@ TF32_BITS = 0xFFFFE000
 class Register:
     index: int
     dtype: np.dtype
-    is_read: bool = False
+    readers: set[str] = field(default_factory=set)
+    """The opcodes of the instructions that read it."""
     carried: bool = False
     """Whether it takes a value from one basic block to another. If not, idle threads lose it."""
 

@@ -111,6 +111,11 @@ def test_random_schedules(part):
     assert sum(map(compiles_and_agrees, seeds)) > SEEDS_PER_TEST // 2
 
 
+@pytest.mark.parametrize("seed", [108, 328, 801, 892])
+def test_a_load_that_llvm_hoists_is_no_fault(seed):
+    assert compiles_and_agrees(seed)
+
+
 @pytest.mark.parametrize("seed", long_run(quick=20, total=500))
 def test_any_kernel_has_a_default_schedule(seed, monkeypatch):
     monkeypatch.setattr(plain, "SIZES", [0, 1, 3, 8, 12, 33, 40])

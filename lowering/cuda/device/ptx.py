@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import re
 
+from llvmlite import binding
 from xdsl.context import Context
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, ModuleOp, StringAttr
@@ -51,10 +53,17 @@ class GpuModuleToBinary(TargetPass):
 
 def _to_ptx(module: gpu.ModuleOp, device: Gpu) -> str:
     """LLVM writes the oldest version of PTX that has the architecture, so any driver reads it."""
+    _mark_moved_code()
     debug = _DebugInfo()
     parts = [_symbol(op, debug) for op in module.body.ops]
     text = "\n".join([*parts, *debug.metadata, *debug.header(), ""])
     return Unit(text, TRIPLE, device.arch, "", optimize=True).listing("asm")
+
+
+@functools.cache
+def _mark_moved_code() -> None:
+    """Give line 0 to what LLVM hoists, which the simulator must tell from a program's own loads."""
+    binding.set_option("tenloom", "-use-unknown-locations=Enable")
 
 
 def _symbol(op: Operation, debug: _DebugInfo) -> str:

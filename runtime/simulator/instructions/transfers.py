@@ -77,8 +77,8 @@ def _vector(op: Decoder) -> tuple[str, int, int]:
 def _ld(op: Decoder) -> Action:
     """Compilers load what a program does not, where that cannot fault, and never use the value.
 
-    They fill the gaps in a vector or in a word of narrow values, and hoist loads of a kernel's own
-    variables out of conditions. Where PTX has no lines, any load of a local may be a hoisted one.
+    They fill the gaps in a vector or in a word of narrow values, and hoist loads out of conditions
+    and loops. Where PTX has no lines, any load of a local may be a hoisted one.
     """
     space, (type_, count, width) = take_space(op), _vector(op)
     target, source = op.operands(2)
@@ -86,19 +86,24 @@ def _ld(op: Decoder) -> Action:
     address, write = op.address(source), op.writers(elements, type_)
     registers = [op.lookup(each.text) if isinstance(each, Name) else None for each in elements]
     word = size if type_ == "b32" else 1
-    is_speculative = op.instruction.is_moved and space in ("shared", "local")
-    is_speculative |= op.instruction.position is None and space == "local"
+
+    @functools.cache
+    def is_speculative() -> bool:
+        is_unmarked = op.instruction.position is None and space == "local"
+        # A branch that became a `selp` leaves its load with the branch's line.
+        is_optional = all(isinstance(it, Register) and it.readers == {"selp"} for it in registers)
+        return op.instruction.is_moved or is_unmarked or (is_optional and space != "global")
 
     @functools.cache
     def used() -> list[range]:
-        """This is known only once the whole kernel has been decoded."""
-        read = [n for n, it in enumerate(registers) if isinstance(it, Register) and it.is_read]
+        """Like the above, this is known only once the whole kernel has been decoded."""
+        read = [n for n, it in enumerate(registers) if isinstance(it, Register) and it.readers]
         spans = [range(n * size, (n + 1) * size) for n in read]
         return spans if 0 < len(read) < count else [range(width)]
 
     def run(threads: Threads) -> None:
         addresses, mask = address(threads), threads.active
-        values = load(threads, space, addresses, width, mask, used(), word, is_speculative)
+        values = load(threads, space, addresses, width, mask, used(), word, is_speculative())
         write(threads, pieces(values, TYPES[type_]))
 
     return run
