@@ -21,12 +21,12 @@ from ....passes.tir.access import buffers_written
 from ....passes.tir.structure import find_all
 from .attention import schedule_attention
 from .block_sums import schedule_block_sums
+from .column_reduction import schedule_column_reduction
 from .contraction import schedule_contraction
 from .elementwise import schedule_elementwise
 from .fused_stages import schedule_fused_stages
 from .planner import Planner
 from .single_row import schedule_with_single_row
-from .vector_product import schedule_vector_product
 
 # A producer this many times smaller than its consumer is mostly broadcast, so fusing it would
 # recompute more than the locality saves. An estimate.
@@ -59,7 +59,7 @@ def _schedule_stages(planner: Planner) -> None:
                 schedule_block_sums(planner, block, dots)
     for block in unscheduled_stages(sch):
         with planner.attempt(block, "split among threads"):
-            schedule_vector_product(planner, block)
+            schedule_column_reduction(planner, block)
     for block in unscheduled_stages(sch):
         with planner.attempt(block, "tiled as a matrix product"):
             schedule_contraction(planner, block)

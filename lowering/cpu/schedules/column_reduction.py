@@ -1,4 +1,4 @@
-"""The default schedule for one row times a large matrix that arrives when the kernel runs."""
+"""The default schedule for reducing the columns of a large matrix, as one row times it does."""
 
 from __future__ import annotations
 
@@ -7,9 +7,8 @@ from itertools import product
 
 from ....dialects import tir
 from ....dialects.dtypes import is_float
-from ....passes.autoschedule.access_pattern import buffer_itemsize, strides, work_of
-from ....passes.autoschedule.contraction import Contraction, match_contraction
-from ....passes.schedule.stages import own_loops
+from ....passes.autoschedule.access_pattern import buffer_itemsize, largest_load, strides, work_of
+from ....passes.schedule.stages import accumulates, own_loops
 from .planner import Planner
 from .threads import parallelize
 
@@ -21,7 +20,7 @@ _STREAMS = (4, 3, 5)
 _VECTORS = 4
 
 
-def schedule_vector_product(planner: Planner, block: tir.BlockOp) -> None:
+def schedule_column_reduction(planner: Planner, block: tir.BlockOp) -> None:
     """Split the sum and not the columns, so that each thread reads whole rows in order.
 
     for j, k in 1024:                parallel t in 8: for ki in 32, jo:
@@ -29,7 +28,7 @@ def schedule_vector_product(planner: Planner, block: tir.BlockOp) -> None:
                                              S[t, j] += X[k] * B[k, j]    with k = 128t + 32s + ki
                                      for j, t: Y[j] += S[t, j]
     """
-    if not any(_is_streamed(planner, block, gemm) for gemm in match_contraction(block)):
+    if not _is_streamed(planner, block):
         return
     sch, work = planner.sch, work_of(block)
     *_, columns, depth = own_loops(block)
@@ -52,16 +51,18 @@ def schedule_vector_product(planner: Planner, block: tir.BlockOp) -> None:
     parallelize(planner, partial, [parts], work)
 
 
-def _is_streamed(planner: Planner, block: tir.BlockOp, gemm: Contraction) -> bool:
+def _is_streamed(planner: Planner, block: tir.BlockOp) -> bool:
     """Whether a row of the results fits in L1, and the matrix, read by rows, outgrows L2."""
-    if gemm.batch or gemm.rows or gemm.panel.buffer in planner.constants:
+    axes, load = [axis for axis in block.axes if axis.extent != 1], largest_load(block)
+    if [axis.kind for axis in axes] != ["spatial", "reduce"] or axes != list(block.axes[-2:]):
         return False
-    if (len(gemm.columns), len(block.reduce_axes)) != (1, 1):
+    if load is None or load.dynamic or load.buffer in planner.constants:
         return False
-    *_, columns, depth = block.axes
-    is_row_major = strides(gemm.panel, block)[columns.name] == 1
-    if not (is_row_major and is_float(tir.buffer_dtype(gemm.panel.buffer))):
+    if block.init is None or not accumulates(block) or not is_float(tir.buffer_dtype(load.buffer)):
         return False
-    row_bytes = (columns.extent.constant or 0) * buffer_itemsize(gemm.panel.buffer)
+    (columns, depth), steps = axes, strides(load, block)
+    if steps[columns.name] != 1 or steps[depth.name] in (0, 1):
+        return False
+    row_bytes = (columns.extent.constant or 0) * buffer_itemsize(load.buffer)
     is_large = row_bytes * (depth.extent.constant or 0) > planner.target.l2_bytes
-    return is_large and depth.kind == "reduce" and row_bytes <= planner.target.l1_bytes // 2
+    return is_large and row_bytes <= planner.target.l1_bytes // 2
