@@ -5,6 +5,8 @@ and a wait, so that launching counts. PyTorch multiplies float32 without TF32, a
 The networks have their published architectures and seeded random weights, so nothing is downloaded.
 
 With --simulate nothing is timed: each row is checked at a small size against PyTorch on the CPU.
+
+A script called `cuda.py` would hide NVIDIA's package from PyTorch, in every script of this folder.
 """
 
 from __future__ import annotations
