@@ -13,12 +13,10 @@ from functools import partial
 
 import torch
 from harness import OURS, Case, check, format_time, hardware, interleave, markdown
-from single_operators import compiled, random, streaming
+from single_operators import at_peak, compiled, random, streaming
 
 import tenloom
 from tenloom import relay
-from tenloom.lowering.cpu.peaks import multiply_add_loop
-from tenloom.passes.target import Target
 
 SHAPES = {
     # Heads of keys, heads of queries for each, queries, keys, features, and whether it is causal.
@@ -44,8 +42,7 @@ def row(name: str, threads: int, turns: int) -> list[object]:
     if queries == 1:
         peak, scale = streaming(key.size + value.size), 1.0
     else:
-        text, state, operations = multiply_add_loop(Target.parse("llvm"))
-        peak, scale = partial(tenloom.compile(tenloom.parse(text)), state), work / operations
+        peak, scale = at_peak(work)
     ours, theirs, best = interleave(
         {OURS: case.ours, "PyTorch": peer, "peak": peak}, turns
     ).values()

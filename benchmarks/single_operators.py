@@ -11,6 +11,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 import tenloom
 from tenloom import relay
+from tenloom.lowering.cpu.peaks import multiply_add_loop
+from tenloom.passes.target import Target
 
 RNG = np.random.default_rng(0)
 
@@ -23,6 +25,12 @@ def compiled(function, *arrays: np.ndarray):
     """A call, on `arrays`, of the model that applies `function` to its inputs."""
     inputs = [relay.var(f"x{index}", shape=array.shape) for index, array in enumerate(arrays)]
     return partial(tenloom.compile(relay.Function(inputs, function(*inputs))), *arrays)
+
+
+def at_peak(operations: float) -> tuple[Call, float]:
+    """A call that runs at the peak, and the share of its time that `operations` would take."""
+    text, state, own = multiply_add_loop(Target.parse("llvm"))
+    return partial(tenloom.compile(tenloom.parse(text)), state), operations / own
 
 
 def streaming(size: int) -> Call:

@@ -14,12 +14,10 @@ from pathlib import Path
 import numpy as np
 from harness import OURS, Call, Case, Row, arguments, check, interleave, show
 from model_zoo import MODELS
-from single_operators import compiled, random, streaming
+from single_operators import at_peak, compiled, random, streaming
 
 import tenloom
 from tenloom import relay, te
-from tenloom.lowering.cpu.peaks import multiply_add_loop
-from tenloom.passes.target import Target
 from tenloom.transform import PassContext
 
 
@@ -58,12 +56,6 @@ KERNELS = {
 }
 
 
-def arithmetic(multiply_adds: int) -> tuple[Call, float]:
-    """A call that runs at the peak, and the share of its time that the multiply-adds would take."""
-    text, state, operations = multiply_add_loop(Target.parse("llvm"))
-    return partial(tenloom.compile(tenloom.parse(text)), state), 2 * multiply_adds / operations
-
-
 def reading(floats: int) -> tuple[Call, float]:
     return streaming(floats), 1.0
 
@@ -73,13 +65,13 @@ def copying(floats: int) -> tuple[Call, float]:
 
 
 FLOORS = {
-    "matmul 1024x1024x1024": partial(arithmetic, 1024**3),
+    "matmul 1024x1024x1024": partial(at_peak, 2 * 1024**3),
     "skinny matmul 12x2048x2048": partial(reading, 2048 * 2048),
-    "conv2d 64x112x112, stride 2": partial(arithmetic, 96 * 56 * 56 * 64 * 9),
+    "conv2d 64x112x112, stride 2": partial(at_peak, 2 * 96 * 56 * 56 * 64 * 9),
     "depthwise conv2d 144x56x56": partial(copying, 144 * 56 * 56),
     "3x3 blur of 1024x1024": partial(copying, 1024 * 1024),
     "column sums of 4096x1024": partial(reading, 4096 * 1024),
-    "attention 12x512x64": partial(arithmetic, 2 * 12 * 512 * 512 * 64),
+    "attention 12x512x64": partial(at_peak, 2 * 2 * 12 * 512 * 512 * 64),
 }
 FLOOR = "our floor"
 

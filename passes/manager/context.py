@@ -89,8 +89,9 @@ class PassContext:
     def with_tuning_log(self, path: str | os.PathLike[str] | None) -> PassContext:
         """These settings, with the log at `path` if that is not None."""
         log = self.tuning_log if path is None else path
-        passes = self.required_pass, self.disabled_pass
-        return PassContext(self.opt_level, *passes, log, self.precision)
+        return PassContext(
+            self.opt_level, self.required_pass, self.disabled_pass, log, self.precision
+        )
 
     def with_precision(self, precision: str | None) -> PassContext:
         """These settings, with `precision` if that is not None."""

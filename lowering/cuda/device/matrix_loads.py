@@ -24,7 +24,6 @@ from ....dialects.upstream.vector_shapes import ShapeCastOp
 from ....passes.target.gpu import Gpu
 from ....passes.tir.structure import ancestors, find_all, ranges_at
 from ....passes.tir.threads import alloc_of, is_shared, varying_in
-from ...kernel.memory import flat_index
 from ...kernel.scalar import ScalarLowering
 from ..threads.launches import thread_loops
 
@@ -40,8 +39,9 @@ def lower_matrix_load(lowering: ScalarLowering, nest: tir.ForOp) -> bool:
     if warp is None or warp.extent != Gpu.warp_size:
         return False
     names = [loop.var for loop in find_all(nest, tir.ForOp)]
-    source, target = (
-        flat_index(it.symbolic.data, tir.shape_of(it.buffer), ranges_at(it)) for it in copy
+    memories, emit = lowering.kernel.memories, lowering.indices.emit
+    (source,), (target,) = (
+        memories[it.buffer].address(it.symbolic.data, ranges_at(it)) for it in copy
     )
     first, second, lane = map(symbol, names)
     start = target - (4 * first + 2 * second + lane)
@@ -49,7 +49,6 @@ def lower_matrix_load(lowering: ScalarLowering, nest: tir.ForOp) -> bool:
         return False
     for transpose in (False, True):
         if (row := _row_of_thread(source, warp.var, names, transpose)) is not None:
-            memories, emit = lowering.kernel.memories, lowering.indices.emit
             address = emit(lowering.ranges.simplify(row))
             op = nvgpu.LdMatrixOp(memories[load.buffer].memref, address, MATRICES, transpose)
             flat = VectorType(load.result.type, [2 * MATRICES])

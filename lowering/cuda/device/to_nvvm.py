@@ -55,6 +55,7 @@ FAILURES = "tenloom.failures"
 """On a launch, the messages of the checks that its kernel makes."""
 
 _SHARED_SPACE = 3
+_SHARED_POINTER = llvm.LLVMPointerType(IntAttr(_SHARED_SPACE))
 _MAX_PARAMETERS = 4096 // 8
 """A launch passes at most 4 KiB, and no parameter takes more than eight bytes."""
 _NATIVE_MATH = (
@@ -142,7 +143,7 @@ class _KernelFrame(Frame):
         self.symbols.added.append(
             llvm.GlobalOp(array, name, "internal", _SHARED_SPACE, alignment=ALIGNMENT)
         )
-        address = llvm.AddressOfOp(name, llvm.LLVMPointerType(IntAttr(_SHARED_SPACE)))
+        address = llvm.AddressOfOp(name, _SHARED_POINTER)
         self.block.add_op(address)
         # LLVM follows the pointer back through this cast, and uses shared loads and stores.
         return Descriptor(
@@ -218,11 +219,10 @@ def _load_matrices(frame: Frame, op: nvgpu.LdMatrixOp) -> SSAValue:
         raise TenloomError(f"'{op.name}' needs sm_80 or later")
     source = frame.memref(op.source)
     address = source.address(frame, frame.indices(op.indices), True)
-    space = llvm.LLVMPointerType(IntAttr(_SHARED_SPACE))
     name = f"nvvm.ldmatrix.sync.aligned.m8n8.x4{'.trans' if op.transpose.value.data else ''}.b16"
     words = frame.intrinsic(
         name,
-        [frame.emit(upstream.AddrSpaceCastOp, [address], space)],
+        [frame.emit(upstream.AddrSpaceCastOp, [address], _SHARED_POINTER)],
         llvm.LLVMStructType.from_type_list([i32] * MATRICES),
     )
     pairs = frame.poison(VectorType(i32, [MATRICES]))
